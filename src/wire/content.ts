@@ -49,6 +49,8 @@ export const ToolCall = z
     locations: z.array(z.looseObject({ path: z.string() })).nullish(),
     rawInput: z.unknown().optional(),
     rawOutput: z.unknown().optional(),
+    /** For a sub-agent's step: the call that started the sub-agent. */
+    parentToolCallId: z.string().optional(),
   })
   .meta({ id: "ToolCall" });
 export type ToolCall = z.infer<typeof ToolCall>;

@@ -23,6 +23,8 @@ export type Failure = z.infer<typeof Failure>;
 /** Where a run works, as the computer resolved it before the first attempt. */
 export const Workspace = z.object({
   workdir: z.string(),
+  /** The same directory with its symbolic links resolved, where that is a different path. */
+  realWorkdir: z.string().optional(),
   /** Set when the run has a worktree of its own. */
   branch: z.string().optional(),
   /** The git object that diffs are taken against. Absent outside a repository. */
@@ -33,6 +35,26 @@ export type Workspace = z.infer<typeof Workspace>;
 /** Lets a repeated request be told from a different one that reuses its key. */
 export const Idempotency = z.object({ key: z.string(), fingerprint: z.string() });
 export type Idempotency = z.infer<typeof Idempotency>;
+
+/** Work that an agent started and that goes on by itself, after the turn that started it may have ended. */
+export const BackgroundTask = z
+  .object({
+    id: z.string(),
+    title: z.string(),
+    /** A sub-agent ends by itself, so the run is `running` until it does. A command, such as a dev server, may not. */
+    kind: z.enum(["agent", "command"]),
+    /** The call that started it. While the task runs, the end of a turn leaves this call and its steps open. */
+    toolCallId: z.string().optional(),
+  })
+  .meta({ id: "BackgroundTask" });
+export type BackgroundTask = z.infer<typeof BackgroundTask>;
+
+/** Whether a queued turn still runs when the turn before it has failed. */
+export const AfterFailure = z.enum(["run", "hold"]);
+export type AfterFailure = z.infer<typeof AfterFailure>;
+
+export const TurnStopReason = z.enum([...StopReason.options, "error"]);
+export type TurnStopReason = z.infer<typeof TurnStopReason>;
 
 function event<const Type extends string, Data extends z.ZodType>(
   type: Type,
@@ -61,8 +83,20 @@ const agentEvents = [
   /** The agent's own name for the conversation, with which a later attempt resumes it. */
   event("session.saved", z.object({ handle: z.string() })),
   event("session.titled", z.object({ title: z.string() })),
-  event("turn.started", z.object({ steered: z.boolean().optional() })),
-  event("turn.ended", z.object({ stopReason: z.enum([...StopReason.options, "error"]), error: Failure.optional() })),
+  /** With `origin`, the agent began the turn by itself, so no `turn.requested` comes before it. */
+  event("turn.started", z.object({ steered: z.boolean().optional(), origin: z.literal("agent").optional() })),
+  event("turn.ended", z.object({ stopReason: TurnStopReason, error: Failure.optional() })),
+  event("background.started", BackgroundTask),
+  event(
+    "background.ended",
+    z.object({
+      id: z.string(),
+      title: z.string(),
+      status: z.enum(["completed", "failed", "stopped"]),
+      /** A sentence that says why, where Runhold stopped it and no person asked for that. */
+      reason: z.string().optional(),
+    }),
+  ),
   event(
     "message.delta",
     z.looseObject({ messageId: z.string(), role: z.enum(["agent", "thought", "user"]), content: ContentBlock }),
@@ -156,12 +190,19 @@ const serviceEvents = [
       prompt: z.array(PromptBlock),
       by: By,
       steer: z.boolean().optional(),
+      afterFailure: AfterFailure.optional(),
       /** The ACP client that sent the prompt. */
       clientId: z.string().optional(),
       idempotency: Idempotency.optional(),
     }),
   ),
   event("turn.cancel_requested", z.object({ by: By })),
+  /** The turn waits for a person, because the one before it failed. */
+  event("turn.held", z.object({})),
+  event("turn.released", z.object({ by: By })),
+  event("background.cancel_requested", z.object({ ids: z.array(z.string()), by: By })),
+  /** The editor that opened the run left without a prompt. The run is left out of listings until it gets one. */
+  event("run.abandoned", z.object({})),
   event("config.changed", z.object({ optionId: z.string(), value: ConfigValue, by: By })),
   event("interaction.requested", Interaction),
   event("interaction.resolved", z.object({ id: z.string(), outcome: Outcome, by: By })),

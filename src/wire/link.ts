@@ -151,6 +151,8 @@ export const Order = z.discriminatedUnion("type", [
    */
   frame("prompt", { attempt: z.int(), turnId: z.string(), prompt: z.array(PromptBlock), steer: z.boolean() }),
   frame("cancel", { turnId: z.string() }),
+  /** Stops background tasks. Each is answered with its `background.ended`, and one that has ended is ignored. */
+  frame("stop_background", { ids: z.array(z.string()) }),
   frame("answer", { id: z.string(), outcome: Outcome }),
   /** Ignored if `seq` is not past the last one applied. */
   frame("configure", { seq: z.int(), optionId: z.string(), value: ConfigValue }),

@@ -98,7 +98,8 @@ export class Attempt {
     if (order.type === "cancel") this.#turns.cancel(order.turnId);
     else if (order.type === "answer") this.#questions.answer(order.id, order.outcome);
     else if (order.type === "configure") this.#configure(order);
-    else if (order.attempt === this.number) this.#turns.prompt(order.turnId, order.prompt, order.steer);
+    else if (order.type === "prompt" && order.attempt === this.number)
+      this.#turns.prompt(order.turnId, order.prompt, order.steer);
   }
 
   forgetUnstarted(): void {
