@@ -104,7 +104,7 @@ export class Editors {
 
   /** Passes an agent's call to the editor that sent the running turn's prompt, and to no other. */
   async forward(call: ClientCall): Promise<Failure | undefined> {
-    const clientId = this.#run.state().turns.find((turn) => turn.started)?.clientId;
+    const clientId = this.#run.state().turns.find(({ status }) => status === "running")?.clientId;
     // Its updates go first, since the call may be about a tool call that they announce.
     await this.update();
     const feed = [...this.#feeds.values()].findLast((it) => it.clientId === clientId);

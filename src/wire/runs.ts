@@ -11,7 +11,7 @@ import {
   SlashCommand,
   ToolCall,
 } from "./content.ts";
-import { RunEvent } from "./events.ts";
+import { AfterFailure, BackgroundTask, RunEvent, TurnStopReason } from "./events.ts";
 
 export const RunStatus = z.enum(["queued", "running", "blocked", "idle", "closed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
@@ -41,6 +41,11 @@ export const Run = z
     status: RunStatus,
     blockingInteractionId: z.string().nullable(),
     blockedReason: z.enum(["permission", "input"]).nullable(),
+    /** How the latest turn ended. `error` is a failed run. A withdrawn prompt does not count. */
+    lastStopReason: TurnStopReason.nullable(),
+    /** How many prompts wait to be released, because a turn before them failed. */
+    heldTurns: z.int(),
+    background: z.array(BackgroundTask),
     lastSeq: z.int(),
     usage: Usage,
     createdAt: Timestamp,
@@ -92,9 +97,14 @@ export const RunQuery = PageQuery.extend({
 export type RunQuery = z.infer<typeof RunQuery>;
 
 export const RunChange = z.strictObject({ title: Label });
-export const NewTurn = z.strictObject({ prompt: Prompt, steer: z.boolean().optional() });
-export const Turn = z.object({ id: z.string() });
-export type Turn = z.infer<typeof Turn>;
+export const NewTurn = z.strictObject({
+  prompt: Prompt,
+  steer: z.boolean().optional(),
+  afterFailure: AfterFailure.optional(),
+});
+
+export const CreatedTurn = z.object({ id: z.string() });
+
 export const CancelRequest = z.strictObject({ turnId: z.string().optional() });
 export const ConfigChange = z.strictObject({ value: ConfigValue });
 

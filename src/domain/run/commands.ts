@@ -1,6 +1,6 @@
 import type { Config, ConfigValue, PromptBlock } from "../../wire/content.ts";
 import type { Result } from "../../wire/errors.ts";
-import type { EventBody, EventOf, Idempotency, Report } from "../../wire/events.ts";
+import type { AfterFailure, EventBody, EventOf, Idempotency, Report } from "../../wire/events.ts";
 import type { Answer, By, Interaction } from "../../wire/interactions.ts";
 
 export interface PromptCommand {
@@ -9,6 +9,7 @@ export interface PromptCommand {
   prompt: PromptBlock[];
   by: By;
   steer?: boolean;
+  afterFailure?: AfterFailure;
   clientId?: string;
   idempotency?: Idempotency;
   /** The user's primary computer, where it is not the one that this run is on. */
@@ -51,17 +52,26 @@ export type Command =
   | ConfigureCommand
   | AdoptCommand
   | { type: "rename"; title: string; by: By }
+  | { type: "release"; turnId: string; by: By }
   | { type: "close"; by: By }
+  /** The run's last editor has left. */
+  | { type: "abandon" }
   | { type: "report"; report: Report }
   /** Acts on the deadlines that have passed. */
   | { type: "expire" };
 
+/** The events that begin and end a turn. A turn that the agent began by itself has no request. */
+export interface TurnEvents {
+  requested?: EventOf<"turn.requested">;
+  ended?: EventOf<"turn.ended">;
+}
+
 /** What a decision may depend on beside the run's state. */
-export interface Circumstances {
+export interface DecisionContext {
   now: string;
   /** Whether the computer can be told something now. */
   linked(): boolean;
-  findTurn(id: string): EventOf<"turn.requested"> | undefined;
+  findTurn(id: string): TurnEvents | undefined;
   findInteraction(id: string): Interaction | undefined;
 }
 

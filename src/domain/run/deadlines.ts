@@ -1,5 +1,5 @@
 import type { EventBody } from "../../wire/events.ts";
-import { type Circumstances, SYSTEM } from "./commands.ts";
+import { type DecisionContext, SYSTEM } from "./commands.ts";
 import { closeRun, endTurn } from "./endings.ts";
 import { settle } from "./interactions.ts";
 import type { OpenTurn, PendingInteraction, RunState } from "./state.ts";
@@ -7,6 +7,8 @@ import type { OpenTurn, PendingInteraction, RunState } from "./state.ts";
 /** How long a cancelled turn waits for a computer that seems to be there, and says nothing. */
 const CANCEL_DEADLINE_MS = 15_000;
 const PREWARM_LIFE_MS = 5 * 60_000;
+/** How long an abandoned run is kept, out of sight, in case its editor comes back to it. */
+const ABANDONED_LIFE_MS = 30 * 24 * 60 * 60_000;
 const NEVER = Number.POSITIVE_INFINITY;
 
 function cancelDeadline({ cancelRequestedAt }: OpenTurn): number {
@@ -21,14 +23,18 @@ export function adoptionDeadline(run: RunState): number {
   return run.origin.prewarmed && !run.closed ? Date.parse(run.createdAt) + PREWARM_LIFE_MS : NEVER;
 }
 
-/** When `expire` next has something to do, in epoch milliseconds, or infinity. */
-export function nextDeadline(run: RunState): number {
-  return Math.min(adoptionDeadline(run), ...run.turns.map(cancelDeadline), ...run.pending.map(answerDeadline));
+function unlistedDeadline(run: RunState): number {
+  return run.abandonedAt && !run.closed ? Date.parse(run.abandonedAt) + ABANDONED_LIFE_MS : adoptionDeadline(run);
 }
 
-export function expire(run: RunState, { now, findInteraction }: Circumstances): EventBody[] {
+/** When `expire` next has something to do, in epoch milliseconds, or infinity. */
+export function nextDeadline(run: RunState): number {
+  return Math.min(unlistedDeadline(run), ...run.turns.map(cancelDeadline), ...run.pending.map(answerDeadline));
+}
+
+export function expire(run: RunState, { now, findInteraction }: DecisionContext): EventBody[] {
   const passed = (deadline: number): boolean => deadline <= Date.parse(now);
-  if (passed(adoptionDeadline(run))) return closeRun(run, SYSTEM);
+  if (passed(unlistedDeadline(run))) return closeRun(run, SYSTEM);
   const unanswered = run.pending
     .filter((it) => passed(answerDeadline(it)))
     .flatMap(({ id }) => findInteraction(id) ?? []);

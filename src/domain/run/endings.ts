@@ -2,7 +2,14 @@
 import type { DataOf, EventBody, Failure } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { SYSTEM } from "./commands.ts";
-import { currentAttempt, type OpenToolCall, type PendingInteraction, type RunState } from "./state.ts";
+import {
+  currentAttempt,
+  type OpenToolCall,
+  type OpenTurn,
+  type PendingInteraction,
+  type RunState,
+  turnsThatAre,
+} from "./state.ts";
 
 export function cancelInteractions(pending: Pick<PendingInteraction, "id" | "turnId">[], by: By): EventBody[] {
   return pending.map(({ id, turnId }) => ({
@@ -12,23 +19,40 @@ export function cancelInteractions(pending: Pick<PendingInteraction, "id" | "tur
   }));
 }
 
-function failToolCalls(run: RunState, belongs: (call: OpenToolCall) => boolean): EventBody[] {
+function failToolCalls(run: RunState, belongs: (call: OpenToolCall, id: string) => boolean): EventBody[] {
   return [...run.openToolCalls]
-    .filter(([, call]) => belongs(call))
+    .filter(([id, call]) => belongs(call, id))
     .sort(([, a], [, b]) => a.seq - b.seq)
     .map(([toolCallId, { turnId }]) => ({ type: "tool.result", turnId, data: { toolCallId, status: "failed" } }));
+}
+
+/** The call that started a background task stays open for as long as the task runs. */
+function startedTask(run: RunState, callId: string): boolean {
+  return run.background.some(({ toolCallId }) => toolCallId === callId);
 }
 
 export function endTurn(run: RunState, turnId: string, ending: DataOf<"turn.ended">): EventBody[] {
   const cancelled = run.turns.some((turn) => turn.id === turnId && turn.cancelRequestedAt);
   return [
-    ...failToolCalls(run, (call) => call.turnId === turnId),
+    ...failToolCalls(run, (call, id) => call.turnId === turnId && !startedTask(run, id)),
     { type: "turn.ended", turnId, data: cancelled ? { stopReason: "cancelled" } : ending },
   ];
 }
 
-function failStrayToolCalls(run: RunState): EventBody[] {
-  return failToolCalls(run, (call) => !run.turns.some(({ id }) => id === call.turnId));
+/** For the turns that wait behind a failed one: if the next asked to be held, it is, and so are all behind it. */
+export function holdAfterFailure(queue: OpenTurn[]): EventBody[] {
+  if (queue[0]?.afterFailure !== "hold") return [];
+  return queue.map(({ id }) => ({ type: "turn.held", turnId: id, data: {} }));
+}
+
+/** Ends the background tasks, and the tool calls that no turn's end will, once their agent is gone. */
+function endWorkOutsideTurns(run: RunState, reason: string): EventBody[] {
+  return [
+    ...failToolCalls(run, (call, id) => startedTask(run, id) || !run.turns.some((turn) => turn.id === call.turnId)),
+    ...run.background.map(
+      ({ id, title }): EventBody => ({ type: "background.ended", data: { id, title, status: "stopped", reason } }),
+    ),
+  ];
 }
 
 const CUT_SHORT: Failure = {
@@ -41,15 +65,26 @@ const INTERRUPTIONS = new Set(["lost", "daemon_stopped", "idle"]);
 
 export function endAttempt(run: RunState, ending: Omit<DataOf<"attempt.ended">, "attempt">): EventBody[] {
   const cannotStart = !run.live && !INTERRUPTIONS.has(ending.reason);
+  const queue = turnsThatAre("queued", run);
+  // An agent that cannot start fails the first waiting turn, and then each next one up to one that asked to be held.
+  const firstToHold = queue.findIndex(({ afterFailure }, index) => index > 0 && afterFailure === "hold");
+  const unstarted = cannotStart ? queue.splice(0, firstToHold < 0 ? queue.length : firstToHold) : [];
+  const cut = [...turnsThatAre("running", run), ...unstarted];
   const error = ending.error ?? CUT_SHORT;
   return [
     { type: "attempt.ended", data: { ...ending, attempt: currentAttempt(run) } },
     ...cancelInteractions(run.pending, SYSTEM),
-    ...failStrayToolCalls(run),
-    ...run.turns.flatMap(({ id, started }) =>
-      started || cannotStart ? endTurn(run, id, { stopReason: "error", error }) : [],
-    ),
+    ...endWorkOutsideTurns(run, "Its agent has stopped."),
+    ...cut.flatMap(({ id }) => endTurn(run, id, { stopReason: "error", error })),
+    ...(cut.some((turn) => !turn.cancelRequestedAt) ? holdAfterFailure(queue) : []),
   ];
+}
+
+/** An editor opens a session before its user has typed anything. If it leaves it so, nobody wants the run or its agent. */
+export function abandonRun(run: RunState): EventBody[] {
+  if (run.origin.by.via !== "acp" || run.prompted || run.renamed || run.abandonedAt || run.closed) return [];
+  const hasAgent = run.live || run.endedAttempts === 0;
+  return [...(hasAgent ? endAttempt(run, { reason: "abandoned" }) : []), { type: "run.abandoned", data: {} }];
 }
 
 export function closeRun(run: RunState, by: By): EventBody[] {
@@ -57,7 +92,7 @@ export function closeRun(run: RunState, by: By): EventBody[] {
   const attempt: EventBody = { type: "attempt.ended", data: { attempt: currentAttempt(run), reason: "closed" } };
   return [
     ...cancelInteractions(run.pending, by),
-    ...failStrayToolCalls(run),
+    ...endWorkOutsideTurns(run, "The run was closed."),
     ...run.turns.flatMap(({ id }) => endTurn(run, id, { stopReason: "cancelled" })),
     ...(run.live ? [attempt] : []),
     { type: "run.closed", data: { by } },

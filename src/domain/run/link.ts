@@ -2,8 +2,9 @@
 import { unwrap } from "../../wire/errors.ts";
 import type { Report, RunEvent } from "../../wire/events.ts";
 import type { Batch, Launch, Order, Ready, RunDown } from "../../wire/link.ts";
+import { currentValues } from "../options.ts";
 import type { RunLog } from "./log.ts";
-import { currentAttempt, type RunState, wantsAgent } from "./state.ts";
+import { currentAttempt, type RunState, turnsThatAre, wantsAgent } from "./state.ts";
 
 /** Stores a batch if it is the next one, and says so either way. */
 export function receiveBatch(log: RunLog, run: RunState, { attempt, from, to, reports }: Batch): RunDown {
@@ -32,7 +33,10 @@ export function reconcile(log: RunLog, before: RunState, held: Ready): RunDown[]
     const outcome = log.interaction(id)?.outcome;
     if (outcome) frames.push({ type: "answer", id, outcome });
   }
-  return [...frames, ...run.choices.map((choice): Order => ({ type: "configure", ...choice }))];
+  const ids = run.background.filter((task) => task.cancelRequested).map(({ id }) => id);
+  if (ids.length > 0) frames.push({ type: "stop_background", ids });
+  for (const { seq, optionId, value } of run.choices) frames.push({ type: "configure", seq, optionId, value });
+  return frames;
 }
 
 /** What the service remembers of one socket. */
@@ -51,7 +55,7 @@ export function ordersDue(
   { ready, sent }: LinkMemory,
   events: RunEvent[],
   mcpToken: () => string,
-): { orders: Order[]; sent: string[] } {
+): { orders: RunDown[]; sent: string[] } {
   const standing = ready ? standingOrders(log, run, mcpToken) : [];
   return {
     orders: [
@@ -63,8 +67,12 @@ export function ordersDue(
 }
 
 /** The order that an event is, if any. One that finds no socket is made up for by `reconcile`. */
-function orderIn(event: RunEvent, ready: boolean): Order | undefined {
+function orderIn(event: RunEvent, ready: boolean): RunDown | undefined {
   switch (event.type) {
+    case "attempt.ended":
+      return event.data.reason === "abandoned" ? { type: "fenced", attempt: event.data.attempt } : undefined;
+    case "background.cancel_requested":
+      return { type: "stop_background", ids: event.data.ids };
     case "turn.cancel_requested":
       return { type: "cancel", turnId: event.turnId ?? "" };
     case "interaction.resolved":
@@ -95,11 +103,12 @@ function standingOrders(log: RunLog, run: RunState, mcpToken: () => string): Sta
       build: () => ({ type: "start", attempt, launch: launchOf(run, mcpToken) }),
     });
   }
-  const running = run.turns.some((turn) => turn.started);
-  const due = running ? run.turns.filter((turn) => turn.steer && !turn.started) : run.turns.slice(0, 1);
+  const running = turnsThatAre("running", run).length > 0;
+  const queue = turnsThatAre("queued", run);
+  const due = running ? queue.filter((turn) => turn.steer) : queue.slice(0, 1);
   for (const { id: turnId, seq } of due) {
     const build = (): Order => {
-      const prompt = log.turn(turnId)?.requested.data.prompt ?? [];
+      const prompt = log.turn(turnId)?.requested?.data.prompt ?? [];
       return { type: "prompt", attempt, turnId, prompt, steer: running };
     };
     orders.push({ key: `${running ? "steer" : "prompt"} ${attempt} ${seq}`, build });
@@ -110,7 +119,8 @@ function standingOrders(log: RunLog, run: RunState, mcpToken: () => string): Sta
 function launchOf(run: RunState, mcpToken: () => string): Launch {
   const { id, spec, workdir, worktree, config } = run.origin;
   const { capabilities } = spec.protocolProfiles.acp;
-  const chosen = Object.fromEntries(run.choices.map(({ optionId, value }) => [optionId, value]));
+  const unsettled = run.choices.filter(({ settled }) => !settled);
+  const chosen = Object.fromEntries(unsettled.map(({ optionId, value }) => [optionId, value]));
   return {
     launcher: spec.launcher,
     workdir,
@@ -118,7 +128,8 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     workspace: run.workspace ?? undefined,
     resume: run.sessionHandle ?? undefined,
     hasHistory: run.hasHistory,
-    config: { ...spec.config, ...config, ...chosen },
+    // Each option is what it last was, whoever changed it, unless a person has chosen since.
+    config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },
     configSeq: run.lastSeq,
     serves: {
       fs: capabilities.fs ? spec.executionProfile.fs : "none",

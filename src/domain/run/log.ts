@@ -1,7 +1,7 @@
 import { accept, type Result, refuse } from "../../wire/errors.ts";
-import type { EventBody, EventOf, RunCreated, RunEvent } from "../../wire/events.ts";
+import type { EventBody, RunCreated, RunEvent } from "../../wire/events.ts";
 import type { Interaction } from "../../wire/interactions.ts";
-import type { Circumstances, Command } from "./commands.ts";
+import type { Command, DecisionContext, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
 import { withResolution } from "./interactions.ts";
 import { reduce } from "./reduce.ts";
@@ -28,7 +28,7 @@ export interface LogStore {
   checkpoint(): Checkpoint | undefined;
 }
 
-export interface LogSurroundings {
+export interface LogHost {
   now(): string;
   linked(): boolean;
   /** Told of events once they are stored. */
@@ -38,13 +38,13 @@ export interface LogSurroundings {
 /** The one write path of a run: commands are decided, their events stored, and only then shown. */
 export class RunLog {
   readonly #store: LogStore;
-  readonly #surroundings: LogSurroundings;
+  readonly #host: LogHost;
   #state: RunState | undefined;
   #producer: Producer;
 
-  constructor(store: LogStore, surroundings: LogSurroundings) {
+  constructor(store: LogStore, host: LogHost) {
     this.#store = store;
-    this.#surroundings = surroundings;
+    this.#host = host;
     this.#producer = store.producer() ?? { attempt: 0, position: 0 };
     const checkpoint = store.checkpoint();
     this.#state = checkpoint && fromCheckpoint(checkpoint);
@@ -61,7 +61,7 @@ export class RunLog {
   }
 
   create(origin: RunCreated, commands: Command[]): Result<RunState> {
-    const created: RunEvent = { seq: 1, at: this.#surroundings.now(), type: "run.created", data: origin };
+    const created: RunEvent = { seq: 1, at: this.#host.now(), type: "run.created", data: origin };
     return this.#commit(reduce(undefined, created), [created], commands, this.#producer);
   }
 
@@ -73,18 +73,18 @@ export class RunLog {
   }
 
   #commit(start: RunState, events: RunEvent[], commands: Command[], producer: Producer): Result<RunState> {
-    const circumstances: Circumstances = {
-      now: this.#surroundings.now(),
-      linked: this.#surroundings.linked,
-      findTurn: (id) => this.turn(id)?.requested,
+    const context: DecisionContext = {
+      now: this.#host.now(),
+      linked: this.#host.linked,
+      findTurn: (id) => this.turn(id),
       findInteraction: (id) => this.interaction(id),
     };
     let state = start;
     for (const command of commands) {
-      const decision = decide(state, command, circumstances);
+      const decision = decide(state, command, context);
       if (!decision.ok) return decision;
       for (const body of decision.value) {
-        const event = numbered(body, state, circumstances.now);
+        const event = numbered(body, state, context.now);
         events.push(event);
         state = reduce(state, event);
       }
@@ -93,7 +93,7 @@ export class RunLog {
     this.#store.append(events, producer, () => toCheckpoint(state));
     this.#state = state;
     this.#producer = producer;
-    this.#surroundings.committed(events);
+    this.#host.committed(events);
     return accept(state);
   }
 
@@ -102,10 +102,13 @@ export class RunLog {
     return event;
   }
 
-  turn(id: string): { requested: EventOf<"turn.requested">; ended?: EventOf<"turn.ended"> } | undefined {
-    const [requested, ended] = this.#ends("turn", id);
-    if (requested?.type !== "turn.requested") return undefined;
-    return { requested, ended: ended?.type === "turn.ended" ? ended : undefined };
+  turn(id: string): TurnEvents | undefined {
+    const [first, last] = this.#ends("turn", id);
+    if (!first) return undefined;
+    return {
+      requested: first.type === "turn.requested" ? first : undefined,
+      ended: last?.type === "turn.ended" ? last : undefined,
+    };
   }
 
   interaction(id: string): Interaction | undefined {
@@ -130,6 +133,8 @@ function numbered(body: EventBody, run: RunState, at: string): RunEvent {
 /** The span that an event opens or closes. */
 export function spanOf(event: RunEvent): { kind: "turn" | "interaction"; id: string; opens: boolean } | undefined {
   switch (event.type) {
+    case "turn.started":
+      return event.data.origin ? { kind: "turn", id: event.turnId ?? "", opens: true } : undefined;
     case "turn.requested":
     case "turn.ended":
       return { kind: "turn", id: event.turnId ?? "", opens: event.type === "turn.requested" };

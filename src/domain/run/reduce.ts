@@ -1,7 +1,10 @@
 import type { PromptBlock } from "../../wire/content.ts";
 import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { Usage } from "../../wire/runs.ts";
-import { initialState, type OpenTurn, type RunState } from "./state.ts";
+import { ignoreUnknown } from "../exhaustive.ts";
+import { sizeOf } from "../size.ts";
+import { sessionChange } from "./session.ts";
+import { type Choice, initialState, type OpenTurn, type RunState } from "./state.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   if (event.type === "run.created") return initialState(event);
@@ -9,7 +12,7 @@ export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   return { ...run, ...changes(run, event), lastSeq: event.seq, updatedAt: event.at };
 }
 
-function changes(run: RunState, event: RunEvent): Partial<RunState> | undefined {
+function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }>): Partial<RunState> | undefined {
   const { seq, at, turnId } = event;
   const changeTurn = (change: Partial<OpenTurn>): OpenTurn[] =>
     run.turns.map((turn) => (turn.id === turnId ? { ...turn, ...change } : turn));
@@ -21,6 +24,8 @@ function changes(run: RunState, event: RunEvent): Partial<RunState> | undefined 
     }
     case "run.closed":
       return { closed: true };
+    case "run.abandoned":
+      return { abandonedAt: at };
     case "workspace.ready":
       return { workspace: event.data };
     case "attempt.started":
@@ -32,16 +37,38 @@ function changes(run: RunState, event: RunEvent): Partial<RunState> | undefined 
     case "session.titled":
       return run.renamed ? undefined : { title: asTitle(event.data.title) ?? run.title };
     case "turn.requested": {
-      const { prompt, steer = false, clientId } = event.data;
-      const turn = { id: turnId ?? "", seq, steer, started: false, clientId };
-      return { turns: [...run.turns, turn], title: run.title ?? titleFrom(prompt) };
+      const { prompt, by, steer, afterFailure, clientId } = event.data;
+      const excerpt = titleFrom(prompt);
+      const request = { by, at, excerpt: excerpt ?? "", size: sizeOf(prompt) };
+      const turn: OpenTurn = { id: turnId ?? "", seq, status: "queued", steer, afterFailure, clientId, request };
+      return { turns: [...run.turns, turn], title: run.title ?? excerpt, prompted: true, abandonedAt: null };
     }
     case "turn.started":
-      return { turns: changeTurn({ started: true }), hasHistory: true };
+      return event.data.origin === "agent"
+        ? { turns: [...run.turns, { id: turnId ?? "", seq, status: "running" }] }
+        : { turns: changeTurn({ status: "running" }), hasHistory: true };
+    case "turn.held":
+      return { turns: changeTurn({ status: "held" }) };
+    case "turn.released":
+      return { turns: changeTurn({ status: "queued" }) };
     case "turn.cancel_requested":
       return { turns: changeTurn({ cancelRequestedAt: at }) };
-    case "turn.ended":
-      return { turns: run.turns.filter(({ id }) => id !== turnId) };
+    case "turn.ended": {
+      const { stopReason } = event.data;
+      // Withdrawing a waiting prompt says nothing about how the run's work went.
+      const isWithdrawal =
+        stopReason === "cancelled" && run.turns.some(({ id, status }) => id === turnId && status !== "running");
+      const turns = run.turns.filter(({ id }) => id !== turnId);
+      return { turns, lastStopReason: isWithdrawal ? run.lastStopReason : stopReason };
+    }
+    case "background.started":
+      return { background: [...run.background, event.data] };
+    case "background.cancel_requested": {
+      const { ids } = event.data;
+      return { background: run.background.map((it) => (ids.includes(it.id) ? { ...it, cancelRequested: true } : it)) };
+    }
+    case "background.ended":
+      return { background: run.background.filter(({ id }) => id !== event.data.id) };
     case "tool.call":
       return { openToolCalls: run.openToolCalls.set(event.data.toolCallId, { seq, turnId }) };
     case "tool.result":
@@ -54,28 +81,42 @@ function changes(run: RunState, event: RunEvent): Partial<RunState> | undefined 
       return { pending: run.pending.filter(({ id }) => id !== event.data.id) };
     case "config.changed": {
       const { optionId, value } = event.data;
-      return {
-        choices: [...run.choices.filter((choice) => choice.optionId !== optionId), { optionId, value, seq }],
-        configOptions: run.configOptions.map((it) => (it.id === optionId ? { ...it, currentValue: value } : it)),
-      };
+      const choices = [...run.choices.filter((choice) => choice.optionId !== optionId), { optionId, value, seq }];
+      return { ...sessionChange(run, event), choices };
     }
-    case "config.updated":
-      return { configOptions: event.data.configOptions };
+    case "config.updated": {
+      const isTaken = ({ optionId, value }: Choice): boolean =>
+        event.data.configOptions.some(({ id, currentValue }) => id === optionId && currentValue === value);
+      return { ...sessionChange(run, event), choices: settleChoices(run, isTaken) };
+    }
     case "commands.updated":
-      return { availableCommands: event.data.availableCommands };
     case "plan.updated":
-      return { plan: event.data.entries };
+      return sessionChange(run, event);
     case "usage.updated":
       return { usage: addUsage(run, event.data), sessionCost: event.data.cost?.amount ?? run.sessionCost };
     case "notice":
-      return event.data.code === "primary_changed" ? { noticedPrimaryId: String(event.data.primaryId) } : undefined;
-    default:
+      if (event.data.code === "primary_changed") return { noticedPrimaryId: String(event.data.primaryId) };
+      if (event.data.code !== "invalid_config") return undefined;
+      // A refusal names the option that it is about, in quotes.
+      return { choices: settleChoices(run, ({ optionId }) => event.data.message.includes(`"${optionId}"`)) };
+    case "message.delta":
+    case "tool.update":
+    case "diagnostic":
+    case "file.accessed":
+    case "terminal.accessed":
+    case "agent.update":
       return undefined;
+    default:
+      return ignoreUnknown(event);
   }
 }
 
+function settleChoices({ choices }: RunState, isSettled: (choice: Choice) => boolean): Choice[] {
+  return choices.map((choice) => (isSettled(choice) ? { ...choice, settled: true } : choice));
+}
+
 function addUsage({ usage, sessionCost }: RunState, report: DataOf<"usage.updated">): Usage {
-  // A total that has fallen is one that the agent began to count again.
+  // The agent reports a running total. One that is lower than the last means that it has begun counting from zero.
   const counted = report.cost && report.cost.amount >= sessionCost ? sessionCost : 0;
   const earlier = (usage.cost?.amount ?? 0) - counted;
   return {

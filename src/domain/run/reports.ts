@@ -1,8 +1,8 @@
 import type { EventBody, Report } from "../../wire/events.ts";
 import { SYSTEM } from "./commands.ts";
-import { cancelInteractions, endAttempt, endTurn } from "./endings.ts";
+import { cancelInteractions, endAttempt, endTurn, holdAfterFailure } from "./endings.ts";
 import { ask } from "./interactions.ts";
-import { currentAttempt, type RunState } from "./state.ts";
+import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
 
 const CONTEXT_LOST: EventBody = {
   type: "notice",
@@ -13,8 +13,12 @@ const CONTEXT_LOST: EventBody = {
   },
 };
 
-/** What a computer reports is a fact, so it is never refused. But the log may have ended a turn that it has not. */
+/**
+ * The events for a computer's report. A report is never refused, since it says what has happened. It adds nothing where
+ * it is about something that the log has already ended, such as a turn that was cancelled while the computer was offline.
+ */
 export function takeReport(run: RunState, report: Report, now: string): EventBody[] {
+  const turn = run.turns.find(({ id }) => id === report.turnId);
   switch (report.type) {
     case "attempt.started": {
       const started = { ...report, data: { ...report.data, attempt: currentAttempt(run) } };
@@ -23,9 +27,18 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
     case "attempt.ended":
       return endAttempt(run, report.data);
     case "turn.started":
-      return run.turns.some(({ id, started }) => id === report.turnId && !started) ? [report] : [];
-    case "turn.ended":
-      return run.turns.flatMap(({ id }) => (id === report.turnId ? endTurn(run, id, report.data) : []));
+      if (report.data.origin === "agent") return report.turnId && !turn ? [report] : [];
+      return turn && turn.status !== "running" ? [report] : [];
+    case "turn.ended": {
+      if (!turn) return [];
+      const hasFailed = report.data.stopReason === "error" && !turn.cancelRequestedAt;
+      const queue = hasFailed ? turnsThatAre("queued", run).filter((other) => other !== turn) : [];
+      return [...endTurn(run, turn.id, report.data), ...holdAfterFailure(queue)];
+    }
+    case "background.started":
+      return run.background.some(({ id }) => id === report.data.id) ? [] : [report];
+    case "background.ended":
+      return run.background.some(({ id }) => id === report.data.id) ? [report] : [];
     case "tool.call":
       return [run.openToolCalls.has(report.data.toolCallId) ? { ...report, type: "tool.update" } : report];
     case "tool.finished": {
@@ -49,7 +62,19 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
         run.pending.filter(({ id }) => id === report.data.id),
         SYSTEM,
       );
-    default:
+    case "workspace.ready":
+    case "session.saved":
+    case "session.titled":
+    case "message.delta":
+    case "plan.updated":
+    case "commands.updated":
+    case "config.updated":
+    case "usage.updated":
+    case "notice":
+    case "diagnostic":
+    case "file.accessed":
+    case "terminal.accessed":
+    case "agent.update":
       return [report];
   }
 }

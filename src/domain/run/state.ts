@@ -1,17 +1,43 @@
 import { Map as ImmutableMap } from "immutable";
-import type { ConfigOption, ConfigValue, PlanEntry, SlashCommand } from "../../wire/content.ts";
-import type { EventOf, RunCreated, Workspace } from "../../wire/events.ts";
-import type { Interaction } from "../../wire/interactions.ts";
+import type { ConfigValue } from "../../wire/content.ts";
+import type {
+  AfterFailure,
+  BackgroundTask,
+  EventOf,
+  RunCreated,
+  TurnStopReason,
+  Workspace,
+} from "../../wire/events.ts";
+import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus, Usage } from "../../wire/runs.ts";
+import { NO_SESSION, type SessionState } from "./session.ts";
+import { statusFrom } from "./status.ts";
 
 export interface OpenTurn {
   id: string;
-  /** Of its `turn.requested`, which holds the prompt. */
+  /** The `seq` of the turn's first event: `turn.requested`, or `turn.started` where the agent began it. */
   seq: number;
-  steer: boolean;
-  started: boolean;
+  status: "queued" | "held" | "running";
+  /** The sender asked for the prompt to join the running turn. */
+  steer?: boolean;
+  afterFailure?: AfterFailure;
   clientId?: string;
   cancelRequestedAt?: string;
+  /** Enough to list a waiting prompt without reading it, since it may be many megabytes long. */
+  request?: { by: By; at: string; excerpt: string; size: number };
+}
+
+export interface RunningTask extends BackgroundTask {
+  cancelRequested?: boolean;
+}
+
+/** A person's latest choice for an option. */
+export interface Choice {
+  optionId: string;
+  value: ConfigValue;
+  seq: number;
+  /** The agent has taken or refused it, so what the agent reports from then on counts instead. */
+  settled?: boolean;
 }
 
 export interface PendingInteraction extends Pick<Interaction, "id" | "kind" | "expiresAt"> {
@@ -25,7 +51,7 @@ export interface OpenToolCall {
 }
 
 /** What the log adds up to. It points at prompts and questions rather than holding them, and so stays small. */
-export interface RunState {
+export interface RunState extends SessionState {
   origin: RunCreated;
   lastSeq: number;
   createdAt: string;
@@ -36,20 +62,23 @@ export interface RunState {
   closed: boolean;
   workspace: Workspace | null;
   endedAttempts: number;
-  /** The attempt after those has started. */
+  /** An agent is running: the attempt that follows the ended ones has started. */
   live: boolean;
   sessionHandle: string | null;
   /** An agent has been given a prompt. */
   hasHistory: boolean;
+  /** A prompt has been sent, whether or not an agent got it. */
+  prompted: boolean;
+  /** When the editor that opened the run left it without a prompt. */
+  abandonedAt: string | null;
   turns: OpenTurn[];
+  lastStopReason: TurnStopReason | null;
+  background: RunningTask[];
   pending: PendingInteraction[];
-  /** Persistent, since an agent may leave thousands open and each event would otherwise copy them. */
+  /** An immutable map, since an agent may leave thousands open and each event would otherwise copy them. */
   openToolCalls: ImmutableMap<string, OpenToolCall>;
-  /** The latest choice for each option since the run began, oldest first. */
-  choices: { optionId: string; value: ConfigValue; seq: number }[];
-  configOptions: ConfigOption[];
-  availableCommands: SlashCommand[];
-  plan: PlanEntry[];
+  /** Oldest first. */
+  choices: Choice[];
   usage: Usage;
   /** The total that the agent last gave for its own session, which a resumed agent carries on from. */
   sessionCost: number;
@@ -71,13 +100,15 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     live: false,
     sessionHandle: null,
     hasHistory: false,
+    prompted: false,
+    abandonedAt: null,
     turns: [],
+    lastStopReason: null,
+    background: [],
     pending: [],
     openToolCalls: ImmutableMap(),
     choices: [],
-    configOptions: [],
-    availableCommands: [],
-    plan: [],
+    ...NO_SESSION,
     usage: { inputTokens: 0, outputTokens: 0 },
     sessionCost: 0,
     noticedPrimaryId: null,
@@ -85,7 +116,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
 }
 
 /** Raise it when `RunState` or `reduce` changes: a checkpoint of another version is rebuilt from the log. */
-const CHECKPOINT_VERSION = 1;
+const CHECKPOINT_VERSION = 2;
 
 export interface Checkpoint {
   version: number;
@@ -100,11 +131,17 @@ export function fromCheckpoint({ version, state }: Checkpoint): RunState | undef
   return version === CHECKPOINT_VERSION ? { ...state, openToolCalls: ImmutableMap(state.openToolCalls) } : undefined;
 }
 
-export function statusOf(run: RunState): RunStatus {
-  if (run.closed) return "closed";
-  if (run.pending.length > 0) return "blocked";
-  if (run.turns.some((turn) => turn.started)) return "running";
-  return run.turns.length > 0 ? "queued" : "idle";
+export function statusOf({ closed, pending, turns, background }: RunState): RunStatus {
+  return statusFrom({ closed, pendingInteractions: pending.length, turns, background });
+}
+
+export function turnsThatAre(status: OpenTurn["status"], run: RunState): OpenTurn[] {
+  return run.turns.filter((turn) => turn.status === status);
+}
+
+/** A run that nobody has asked for yet, or that nobody wanted after all. It is erased once it is closed. */
+export function isUnlisted(run: RunState): boolean {
+  return run.origin.prewarmed || run.abandonedAt !== null;
 }
 
 /** The only attempt whose reports the log takes. */
@@ -118,7 +155,7 @@ export function workdirOf(run: RunState): string | null {
 
 /** A new run starts its agent even without a prompt, so that its options can be shown. */
 export function wantsAgent(run: RunState): boolean {
-  return !run.closed && (run.turns.length > 0 || run.endedAttempts === 0);
+  return !run.closed && (run.turns.some(({ status }) => status !== "held") || run.endedAttempts === 0);
 }
 
 export function needsComputer(run: RunState): boolean {

@@ -1,9 +1,10 @@
 import { accept, type Result, refuse } from "../../wire/errors.ts";
 import type { EventBody, Idempotency } from "../../wire/events.ts";
+import type { By } from "../../wire/interactions.ts";
 import { limits } from "../../wire/limits.ts";
-import type { CancelCommand, Circumstances, Decision, PromptCommand } from "./commands.ts";
+import type { CancelCommand, Decision, DecisionContext, PromptCommand } from "./commands.ts";
 import { cancelInteractions, endTurn } from "./endings.ts";
-import type { RunState } from "./state.ts";
+import { type RunState, turnsThatAre } from "./state.ts";
 
 /** A request that comes again changes nothing, unless it is another request under the same key. */
 export function repeat(first: Idempotency | undefined, again: Idempotency | undefined): Result<never[]> {
@@ -12,12 +13,12 @@ export function repeat(first: Idempotency | undefined, again: Idempotency | unde
     : refuse("idempotency_conflict", "That Idempotency-Key was used for a different request. Use a new key.");
 }
 
-export function requestTurn(run: RunState, command: PromptCommand, { findTurn }: Circumstances): Decision {
+export function requestTurn(run: RunState, command: PromptCommand, { findTurn }: DecisionContext): Decision {
   const { type: _, turnId, otherPrimary, ...request } = command;
   const earlier = findTurn(turnId);
-  if (earlier) return repeat(earlier.data.idempotency, request.idempotency);
+  if (earlier) return repeat(earlier.requested?.data.idempotency, request.idempotency);
   if (run.closed) return refuse("run_closed", "This run is closed. Start a new run to go on.");
-  if (run.turns.filter((turn) => !turn.started).length >= limits.queuedTurns) {
+  if (run.turns.filter(({ status }) => status !== "running").length >= limits.queuedTurns) {
     return refuse("queue_full", `A run queues ${limits.queuedTurns} turns at most. Wait for some, or cancel them.`);
   }
   const events: EventBody[] = [{ type: "turn.requested", turnId, data: request }];
@@ -28,14 +29,34 @@ export function requestTurn(run: RunState, command: PromptCommand, { findTurn }:
   return accept(events);
 }
 
-/** A running turn ends when its agent has stopped, so that its last output comes first. Any other ends now. */
-export function cancel(run: RunState, { turnId, by }: CancelCommand, { linked, findTurn }: Circumstances): Decision {
-  if (turnId !== undefined && !findTurn(turnId)) return refuse("not_found", `This run has no turn "${turnId}".`);
+function turnNotFound(turnId: string): Result<never> {
+  return refuse("not_found", `This run has no turn "${turnId}".`);
+}
+
+/** Puts a held turn back in the queue, with the held turns behind it. Releasing any other turn changes nothing. */
+export function release(run: RunState, turnId: string, by: By, { findTurn }: DecisionContext): Decision {
+  if (!findTurn(turnId)) return turnNotFound(turnId);
+  const held = turnsThatAre("held", run);
+  const first = held.findIndex(({ id }) => id === turnId);
+  const released = first < 0 ? [] : held.slice(first);
+  return accept(released.map(({ id }) => ({ type: "turn.released", turnId: id, data: { by } })));
+}
+
+/**
+ * Cancels one turn, or else all of the run's work. A running turn ends once its agent has stopped, so that its last
+ * output comes before its end. A waiting turn ends now, and so does a running one whose computer cannot be told.
+ */
+export function cancel(run: RunState, { turnId, by }: CancelCommand, { linked, findTurn }: DecisionContext): Decision {
+  if (turnId !== undefined && !findTurn(turnId)) return turnNotFound(turnId);
   const turns = run.turns.filter((turn) => (turnId ?? turn.id) === turn.id && !turn.cancelRequestedAt);
-  const stopsAgent = turnId === undefined || turns.some((turn) => turn.started);
+  const stopsAgent = turnId === undefined || turns.some(({ status }) => status === "running");
+  const ids = turnId === undefined ? run.background.filter((task) => !task.cancelRequested).map(({ id }) => id) : [];
   return accept([
     ...turns.map(({ id }): EventBody => ({ type: "turn.cancel_requested", turnId: id, data: { by } })),
+    ...(ids.length > 0 ? [{ type: "background.cancel_requested", data: { ids, by } } as const] : []),
     ...(stopsAgent ? cancelInteractions(run.pending, by) : []),
-    ...turns.flatMap((turn) => (turn.started && linked() ? [] : endTurn(run, turn.id, { stopReason: "cancelled" }))),
+    ...turns.flatMap(({ id, status }) =>
+      status === "running" && linked() ? [] : endTurn(run, id, { stopReason: "cancelled" }),
+    ),
   ]);
 }

@@ -1,5 +1,5 @@
 import type { Run, Runtime } from "../../wire/runs.ts";
-import { type RunState, statusOf, workdirOf } from "../run/state.ts";
+import { type RunState, statusOf, turnsThatAre, workdirOf } from "../run/state.ts";
 
 export function runView(run: RunState): Run {
   const { id, threadId, agent, revision, user, targetId, folderId } = run.origin;
@@ -18,6 +18,9 @@ export function runView(run: RunState): Run {
     status: statusOf(run),
     blockingInteractionId: blocking?.id ?? null,
     blockedReason: blocking?.kind ?? null,
+    lastStopReason: run.lastStopReason,
+    heldTurns: turnsThatAre("held", run).length,
+    background: run.background.map(({ id, title, kind }) => ({ id, title, kind })),
     lastSeq: run.lastSeq,
     usage: run.usage,
     createdAt: run.createdAt,
@@ -33,6 +36,6 @@ export function runtimeView(run: RunState): Runtime {
     configOptions: run.configOptions,
     availableCommands: run.availableCommands,
     plan: run.plan,
-    turns: run.turns.map(({ id, started }) => ({ id, started })),
+    turns: run.turns.map(({ id, status }) => ({ id, started: status === "running" })),
   };
 }

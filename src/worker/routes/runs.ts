@@ -70,6 +70,11 @@ export const runHandlers = handlersFor({
     return { id: turnId };
   },
 
+  async releaseTurn({ platform, caller, params: { id, turnId } }) {
+    const access = await openRun(platform, caller, id, "drive");
+    return visibleRun(await execute(platform, access, { type: "release", turnId, by: actingAs(caller, "api") }));
+  },
+
   async cancelRun({ platform, caller, params, body }) {
     const access = await openRun(platform, caller, params.id, "manage");
     return visibleRun(await execute(platform, access, { type: "cancel", ...body, by: actingAs(caller, "api") }));

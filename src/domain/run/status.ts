@@ -1,0 +1,19 @@
+import type { BackgroundTask } from "../../wire/events.ts";
+import type { RunStatus } from "../../wire/runs.ts";
+
+/** What decides a run's status. The service takes it from the run's state, and a client from its history. */
+export interface StatusFacts {
+  closed: boolean;
+  pendingInteractions: number;
+  /** The turns that have not ended. */
+  turns: { status: string }[];
+  background: Pick<BackgroundTask, "kind">[];
+}
+
+export function statusFrom({ closed, pendingInteractions, turns, background }: StatusFacts): RunStatus {
+  if (closed) return "closed";
+  if (pendingInteractions > 0) return "blocked";
+  if (turns.some(({ status }) => status === "running")) return "running";
+  if (background.some(({ kind }) => kind === "agent")) return "running";
+  return turns.some(({ status }) => status === "queued") ? "queued" : "idle";
+}

@@ -1,0 +1,9 @@
+/** About how long a value's JSON is. It walks the value and copies nothing, so it is cheap enough for every event. */
+export function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length + 3;
+  if (typeof value !== "object" || value === null) return 5;
+  let size = 2;
+  if (Array.isArray(value)) for (const item of value) size += sizeOf(item);
+  else for (const key in value) size += key.length + 3 + sizeOf((value as Record<string, unknown>)[key]);
+  return size;
+}
