@@ -14,7 +14,7 @@ import {
   rpcErrorOf,
 } from "../../src/wire/jsonrpc.ts";
 import { closeForGood, closeForRetry } from "../shared/sockets.ts";
-import type { Connection } from "./connection.ts";
+import type { ConnectionContext } from "./context.ts";
 import { takeReply } from "./replies.ts";
 import { sessionMethods } from "./session-methods.ts";
 import { notifications, turnMethods } from "./turn-methods.ts";
@@ -27,10 +27,10 @@ const notices = new Map(Object.entries(notifications));
  * A session's messages are handled in the order in which they came, and never wait for another session's.
  */
 export class Dispatcher {
-  readonly #connection: Connection;
+  readonly #connection: ConnectionContext;
   readonly #queues = new Map<string, { run: LimitFunction; last: Promise<void> }>();
 
-  constructor(connection: Connection) {
+  constructor(connection: ConnectionContext) {
     this.#connection = connection;
   }
 
@@ -38,45 +38,45 @@ export class Dispatcher {
     const text = typeof frame === "string" ? frame : new TextDecoder().decode(frame);
     if (!/\S/.test(text)) return;
     const message = parseRpc(text);
-    if (message.kind === "invalid") return this.#connection.peer.reply(message.id, { error: message.error });
+    if (message.kind === "invalid") return this.#connection.editor.reply(message.id, { error: message.error });
     if (message.kind === "response") return this.#onResponse(message);
     if (message.kind === "request") return this.#onRequest(message);
-    const handle = this.#connection.peer.state.client && notices.get(message.method);
+    const handle = this.#connection.editor.state.client && notices.get(message.method);
     if (handle) await this.#inOrder(message.params, () => handle(this.#connection, message.params, null));
   }
 
   async #onRequest({ id, method, params }: Extract<RpcMessage, { kind: "request" }>): Promise<void> {
-    const { peer } = this.#connection;
-    if (method === "initialize") return peer.reply(id, this.#initialize(params));
-    if (!peer.state.client)
-      return peer.reply(id, { error: rpcError(rpcCodes.invalidRequest, "Send initialize first.") });
-    const handle = offers(peer.state.profile, method) ? requests.get(method) : undefined;
+    const { editor } = this.#connection;
+    if (method === "initialize") return editor.reply(id, this.#initialize(params));
+    if (!editor.state.client)
+      return editor.reply(id, { error: rpcError(rpcCodes.invalidRequest, "Send initialize first.") });
+    const handle = offers(editor.state.profile, method) ? requests.get(method) : undefined;
     if (!handle) {
-      const message = `Agent "${peer.state.agent}" does not offer ${method.slice(0, 100)}.`;
-      return peer.reply(id, { error: rpcError(rpcCodes.methodNotFound, message) });
+      const message = `Agent "${editor.state.agent}" does not offer ${method.slice(0, 100)}.`;
+      return editor.reply(id, { error: rpcError(rpcCodes.methodNotFound, message) });
     }
     const answer = async (): Promise<void> => {
       const result = await handle(this.#connection, params, id);
-      if (result) peer.reply(id, { result });
+      if (result) editor.reply(id, { result });
     };
     await this.#inOrder(params, answer, id);
   }
 
   #initialize(params: unknown): RpcReply {
-    const { peer } = this.#connection;
+    const { editor } = this.#connection;
     const parsed = parseAs(InitializeParams, params);
     if (!parsed.ok) return { error: rpcErrorOf(parsed.refusal) };
-    peer.state.client = parsed.value.clientCapabilities;
-    peer.save();
-    return { result: initializeResult(peer.state.agent, peer.state.profile) };
+    editor.state.client = parsed.value.clientCapabilities;
+    editor.save();
+    return { result: initializeResult(editor.state.agent, editor.state.profile) };
   }
 
   async #onResponse(response: Extract<RpcMessage, { kind: "response" }>): Promise<void> {
     const connection = this.#connection;
-    const wasFull = connection.peer.isFull;
-    if (!connection.peer.acknowledge(response.id))
+    const wasFull = connection.editor.isFull;
+    if (!connection.editor.acknowledge(response.id))
       return this.#inOrder(undefined, () => takeReply(connection, response));
-    if (!wasFull || connection.peer.isFull) return;
+    if (!wasFull || connection.editor.isFull) return;
     await this.#guarded(() => Promise.all(connection.sessions.all().map((session) => connection.follow(session))));
   }
 
@@ -95,20 +95,20 @@ export class Dispatcher {
   }
 
   async #guarded(task: () => Promise<unknown>, id?: RequestId, sessionId?: string): Promise<void> {
-    const { peer } = this.#connection;
+    const { editor } = this.#connection;
     try {
       await task();
     } catch (error) {
       if (error instanceof RunholdError) {
-        if (id !== undefined) peer.reply(id, { error: rpcErrorOf(error, sessionId) });
-        if (error.code === "unauthenticated") closeForGood(peer.socket, error);
+        if (id !== undefined) editor.reply(id, { error: rpcErrorOf(error, sessionId) });
+        if (error.code === "unauthenticated") closeForGood(editor.socket, error);
         return;
       }
       logFailure("an ACP message", error, { runId: sessionId });
       // A bridge dials again and repeats what is unanswered. Without an id, closing is the only way to tell anybody.
-      if (peer.state.isBridge || id === undefined) closeForRetry(peer.socket);
+      if (editor.state.isBridge || id === undefined) closeForRetry(editor.socket);
       else
-        peer.reply(id, {
+        editor.reply(id, {
           error: rpcError(rpcCodes.internalError, "The service failed, perhaps for a moment. Try again."),
         });
     }

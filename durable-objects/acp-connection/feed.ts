@@ -10,14 +10,13 @@ import {
   updatesFor,
 } from "../../src/domain/acp/updates.ts";
 import { newId } from "../../src/service/ids.ts";
+import type { EventDelivery, RunSummary } from "../../src/service/objects.ts";
 import { unpack } from "../../src/service/packed.ts";
 import { permit, type RunAccess } from "../../src/service/runs.ts";
 import { eventsIn } from "../../src/service/slices.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { Interaction } from "../../src/wire/interactions.ts";
-import type { Delivery } from "../run/editors.ts";
-import type { RunSummary } from "../run/index.ts";
-import type { Connection } from "./connection.ts";
+import type { ConnectionContext } from "./context.ts";
 import type { Session } from "./sessions.ts";
 
 /** A token that may drive but not read still follows the runs that it starts. */
@@ -27,14 +26,14 @@ export function permitFollowing(access: RunAccess): RunAccess {
   return drives ? access : permit(access, "inspect");
 }
 
-export function tellMcpIgnored(connection: Connection, session: Session): void {
+export function tellMcpIgnored(connection: ConnectionContext, session: Session): void {
   const notice = { severity: "info", code: "mcp_ignored", message: MCP_IGNORED } as const;
-  connection.show(session, noticeUpdates(connection.peer.client, notice, newId("notice")));
+  connection.show(session, noticeUpdates(connection.editor.client, notice, newId("notice")));
 }
 
 /** Shows a slice of the log to the client, unless the session's cursor is elsewhere. */
-export async function feed(connection: Connection, session: Session, delivery: Delivery): Promise<void> {
-  const isDue = (): boolean => connection.cursor(session) === delivery.after && !connection.peer.isFull;
+export async function feed(connection: ConnectionContext, session: Session, delivery: EventDelivery): Promise<void> {
+  const isDue = (): boolean => connection.cursor(session) === delivery.after && !connection.editor.isFull;
   if (!isDue()) return;
   const access = permitFollowing(await connection.recentAccess(session.runId));
   const events = eventsIn(delivery.slice);
@@ -60,14 +59,14 @@ export async function feed(connection: Connection, session: Session, delivery: D
 }
 
 function showEvents(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
   { origin }: RunAccess,
-  { slice, head }: Delivery,
+  { slice, head }: EventDelivery,
   events: RunEvent[],
   withOptions: RunSummary | undefined,
 ): void {
-  const { client, state } = connection.peer;
+  const { client, state } = connection.editor;
   const sessionInfo = origin.spec.protocolProfiles.acp.capabilities.sessionInfoUpdate;
   const stateUpdates: Update[] = [];
   if (withOptions) {
@@ -91,13 +90,15 @@ function showEvents(
 }
 
 function finishLoad(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
   load: NonNullable<Session["load"]>,
   { run, runtime }: RunSummary,
 ): void {
-  const { peer } = connection;
-  peer.reply(load.requestId, { result: sessionResult(peer.client, run.id, runtime.configOptions, load.ignoredMcp) });
+  const { editor } = connection;
+  editor.reply(load.requestId, {
+    result: sessionResult(editor.client, run.id, runtime.configOptions, load.ignoredMcp),
+  });
   session.load = undefined;
   session.optionsAsOf = run.lastSeq;
   // The reply has no field for them, and some clients drop what comes before it.
@@ -107,10 +108,10 @@ function finishLoad(
 
 /** Pending interactions that the client has read up to, may answer, and has not been asked. */
 async function newQuestions(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
   { principal, run, origin, computer }: RunAccess,
-  { head, slice }: Delivery,
+  { head, slice }: EventDelivery,
   events: RunEvent[],
 ): Promise<Interaction[]> {
   if (head.pending.length === 0 || !checkRunAccess(principal, "decide", run, computer).ok) return [];
@@ -118,7 +119,7 @@ async function newQuestions(
     ({ id, seq, kind }) =>
       seq <= slice.through &&
       !(id in session.asked) &&
-      asksClient(origin.spec.protocolProfiles.acp, connection.peer.client, kind),
+      asksClient(origin.spec.protocolProfiles.acp, connection.editor.client, kind),
   );
   const found = await Promise.all(
     due.map(async ({ id, seq }) => {
@@ -132,12 +133,12 @@ async function newQuestions(
 }
 
 function keepQuestionsCurrent(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
-  { head }: Delivery,
+  { head }: EventDelivery,
   questions: Interaction[],
 ): void {
-  const { peer } = connection;
+  const { editor } = connection;
   connection.withdrawQuestions(
     session,
     Object.keys(session.asked).filter((id) => !head.pending.some((pending) => pending.id === id)),
@@ -145,28 +146,28 @@ function keepQuestionsCurrent(
   for (const interaction of questions.filter(({ id }) => !(id in session.asked))) {
     const requestId = newId("ask");
     const { method, params } = questionFor(
-      peer.client,
+      editor.client,
       connection.pathsToEditor(session, head.workdir),
       session.sessionId,
       interaction,
     );
     session.asked[interaction.id] = { requestId, answered: false };
-    peer.request(requestId, method, params);
+    editor.request(requestId, method, params);
   }
 }
 
-function answerPrompts({ peer }: Connection, session: Session, events: RunEvent[]): void {
+function answerPrompts({ editor }: ConnectionContext, session: Session, events: RunEvent[]): void {
   for (const { type, turnId = "", data } of events) {
     const requestId = type === "turn.ended" ? session.prompts[turnId] : undefined;
     if (type !== "turn.ended" || requestId === undefined) continue;
-    peer.reply(requestId, promptReply(data));
+    editor.reply(requestId, promptReply(data));
     delete session.prompts[turnId];
   }
 }
 
 /** After hibernation, the output that a slice adds to is no longer in memory. */
 async function recallOutputs(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
   events: RunEvent[],
   after: number,

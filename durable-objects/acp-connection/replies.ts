@@ -6,7 +6,7 @@ import { newId } from "../../src/service/ids.ts";
 import { pack } from "../../src/service/packed.ts";
 import { permit } from "../../src/service/runs.ts";
 import type { RpcMessage } from "../../src/wire/jsonrpc.ts";
-import type { Connection } from "./connection.ts";
+import type { ConnectionContext } from "./context.ts";
 import type { Session } from "./sessions.ts";
 
 type Response = Extract<RpcMessage, { kind: "response" }>;
@@ -20,7 +20,7 @@ function interactionAskedIn(session: Session, { id }: Response): string | undefi
 }
 
 /** A reply to nothing that is open is a late one, and is ignored. */
-export async function takeReply(connection: Connection, response: Response): Promise<void> {
+export async function takeReply(connection: ConnectionContext, response: Response): Promise<void> {
   for (const session of connection.sessions.all()) {
     const interactionId = interactionAskedIn(session, response);
     if (interactionId) return takeAnswer(connection, session, interactionId, response);
@@ -30,7 +30,7 @@ export async function takeReply(connection: Connection, response: Response): Pro
 }
 
 async function takeAnswer(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
   interactionId: string,
   { id, result }: Response,
@@ -48,7 +48,7 @@ async function takeAnswer(
   connection.show(
     session,
     noticeUpdates(
-      connection.peer.client,
+      connection.editor.client,
       { severity: "error", code: responded.refusal.code, message },
       newId("notice"),
     ),
@@ -56,7 +56,7 @@ async function takeAnswer(
 }
 
 async function takeCallResult(
-  connection: Connection,
+  connection: ConnectionContext,
   session: Session,
   callId: string,
   { result, error }: Response,

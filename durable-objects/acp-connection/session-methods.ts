@@ -5,7 +5,7 @@ import { listRuns } from "../../src/db/runs.ts";
 import { checkScope, type Principal } from "../../src/domain/access.ts";
 import { offers, sessionResult } from "../../src/domain/acp/handshake.ts";
 import { commandsUpdate } from "../../src/domain/acp/updates.ts";
-import { resolvePlace } from "../../src/service/computers.ts";
+import { resolveLocation } from "../../src/service/computers.ts";
 import { createRun, whenReady } from "../../src/service/create-run.ts";
 import { execute, findRun, permit, type RunAccess } from "../../src/service/runs.ts";
 import * as acp from "../../src/wire/acp.ts";
@@ -13,9 +13,9 @@ import { RemotePath } from "../../src/wire/common.ts";
 import { RunholdError, unwrap } from "../../src/wire/errors.ts";
 import { parseAs } from "../../src/wire/json.ts";
 import { rpcCodes, rpcError } from "../../src/wire/jsonrpc.ts";
-import type { Connection } from "./connection.ts";
+import type { ConnectionContext } from "./context.ts";
 import { permitFollowing, tellMcpIgnored } from "./feed.ts";
-import { type Method, method } from "./method.ts";
+import { type AcpMethod, method } from "./method.ts";
 import type { Session } from "./sessions.ts";
 
 const LIST_PAGE = 100;
@@ -25,11 +25,15 @@ function workdirFrom(cwd: string): string {
 }
 
 /** A session that is opened again keeps the prompts that wait on it. */
-function attach(connection: Connection, { after, ...bookmark }: acp.Bookmark, asked: Session["asked"] = {}): Session {
+function openSession(
+  connection: ConnectionContext,
+  { after, ...bookmark }: acp.Bookmark,
+  asked: Session["asked"] = {},
+): Session {
   const earlier = connection.sessions.find(bookmark.sessionId);
   if (earlier) connection.withdrawQuestions(earlier, Object.keys(earlier.asked));
   if (earlier?.load) {
-    connection.peer.reply(earlier.load.requestId, {
+    connection.editor.reply(earlier.load.requestId, {
       error: rpcError(rpcCodes.requestCancelled, "The session was opened again."),
     });
   }
@@ -41,13 +45,13 @@ function attach(connection: Connection, { after, ...bookmark }: acp.Bookmark, as
 }
 
 function bookmarkAt(
-  connection: Connection,
+  connection: ConnectionContext,
   sessionId: string,
   { run }: RunAccess,
   cwd: string,
   after: number,
 ): acp.Bookmark {
-  const { folderId } = connection.peer.state;
+  const { folderId } = connection.editor.state;
   // A worktree's files are not those of the editor's checkout.
   const standsForWorkdir = folderId !== undefined && folderId === run.folderId && !run.branch;
   return {
@@ -61,14 +65,14 @@ function bookmarkAt(
 }
 
 /** A thread's id means its latest run at this moment. */
-async function runIdOf(connection: Connection, principal: Principal, sessionId: string): Promise<string> {
-  const attached = connection.sessions.find(sessionId)?.runId;
-  if (attached || !sessionId.startsWith("thr_")) return attached ?? sessionId;
+async function runIdOf(connection: ConnectionContext, principal: Principal, sessionId: string): Promise<string> {
+  const opened = connection.sessions.find(sessionId)?.runId;
+  if (opened || !sessionId.startsWith("thr_")) return opened ?? sessionId;
   const { items } = await listRuns(connection.platform.db, principal, { threadId: sessionId, limit: 1 });
   return items[0]?.run.id ?? sessionId;
 }
 
-async function accessBySessionId(connection: Connection, sessionId: string): Promise<RunAccess> {
+async function accessBySessionId(connection: ConnectionContext, sessionId: string): Promise<RunAccess> {
   const principal = await connection.principal();
   return connection.remember(
     await findRun(connection.platform, principal, await runIdOf(connection, principal, sessionId)),
@@ -76,8 +80,8 @@ async function accessBySessionId(connection: Connection, sessionId: string): Pro
 }
 
 const newSession = method(acp.NewSessionParams, async (connection, { cwd, mcpServers, _meta }, id) => {
-  const { platform, peer } = connection;
-  const { binding: name, folderId, targetId, clientId } = peer.state;
+  const { platform, editor } = connection;
+  const { binding: name, folderId, targetId, clientId } = editor.state;
   const [principal, binding] = await Promise.all([connection.principal(), findBinding(platform.db, name)]);
   if (!binding)
     throw new RunholdError("not_found", `The binding "${name}" has been removed. List them with: runhold agents`);
@@ -97,10 +101,10 @@ const newSession = method(acp.NewSessionParams, async (connection, { cwd, mcpSer
 
   const sessionId = access.run.id;
   const ignoredMcp = Boolean(mcpServers?.length);
-  const session = attach(connection, bookmarkAt(connection, sessionId, access, cwd, 0));
+  const session = openSession(connection, bookmarkAt(connection, sessionId, access, cwd, 0));
   // The reply goes first, since editors drop the updates of a session that they do not know yet.
-  peer.reply(id, {
-    result: { sessionId, ...sessionResult(peer.client, sessionId, access.runtime.configOptions, ignoredMcp) },
+  editor.reply(id, {
+    result: { sessionId, ...sessionResult(editor.client, sessionId, access.runtime.configOptions, ignoredMcp) },
   });
   if (ignoredMcp) tellMcpIgnored(connection, session);
   await connection.follow(session);
@@ -113,7 +117,7 @@ const loadSession = method(acp.LoadSessionParams, async (connection, { sessionId
   if (!offers(access.origin.spec.protocolProfiles.acp, "session/load"))
     throw new RunholdError("forbidden", "This run's revision has loadSession off. Read it with: runhold watch");
   const load = { requestId, through: access.run.lastSeq, ignoredMcp: Boolean(mcpServers?.length) };
-  await connection.follow(attach(connection, { ...bookmarkAt(connection, sessionId, access, cwd, 0), load }));
+  await connection.follow(openSession(connection, { ...bookmarkAt(connection, sessionId, access, cwd, 0), load }));
   return undefined;
 });
 
@@ -121,9 +125,9 @@ const resumeSession = method(acp.LoadSessionParams, async (connection, { session
   const access = permit(await accessBySessionId(connection, sessionId), "inspect");
   const { run, runtime } = access;
   const ignoredMcp = Boolean(mcpServers?.length);
-  const session = attach(connection, bookmarkAt(connection, sessionId, access, cwd, run.lastSeq));
-  connection.peer.reply(id, {
-    result: sessionResult(connection.peer.client, run.id, runtime.configOptions, ignoredMcp),
+  const session = openSession(connection, bookmarkAt(connection, sessionId, access, cwd, run.lastSeq));
+  connection.editor.reply(id, {
+    result: sessionResult(connection.editor.client, run.id, runtime.configOptions, ignoredMcp),
   });
   if (runtime.availableCommands.length > 0) connection.show(session, [commandsUpdate(runtime.availableCommands)]);
   if (ignoredMcp) tellMcpIgnored(connection, session);
@@ -134,22 +138,22 @@ const resumeSession = method(acp.LoadSessionParams, async (connection, { session
 const reattach = method(acp.Reattachment, async (connection, { asked, ...bookmark }) => {
   permitFollowing(await connection.freshAccess(bookmark.runId));
   const open = Object.entries(asked).map(([id, requestId]) => [id, { requestId, answered: false }] as const);
-  await connection.follow(attach(connection, bookmark, Object.fromEntries(open)));
+  await connection.follow(openSession(connection, bookmark, Object.fromEntries(open)));
   return {};
 });
 
 const listSessions = method(acp.ListSessionsParams, async (connection, { cwd, cursor }) => {
-  const { platform, peer } = connection;
-  const { agent, folderId, targetId } = peer.state;
+  const { platform, editor } = connection;
+  const { agent, folderId, targetId } = editor.state;
   const principal = await connection.principal();
   unwrap(checkScope(principal, "run_read"));
   unwrap(checkScope(principal, "workspace_read"));
-  if (folderId || targetId) await resolvePlace(platform, principal, { folderId, targetId });
+  if (folderId || targetId) await resolveLocation(platform, principal, { folderId, targetId });
 
-  const place = folderId ? { folderId } : { targetId, workdir: cwd ? workdirFrom(cwd) : undefined };
+  const location = folderId ? { folderId } : { targetId, workdir: cwd ? workdirFrom(cwd) : undefined };
   const page = await listRuns(platform.db, principal, {
     agent,
-    ...place,
+    ...location,
     reachable: true,
     limit: LIST_PAGE,
     cursor: cursor ?? undefined,
@@ -165,7 +169,7 @@ const listSessions = method(acp.ListSessionsParams, async (connection, { cwd, cu
 });
 
 /** Ending what is not there succeeds, as clients expect. */
-function ending(end: (connection: Connection, access: RunAccess) => Promise<unknown>): Method {
+function ending(end: (connection: ConnectionContext, access: RunAccess) => Promise<unknown>): AcpMethod {
   return method(acp.SessionParams, async (connection, { sessionId }) => {
     unwrap(checkScope(await connection.principal(), "run_write"));
     try {
@@ -177,7 +181,7 @@ function ending(end: (connection: Connection, access: RunAccess) => Promise<unkn
   });
 }
 
-export const sessionMethods: Record<string, Method> = {
+export const sessionMethods: Record<string, AcpMethod> = {
   "session/new": newSession,
   "session/load": loadSession,
   "session/resume": resumeSession,

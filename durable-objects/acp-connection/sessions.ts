@@ -5,7 +5,7 @@ import { limits } from "../../src/wire/limits.ts";
 
 /** Routing alone. All that is said and decided in a session is in its run's log. */
 export interface Session extends Omit<Bookmark, "after"> {
-  /** Where its cursor is in the socket's attachment. */
+  /** Where its cursor is in the socket's state. */
   slot: number;
   /** The `session/prompt` request that waits for each turn. */
   prompts: Record<string, RequestId>;

@@ -10,15 +10,15 @@ import { actionToConfigure, execute, otherPrimary, permit, type RunAccess } from
 import * as acp from "../../src/wire/acp.ts";
 import { type ConfigValue, isModeOption } from "../../src/wire/content.ts";
 import { unwrap } from "../../src/wire/errors.ts";
-import type { Connection } from "./connection.ts";
-import { type Method, method } from "./method.ts";
+import type { ConnectionContext } from "./context.ts";
+import { type AcpMethod, method } from "./method.ts";
 import type { Session } from "./sessions.ts";
 
 const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: blocks, _meta }, requestId) => {
-  const { platform, peer, sessions } = connection;
+  const { platform, editor, sessions } = connection;
   const session = sessions.require(sessionId);
   const access = permit(await connection.currentAccess(session.runId), "drive");
-  const { clientId } = peer.state;
+  const { clientId } = editor.state;
   const { key, resent = false } = _meta?.runhold ?? {};
   const turnId = key ? await derivedId("turn", clientId, key) : newId("turn");
   const workdir = access.run.workdir ?? "/";
@@ -49,7 +49,7 @@ const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: 
 
 /** An editor is told at once that the computer is offline. A prompt that comes again may be in the log, and is taken. */
 async function submit(
-  { platform }: Connection,
+  { platform }: ConnectionContext,
   { run, computer }: RunAccess,
   command: Command,
   resent: boolean,
@@ -64,23 +64,26 @@ async function submit(
 }
 
 /** The bridge may have had all of the turn and lost only the reply. */
-async function replyIfOver(connection: Connection, session: Session, turnId: string): Promise<void> {
+async function replyIfOver(connection: ConnectionContext, session: Session, turnId: string): Promise<void> {
   const ending = await connection.platform.run(session.runId).turnEnding(turnId);
   const requestId = session.prompts[turnId];
   if (!ending || ending.seq > connection.cursor(session) || requestId === undefined) return;
-  connection.peer.reply(requestId, promptReply(ending.data));
+  connection.editor.reply(requestId, promptReply(ending.data));
   delete session.prompts[turnId];
   connection.sessions.save(session);
 }
 
-async function cancel(connection: Connection, session: Session, turnId?: string): Promise<undefined> {
+async function cancel(connection: ConnectionContext, session: Session, turnId?: string): Promise<undefined> {
   const access = permit(await connection.currentAccess(session.runId), "manage");
   const command: Command = { type: "cancel", turnId, by: connection.by(access) };
   unwrap(await connection.platform.run(session.runId).execute(pack([command]), {}));
 }
 
 /** The session and turn of a prompt that waits for its reply. */
-function findPrompt({ sessions }: Connection, requestId: unknown): { session: Session; turnId: string } | undefined {
+function findPrompt(
+  { sessions }: ConnectionContext,
+  requestId: unknown,
+): { session: Session; turnId: string } | undefined {
   for (const session of sessions.all()) {
     const turnId = Object.keys(session.prompts).find((id) => session.prompts[id] === requestId);
     if (turnId) return { session, turnId };
@@ -94,7 +97,7 @@ const cancelRequest = method(acp.CancelRequestParams, async (connection, { reque
 });
 
 async function configure(
-  connection: Connection,
+  connection: ConnectionContext,
   access: RunAccess,
   optionId: string,
   value: ConfigValue,
@@ -106,7 +109,7 @@ async function configure(
 const setOption = method(acp.SetOptionParams, async (connection, { sessionId, configId, value }) => {
   const access = await connection.freshAccess(connection.sessions.require(sessionId).runId);
   const { runtime } = await configure(connection, access, configId, value);
-  return { configOptions: optionsFor(connection.peer.client, runtime.configOptions) };
+  return { configOptions: optionsFor(connection.editor.client, runtime.configOptions) };
 });
 
 const setMode = method(acp.SetModeParams, async (connection, { sessionId, modeId }) => {
@@ -115,13 +118,13 @@ const setMode = method(acp.SetModeParams, async (connection, { sessionId, modeId
   return {};
 });
 
-export const turnMethods: Record<string, Method> = {
+export const turnMethods: Record<string, AcpMethod> = {
   "session/prompt": prompt,
   "session/set_config_option": setOption,
   "session/set_mode": setMode,
 };
 
-export const notifications: Record<string, Method> = {
+export const notifications: Record<string, AcpMethod> = {
   "session/cancel": method(acp.SessionParams, (connection, { sessionId }) =>
     cancel(connection, connection.sessions.require(sessionId)),
   ),

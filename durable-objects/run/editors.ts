@@ -1,30 +1,12 @@
-import { type PendingInteraction, workdirOf } from "../../src/domain/run/state.ts";
+import { workdirOf } from "../../src/domain/run/state.ts";
 import { logFailure } from "../../src/service/log.ts";
+import type { EditorSubscription } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
-import type { LogSlice } from "../../src/service/slices.ts";
 import type { Failure } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import { RETRY_MS, type RunContext } from "./context.ts";
 
-/** One session of one ACP connection. */
-export interface Subscription {
-  connectionId: string;
-  sessionId: string;
-  /** Stays the same when a bridge dials again. */
-  clientId: string;
-}
-
-export interface Delivery {
-  after: number;
-  slice: LogSlice;
-  /** The run as it stands now, which may be past the slice. */
-  head: { title: string | null; workdir: string | null; pending: PendingInteraction[] };
-}
-
-/** The connection holds the cursor. A paused one subscribes again when it can take more; null means that it is gone. */
-export type Receipt = { cursor: number; paused: boolean } | null;
-
-interface Feed extends Subscription {
+interface Feed extends EditorSubscription {
   cursor: number;
   /** The connection has said where it is. Until then the cursor is a guess. */
   confirmed: boolean;
@@ -34,7 +16,7 @@ interface Feed extends Subscription {
 
 const PREFIX = "editor ";
 
-function keyOf({ connectionId, sessionId }: Omit<Subscription, "clientId">): string {
+function keyOf({ connectionId, sessionId }: Omit<EditorSubscription, "clientId">): string {
   return `${PREFIX}${connectionId} ${sessionId}`;
 }
 
@@ -48,7 +30,7 @@ export class Editors {
     this.#run = run;
     this.#onChange = onChange;
     const cursor = run.log.state?.lastSeq ?? 0;
-    for (const [key, subscription] of run.ctx.storage.kv.list<Subscription>({ prefix: PREFIX })) {
+    for (const [key, subscription] of run.ctx.storage.kv.list<EditorSubscription>({ prefix: PREFIX })) {
       this.#feeds.set(key, { ...subscription, cursor, confirmed: false, paused: false });
     }
   }
@@ -57,7 +39,7 @@ export class Editors {
     return this.#feeds.size > 0;
   }
 
-  subscribe(subscription: Subscription, after: number): void {
+  subscribe(subscription: EditorSubscription, after: number): void {
     const key = keyOf(subscription);
     if (!this.#feeds.has(key)) this.#run.ctx.storage.kv.put(key, subscription);
     // A new record, so that a receipt still on its way cannot pause it.
@@ -66,7 +48,7 @@ export class Editors {
     void this.update();
   }
 
-  unsubscribe(subscription: Omit<Subscription, "clientId">): void {
+  unsubscribe(subscription: Omit<EditorSubscription, "clientId">): void {
     this.#feeds.delete(keyOf(subscription));
     this.#run.ctx.storage.kv.delete(keyOf(subscription));
     this.#onChange();

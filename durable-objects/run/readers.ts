@@ -1,26 +1,19 @@
 import { checkRunAccess, runNotFound } from "../../src/domain/access.ts";
 import { itemsJson } from "../../src/service/slices.ts";
+import type { ReaderSocketParams } from "../../src/service/socket-params.ts";
 import { type Refusal, unwrap } from "../../src/wire/errors.ts";
 import { parseFrame } from "../../src/wire/json.ts";
 import { KiB, limits } from "../../src/wire/limits.ts";
 import { EventAck } from "../../src/wire/runs.ts";
-import { recentCaller, recentTarget } from "../shared/recent-reads.ts";
+import { recentCaller, recentComputer } from "../shared/recent-reads.ts";
 import { SocketGuard } from "../shared/socket-guard.ts";
-import { acceptSocket, closeForGood, hasPulse, openSockets, sendText } from "../shared/sockets.ts";
+import { closeForGood, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import type { RunContext } from "./context.ts";
 
-const READER = "reader";
-/** Small frames share a mark, so that the marks of a whole window fit in an attachment. */
+/** Small frames share a mark, so that the marks of a whole window fit in the socket's state. */
 const MARK_BYTES = 64 * KiB;
 
-export interface NewReader {
-  tokenId: string;
-  seesPaths: boolean;
-  after: number;
-}
-
-interface Attachment extends NewReader {
-  openedAt: number;
+interface ReaderSocketState extends ReaderSocketParams, SocketState {
   /** What has been sent and not acknowledged. */
   unacknowledged: { through: number; bytes: number }[];
 }
@@ -28,6 +21,7 @@ interface Attachment extends NewReader {
 /** The WebSockets that follow the log. Each is fed from storage within a window, so a slow one only falls behind. */
 export class Readers {
   readonly #run: RunContext;
+  readonly #sockets: TaggedSockets<ReaderSocketState>;
   readonly #guard = new SocketGuard(
     (socket) => this.#checkAccess(socket),
     () => this.#run.log.state?.origin.id,
@@ -35,19 +29,19 @@ export class Readers {
 
   constructor(run: RunContext) {
     this.#run = run;
+    this.#sockets = new TaggedSockets(run.ctx, "reader");
   }
 
   get any(): boolean {
-    return this.#sockets().length > 0;
+    return this.#sockets.open().length > 0;
   }
 
-  get anyAwake(): boolean {
-    return this.#sockets().some((socket) => hasPulse(this.#run.ctx, socket, attachmentOf(socket).openedAt));
+  get anyResponsive(): boolean {
+    return this.#sockets.open().some((socket) => this.#sockets.isResponsive(socket));
   }
 
-  accept(reader: NewReader): Response {
-    const { socket, response } = acceptSocket(this.#run.ctx, READER);
-    attach(socket, { ...reader, openedAt: Date.now(), unacknowledged: [] });
+  accept(reader: ReaderSocketParams): Response {
+    const { socket, response } = this.#sockets.accept({ ...reader, unacknowledged: [] });
     this.#guard.admit(socket);
     this.#feed(socket);
     return response;
@@ -56,24 +50,24 @@ export class Readers {
   receive(socket: WebSocket, message: string | ArrayBuffer): void {
     const ack = parseFrame(EventAck, message);
     if (!ack.ok) return;
-    const attachment = attachmentOf(socket);
-    const unacknowledged = attachment.unacknowledged.filter(({ through }) => through > ack.value.after);
-    attach(socket, { ...attachment, unacknowledged });
+    const reader = this.#sockets.stateOf(socket);
+    const unacknowledged = reader.unacknowledged.filter(({ through }) => through > ack.value.after);
+    this.#sockets.save(socket, { ...reader, unacknowledged });
     this.#feed(socket);
   }
 
   update(): void {
-    for (const socket of this.#sockets()) this.#feed(socket);
+    for (const socket of this.#sockets.open()) this.#feed(socket);
   }
 
   dismiss(why: Refusal): void {
-    for (const socket of this.#sockets()) closeForGood(socket, why);
+    for (const socket of this.#sockets.open()) closeForGood(socket, why);
   }
 
   #feed(socket: WebSocket): void {
     this.#guard.use(socket, () => {
       const { lastSeq, closed } = this.#run.state();
-      const reader = attachmentOf(socket);
+      const reader = this.#sockets.stateOf(socket);
       const marks = reader.unacknowledged;
       while (reader.after < lastSeq && marks.reduce((sum, { bytes }) => sum + bytes, 0) < limits.readerWindowBytes) {
         const slice = this.#run.store.slice(reader.after, lastSeq);
@@ -82,7 +76,7 @@ export class Readers {
         const joined = (marks.at(-1)?.bytes ?? MARK_BYTES) < MARK_BYTES ? marks.pop() : undefined;
         marks.push({ through: slice.through, bytes: (joined?.bytes ?? 0) + slice.lines.length });
       }
-      attach(socket, reader);
+      this.#sockets.save(socket, reader);
       if (closed && reader.after >= lastSeq)
         closeForGood(socket, { code: "run_closed", message: "That was its last event." });
     });
@@ -92,23 +86,14 @@ export class Readers {
     const { platform, state } = this.#run;
     const { origin } = state();
     const [principal, computer] = await Promise.all([
-      recentCaller(platform, attachmentOf(socket).tokenId),
-      recentTarget(platform, origin.targetId),
+      recentCaller(platform, this.#sockets.stateOf(socket).tokenId),
+      recentComputer(platform, origin.targetId),
     ]);
     if (!computer) return unwrap(runNotFound(origin.id));
     unwrap(checkRunAccess(principal, "read", origin, computer));
-    attach(socket, { ...attachmentOf(socket), seesPaths: checkRunAccess(principal, "inspect", origin, computer).ok });
+    this.#sockets.save(socket, {
+      ...this.#sockets.stateOf(socket),
+      seesPaths: checkRunAccess(principal, "inspect", origin, computer).ok,
+    });
   }
-
-  #sockets(): WebSocket[] {
-    return openSockets(this.#run.ctx, READER);
-  }
-}
-
-function attachmentOf(socket: WebSocket): Attachment {
-  return socket.deserializeAttachment();
-}
-
-function attach(socket: WebSocket, attachment: Attachment): void {
-  socket.serializeAttachment(attachment);
 }

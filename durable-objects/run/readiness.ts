@@ -1,6 +1,6 @@
 import { accept, type Result, refuse } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
-import type { Room } from "./room.ts";
+import type { RunCoordinator } from "./coordinator.ts";
 
 const START_WITHIN_MS = 120_000;
 const WORKDIR_FAILURES = new Set(["workdir_missing", "workdir_forbidden", "outside_roots"]);
@@ -19,7 +19,7 @@ function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
 }
 
 /** Waits for the outcome of a new run's first attempt. Its caller keeps the object awake, so a timer costs nothing. */
-export async function agentReady({ store, waiters }: Room): Promise<Result<void>> {
+export async function agentReady({ store, waiters }: RunCoordinator): Promise<Result<void>> {
   const known = verdictIn(store.eventsAfter(0));
   if (known) return known;
   const { promise, resolve } = Promise.withResolvers<Result<void>>();

@@ -1,4 +1,4 @@
-import { findTarget, type TargetRow } from "../../src/db/targets.ts";
+import { type ComputerRow, findComputer } from "../../src/db/computers.ts";
 import { type Caller, reauthenticate } from "../../src/service/auth.ts";
 import type { Platform } from "../../src/service/env.ts";
 
@@ -25,6 +25,6 @@ export function recentCaller(platform: Platform, tokenId: string): Promise<Calle
   return recently(tokenId, () => reauthenticate(platform, tokenId));
 }
 
-export function recentTarget({ db }: Platform, id: string): Promise<TargetRow | undefined> {
-  return recently(id, () => findTarget(db, id));
+export function recentComputer({ db }: Platform, id: string): Promise<ComputerRow | undefined> {
+  return recently(id, () => findComputer(db, id));
 }

@@ -1,7 +1,5 @@
 import { RECHECK_AFTER_MS } from "../../src/domain/access.ts";
-import { logFailure } from "../../src/service/log.ts";
-import { RunholdError } from "../../src/wire/errors.ts";
-import { closeForGood, closeForRetry, isOpen } from "./sockets.ts";
+import { closeOnFailure, isOpen } from "./sockets.ts";
 
 /** Until its last check is this old, a socket is used while the next is under way, so that a stream never halts. */
 const TRUSTED_FOR_MS = 8000;
@@ -30,7 +28,7 @@ export class SocketGuard {
       try {
         if (isOpen(socket)) action();
       } catch (error) {
-        fail(socket, error, { runId: this.#runId() });
+        closeOnFailure(socket, error, { runId: this.#runId() });
       }
     };
     const age = Date.now() - (this.#checkedAt.get(socket) ?? 0);
@@ -44,17 +42,10 @@ export class SocketGuard {
     const checking = this.#check(socket)
       .then(
         () => this.#checkedAt.set(socket, began),
-        (error) => fail(socket, error, { runId: this.#runId() }),
+        (error) => closeOnFailure(socket, error, { runId: this.#runId() }),
       )
       .then(() => void this.#checking.delete(socket));
     this.#checking.set(socket, checking);
     return checking;
   }
-}
-
-/** The runtime swallows an exception in a socket's handler, and the peer would wait for ever. */
-export function fail(socket: WebSocket, error: unknown, ids?: Record<string, string | undefined>): void {
-  if (error instanceof RunholdError) return closeForGood(socket, error);
-  logFailure("socket", error, ids);
-  closeForRetry(socket);
 }

@@ -1,49 +1,102 @@
-/** What the three objects have in common: hibernating sockets with a heartbeat. */
-import type { Refusal } from "../../src/wire/errors.ts";
+/** Hibernating WebSockets with a heartbeat, as all three objects use them. */
+import { logFailure } from "../../src/service/log.ts";
+import { type Refusal, RunholdError } from "../../src/wire/errors.ts";
 import { CLOSE_FINAL, heartbeat } from "../../src/wire/limits.ts";
 
-/** How the Worker tells an object whose socket this is. Objects are not reachable from outside. */
-const HANDOVER_HEADER = "runhold-handover";
-
-export function upgradeRequest<Handover>(handover: Handover): Request {
-  const headers = { upgrade: "websocket", [HANDOVER_HEADER]: encodeURIComponent(JSON.stringify(handover)) };
-  return new Request("https://object/", { headers });
+/** The handlers that the runtime calls. It requires none of them, but every object needs all three. */
+export interface ObjectSocketHandlers {
+  webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void>;
+  webSocketClose(socket: WebSocket): Promise<void>;
+  webSocketError(socket: WebSocket): Promise<void>;
 }
 
-export function handoverOf<Handover>(request: Request): Handover {
-  return JSON.parse(decodeURIComponent(request.headers.get(HANDOVER_HEADER) ?? ""));
+interface SocketListener {
+  onMessage(socket: WebSocket, message: string | ArrayBuffer): void | Promise<void>;
+  /** The socket has closed or failed. */
+  onEnd(socket: WebSocket): void | Promise<void>;
 }
 
-export function answerHeartbeats(ctx: DurableObjectState): void {
+/** Makes an object's handlers, and has the runtime answer heartbeats without waking the object. */
+export function socketHandlers(ctx: DurableObjectState, listener: SocketListener): ObjectSocketHandlers {
   ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(heartbeat.ping, heartbeat.pong));
+  const end = async (socket: WebSocket): Promise<void> => {
+    socket.close();
+    await listener.onEnd(socket);
+  };
+  return {
+    async webSocketMessage(socket, message) {
+      try {
+        await listener.onMessage(socket, message);
+      } catch (error) {
+        closeOnFailure(socket, error);
+      }
+    },
+    webSocketClose: end,
+    // A socket that fails gets no close event.
+    webSocketError: end,
+  };
 }
 
-export function acceptSocket(ctx: DurableObjectState, tag: string): { socket: WebSocket; response: Response } {
-  const { 0: client, 1: socket } = new WebSocketPair();
-  ctx.acceptWebSocket(socket, [tag]);
-  return { socket, response: new Response(null, { status: 101, webSocket: client }) };
+export interface SocketState {
+  openedAt: number;
+}
+
+/**
+ * An object's sockets of one kind. Each has a state that the runtime keeps with the socket, so it outlives hibernation
+ * and costs no stored row. The runtime calls that state the socket's attachment, and limits its size.
+ */
+export class TaggedSockets<State extends SocketState> {
+  readonly #ctx: DurableObjectState;
+  readonly #tag: string;
+
+  constructor(ctx: DurableObjectState, tag: string) {
+    this.#ctx = ctx;
+    this.#tag = tag;
+  }
+
+  /** The response gives the other end of the socket to whoever dialled. */
+  accept(state: Omit<State, "openedAt">): { socket: WebSocket; response: Response } {
+    const { 0: client, 1: socket } = new WebSocketPair();
+    this.#ctx.acceptWebSocket(socket, [this.#tag]);
+    socket.serializeAttachment({ ...state, openedAt: Date.now() });
+    return { socket, response: new Response(null, { status: 101, webSocket: client }) };
+  }
+
+  open(): WebSocket[] {
+    return this.#ctx.getWebSockets(this.#tag).filter(isOpen);
+  }
+
+  includes(socket: WebSocket): boolean {
+    return this.#ctx.getTags(socket).includes(this.#tag);
+  }
+
+  /** A copy: a change to it is kept only by `save`. */
+  stateOf(socket: WebSocket): State {
+    return socket.deserializeAttachment();
+  }
+
+  save(socket: WebSocket, state: State): void {
+    socket.serializeAttachment(state);
+  }
+
+  /** When its last heartbeat came, or else when it opened. */
+  lastHeard(socket: WebSocket): number {
+    return this.#ctx.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? this.stateOf(socket).openedAt;
+  }
+
+  /** False once its heartbeats have stopped. A socket whose network has gone still looks open. */
+  isResponsive(socket: WebSocket): boolean {
+    return Date.now() - this.lastHeard(socket) < heartbeat.offlineAfterMs;
+  }
 }
 
 export function isOpen(socket: WebSocket): boolean {
   return socket.readyState === WebSocket.OPEN;
 }
 
-export function openSockets(ctx: DurableObjectState, tag?: string): WebSocket[] {
-  return ctx.getWebSockets(tag).filter(isOpen);
-}
-
-/** A socket may close at any moment, and whoever was on it asks again for what they missed. */
+/** Sends nothing on a socket that has closed. Its client will dial again, and ask for what it missed. */
 export function sendText(socket: WebSocket, text: string): void {
   if (isOpen(socket)) socket.send(text);
-}
-
-export function lastHeard(ctx: DurableObjectState, socket: WebSocket, openedAt: number): number {
-  return ctx.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? openedAt;
-}
-
-/** False for a socket that is open only because its loss was silent. */
-export function hasPulse(ctx: DurableObjectState, socket: WebSocket, openedAt: number): boolean {
-  return Date.now() - lastHeard(ctx, socket, openedAt) < heartbeat.offlineAfterMs;
 }
 
 const CLOSE_REASON_BYTES = 123;
@@ -56,4 +109,14 @@ export function closeForGood(socket: WebSocket, { code, message }: Refusal): voi
 
 export function closeForRetry(socket: WebSocket): void {
   if (isOpen(socket)) socket.close(1011, "Dial again.");
+}
+
+/**
+ * Closes a socket whose handler threw: for good after a refusal, and otherwise so that its client dials again.
+ * The runtime would swallow the exception, and the client would wait for ever.
+ */
+export function closeOnFailure(socket: WebSocket, error: unknown, ids?: Record<string, string | undefined>): void {
+  if (error instanceof RunholdError) return closeForGood(socket, error);
+  logFailure("socket", error, ids);
+  closeForRetry(socket);
 }

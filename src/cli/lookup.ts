@@ -2,13 +2,13 @@
 import { type Client, listAll } from "../client/api.ts";
 import { pickByName, suggestion } from "../domain/names.ts";
 import type { Agent } from "../wire/agents.ts";
+import type { Computer, Folder } from "../wire/computers.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Run } from "../wire/runs.ts";
-import type { Folder, Target } from "../wire/targets.ts";
 
 const LONGEST_SEARCH = 200;
 
-export async function findComputer(client: Client, typed: string): Promise<Target> {
+export async function findComputer(client: Client, typed: string): Promise<Computer> {
   return pickByName("computer", await listAll(client.listTargets), typed);
 }
 

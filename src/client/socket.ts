@@ -59,10 +59,10 @@ export function keepSocket(
   function ping(): void {
     heard = false;
     socket.send(heartbeat.ping);
-    timer = setTimeout(checkPulse, patienceMs);
+    timer = setTimeout(checkForReply, patienceMs);
   }
 
-  function checkPulse(): void {
+  function checkForReply(): void {
     if (heard) {
       patienceMs = heartbeat.replyWithinMs;
       timer = setTimeout(ping, heartbeat.everyMs - patienceMs);

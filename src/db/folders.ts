@@ -1,10 +1,10 @@
 import { and, eq, getTableColumns } from "drizzle-orm";
 import type { Principal } from "../domain/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
-import type { Folder } from "../wire/targets.ts";
+import type { Folder } from "../wire/computers.ts";
+import { computersSeenBy } from "./computers.ts";
 import { byId, type Database, newestFirst } from "./database.ts";
-import { folders, targets } from "./schema.ts";
-import { targetsSeenBy } from "./targets.ts";
+import { computers, folders } from "./schema.ts";
 
 export async function insertFolder(db: Database, folder: Folder): Promise<void> {
   await db.insert(folders).values(folder);
@@ -23,8 +23,8 @@ export async function listFolders(db: Database, principal: Principal, query: Pag
   const rows = await db
     .select(getTableColumns(folders))
     .from(folders)
-    .innerJoin(targets, eq(targets.id, folders.targetId))
-    .where(and(targetsSeenBy(principal), pager.where))
+    .innerJoin(computers, eq(computers.id, folders.targetId))
+    .where(and(computersSeenBy(principal), pager.where))
     .orderBy(...pager.orderBy)
     .limit(pager.limit);
   return pager.page(rows, byId, (row) => row);

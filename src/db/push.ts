@@ -1,6 +1,6 @@
 import { and, eq, inArray, or } from "drizzle-orm";
 import type { Database } from "./database.ts";
-import { keyPairs, pushSubscriptions, targets } from "./schema.ts";
+import { computers, keyPairs, pushSubscriptions } from "./schema.ts";
 
 export type PushSubscriptionRow = typeof pushSubscriptions.$inferSelect;
 export type KeyPair = Pick<typeof keyPairs.$inferSelect, "publicKey" | "privateKey">;
@@ -22,7 +22,7 @@ export function findPushSubscription(db: Database, id: string): Promise<PushSubs
 
 /** The subscriptions of a run's creator and of its computer's owner. */
 export function pushSubscriptionsFor(db: Database, run: { user: string; targetId: string }): Promise<{ id: string }[]> {
-  const owner = db.select({ owner: targets.owner }).from(targets).where(eq(targets.id, run.targetId));
+  const owner = db.select({ owner: computers.owner }).from(computers).where(eq(computers.id, run.targetId));
   const theirs = or(eq(pushSubscriptions.user, run.user), inArray(pushSubscriptions.user, owner));
   return db.select({ id: pushSubscriptions.id }).from(pushSubscriptions).where(theirs);
 }

@@ -3,10 +3,10 @@ import { isAdmin, type Principal } from "../domain/access.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction } from "../wire/interactions.ts";
 import type { Run, RunQuery } from "../wire/runs.ts";
+import { computersSeenBy } from "./computers.ts";
 import { byId, type Database, newestFirst } from "./database.ts";
 import { upsertInteraction } from "./interactions.ts";
-import { interactions, runs, targets } from "./schema.ts";
-import { targetsSeenBy } from "./targets.ts";
+import { computers, interactions, runs } from "./schema.ts";
 
 /** In one write, so that a listing never shows a blocked run without its question. */
 export async function indexRun(
@@ -16,7 +16,7 @@ export async function indexRun(
   changed: Interaction[],
 ): Promise<void> {
   const { id, threadId, agent, user, targetId, status, lastSeq, createdAt } = view;
-  const owner = sql`(select ${targets.owner} from ${targets} where ${targets.id} = ${targetId})`;
+  const owner = sql`(select ${computers.owner} from ${computers} where ${computers.id} = ${targetId})`;
   const upsertRun = db
     .insert(runs)
     .values({ id, threadId, agent, user, owner, targetId, askedWorkdir, status, lastSeq, view, createdAt })
@@ -58,12 +58,12 @@ function matching(filter: RunFilter): SQL | undefined {
 
 export async function listRuns(db: Database, principal: Principal, filter: RunFilter): Promise<Page<ListedRun>> {
   const pager = newestFirst(filter, runs.createdAt, runs.id);
-  const reachable = targetsSeenBy(principal) ?? sql`1`;
+  const reachable = computersSeenBy(principal) ?? sql`1`;
   const select = (whose: SQL | undefined): Promise<ListedRun[]> =>
     db
       .select({ run: runs.view, reachable: sql`${reachable}`.mapWith(Boolean) })
       .from(runs)
-      .leftJoin(targets, eq(targets.id, runs.targetId))
+      .leftJoin(computers, eq(computers.id, runs.targetId))
       .where(and(whose, matching(filter), filter.reachable ? reachable : undefined, pager.where))
       .orderBy(...pager.orderBy)
       .limit(pager.limit);

@@ -3,10 +3,10 @@ import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { Scope } from "../wire/access.ts";
 import type { AgentSpec } from "../wire/agents.ts";
+import type { Launcher } from "../wire/computers.ts";
 import type { CatalogTool, NewPushSubscription, NewTool, Webhook, WebhookEvent } from "../wire/integrations.ts";
 import type { Interaction } from "../wire/interactions.ts";
 import type { Run, RunStatus } from "../wire/runs.ts";
-import type { Launcher } from "../wire/targets.ts";
 
 export const tokens = sqliteTable("tokens", {
   id: text().primaryKey(),
@@ -22,7 +22,7 @@ export const tokens = sqliteTable("tokens", {
   createdAt: text().notNull(),
 });
 
-/** Single-use codes. The subject of a pairing code is a target, and of a sign-in code a token. */
+/** Single-use codes. The subject of a pairing code is a computer, and of a sign-in code a token. */
 export const codes = sqliteTable("codes", {
   hash: text().primaryKey(),
   purpose: text({ enum: ["pairing", "sign_in"] }).notNull(),
@@ -30,7 +30,7 @@ export const codes = sqliteTable("codes", {
   expiresAt: text().notNull(),
 });
 
-export const targets = sqliteTable(
+export const computers = sqliteTable(
   "targets",
   {
     id: text().primaryKey(),

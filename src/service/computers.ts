@@ -1,16 +1,16 @@
 import type * as z from "zod";
+import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
 import { findFolder } from "../db/folders.ts";
-import { findPrimary, findTarget, type TargetRow } from "../db/targets.ts";
 import { checkGate, type Principal, seesComputer } from "../domain/access.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
 import type { ComputerQuery } from "../wire/link.ts";
-import type { Place } from "../wire/runs.ts";
+import type { RunLocation } from "../wire/runs.ts";
 import type { Platform } from "./env.ts";
 import { unpack } from "./packed.ts";
 
-export async function visibleComputer({ db }: Platform, principal: Principal, id: string): Promise<TargetRow> {
-  const computer = await findTarget(db, id);
+export async function visibleComputer({ db }: Platform, principal: Principal, id: string): Promise<ComputerRow> {
+  const computer = await findComputer(db, id);
   if (computer && !computer.deletedAt && seesComputer(principal, computer)) return computer;
   throw new RunholdError("not_found", `There is no computer "${id}". List yours with: runhold computers`);
 }
@@ -19,16 +19,20 @@ export function folderNotFound(id: string): RunholdError {
   return new RunholdError("not_found", `There is no folder "${id}". List yours with: runhold folders`);
 }
 
-export interface ResolvedPlace {
-  computer: TargetRow;
+export interface ResolvedLocation {
+  computer: ComputerRow;
   folderId: string | null;
   workdir: string | null;
   viaPrimary: boolean;
 }
 
 /** Finds the computer that a request means, and only then applies the gate to it. */
-export async function resolvePlace(platform: Platform, principal: Principal, place: Place): Promise<ResolvedPlace> {
-  const resolved = await locate(platform, principal, place);
+export async function resolveLocation(
+  platform: Platform,
+  principal: Principal,
+  location: RunLocation,
+): Promise<ResolvedLocation> {
+  const resolved = await locate(platform, principal, location);
   unwrap(checkGate(principal, resolved.computer));
   return resolved;
 }
@@ -36,11 +40,11 @@ export async function resolvePlace(platform: Platform, principal: Principal, pla
 async function locate(
   platform: Platform,
   principal: Principal,
-  { folderId, targetId, workdir }: Place,
-): Promise<ResolvedPlace> {
+  { folderId, targetId, workdir }: RunLocation,
+): Promise<ResolvedLocation> {
   if (folderId) {
     const folder = await findFolder(platform.db, folderId);
-    const computer = folder && (await findTarget(platform.db, folder.targetId));
+    const computer = folder && (await findComputer(platform.db, folder.targetId));
     if (!folder || !computer || !seesComputer(principal, computer)) throw folderNotFound(folderId);
     if ((targetId ?? folder.targetId) !== folder.targetId || (workdir ?? folder.path) !== folder.path) {
       throw new RunholdError("invalid_request", "A folder fixes the computer and the directory. Leave those two out.");
@@ -59,8 +63,8 @@ async function locate(
   return { computer, folderId: null, workdir: workdir ?? computer.roots[0] ?? null, viaPrimary: !targetId };
 }
 
-export async function requireOnline(platform: Platform, computer: Pick<TargetRow, "id" | "name">): Promise<void> {
-  const { online, lastSeenAt } = await platform.target(computer.id).presence();
+export async function requireOnline(platform: Platform, computer: Pick<ComputerRow, "id" | "name">): Promise<void> {
+  const { online, lastSeenAt } = await platform.computer(computer.id).presence();
   if (online) return;
   const since = lastSeenAt ? ` since ${lastSeenAt.slice(0, 16).replace("T", " ")} UTC` : " so far";
   throw new RunholdError(
@@ -70,8 +74,8 @@ export async function requireOnline(platform: Platform, computer: Pick<TargetRow
 }
 
 /** The computer that a pairing code or a computer's token stands for. */
-export async function presentComputer({ db }: Platform, id: string | null): Promise<TargetRow> {
-  const computer = id === null ? undefined : await findTarget(db, id);
+export async function presentComputer({ db }: Platform, id: string | null): Promise<ComputerRow> {
+  const computer = id === null ? undefined : await findComputer(db, id);
   if (computer && !computer.deletedAt) return computer;
   throw new RunholdError(
     "unauthenticated",
@@ -81,12 +85,12 @@ export async function presentComputer({ db }: Platform, id: string | null): Prom
 
 export async function askComputer<T>(
   platform: Platform,
-  computer: TargetRow,
+  computer: ComputerRow,
   query: ComputerQuery,
   answer: z.ZodType<T>,
 ): Promise<T> {
   await requireOnline(platform, computer);
-  const parsed = parseAs(answer, unpack(unwrap(await platform.target(computer.id).ask(query))));
+  const parsed = parseAs(answer, unpack(unwrap(await platform.computer(computer.id).ask(query))));
   if (parsed.ok) return parsed.value;
   throw new RunholdError(
     "computer_failed",

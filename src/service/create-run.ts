@@ -1,4 +1,3 @@
-import type { RunSummary } from "../../durable-objects/run/index.ts";
 import { findRevision } from "../db/agents.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
@@ -10,9 +9,10 @@ import type { ConfigOption } from "../wire/content.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { NewRun } from "../wire/runs.ts";
-import { requireOnline, resolvePlace } from "./computers.ts";
+import { requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
+import type { RunSummary } from "./objects.ts";
 import { pack } from "./packed.ts";
 import { idempotencyOf, type RunAccess } from "./runs.ts";
 
@@ -37,7 +37,7 @@ export async function requireRevision({ db }: Platform, agent: string, number?: 
 export async function createRun(platform: Platform, request: NewRun, creation: Creation): Promise<RunAccess> {
   const { principal, via, prewarm = false } = creation;
   unwrap(checkScope(principal, "run_write"));
-  const { computer, ...place } = await resolvePlace(platform, principal, request);
+  const { computer, ...location } = await resolveLocation(platform, principal, request);
   const { agent, revision, createdAt: _, ...spec } = await requireRevision(platform, request.agent, creation.revision);
   if (request.threadId) await requireThread(platform, principal, request.threadId);
   if (creation.onlineOnly) await requireOnline(platform, computer);
@@ -51,7 +51,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     spec,
     user: principal.user,
     targetId: computer.id,
-    ...place,
+    ...location,
     worktree: request.worktree ?? false,
     config: request.config ?? {},
     prewarmed: prewarm,

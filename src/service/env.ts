@@ -1,7 +1,5 @@
-import type { AcpConnection } from "../../durable-objects/acp-connection/index.ts";
-import type { Run } from "../../durable-objects/run/index.ts";
-import type { Target } from "../../durable-objects/target/index.ts";
 import { type Database, database } from "../db/database.ts";
+import type { AcpConnectionObject, ComputerObject, RunObject } from "./objects.ts";
 
 export interface Env {
   DB: D1Database;
@@ -22,9 +20,9 @@ export type Remote<T> = {
 export interface Platform {
   db: Database;
   adminToken: string | undefined;
-  run(id: string): Remote<Run>;
-  target(id: string): Remote<Target>;
-  connection(id: string): Remote<AcpConnection>;
+  run(id: string): Remote<RunObject>;
+  computer(id: string): Remote<ComputerObject>;
+  connection(id: string): Remote<AcpConnectionObject>;
   newConnectionId(): string;
 }
 
@@ -33,9 +31,9 @@ export function platformOf(env: Env): Platform {
   return {
     db: database(env.DB),
     adminToken: env.RUNHOLD_ADMIN_TOKEN?.trim() || undefined,
-    run: (id) => env.RUN.getByName(id) as unknown as Remote<Run>,
-    target: (id) => env.TARGET.getByName(id) as unknown as Remote<Target>,
-    connection: (id) => connections.get(connections.idFromString(id)) as unknown as Remote<AcpConnection>,
+    run: (id) => env.RUN.getByName(id) as unknown as Remote<RunObject>,
+    computer: (id) => env.TARGET.getByName(id) as unknown as Remote<ComputerObject>,
+    connection: (id) => connections.get(connections.idFromString(id)) as unknown as Remote<AcpConnectionObject>,
     newConnectionId: () => connections.newUniqueId().toString(),
   };
 }

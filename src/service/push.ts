@@ -1,6 +1,6 @@
 import { generateRequestDetails, generateVAPIDKeys } from "web-push-neo";
+import { findComputer } from "../db/computers.ts";
 import { deletePushSubscription, findPushSubscription, type PushSubscriptionRow, vapidKeys } from "../db/push.ts";
-import { findTarget } from "../db/targets.ts";
 import { checkRunAccess } from "../domain/access.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Run } from "../wire/runs.ts";
@@ -43,7 +43,7 @@ export async function sendPush(platform: Platform, subscriptionId: string, run: 
 async function mayAnswer(platform: Platform, subscription: PushSubscriptionRow, run: Run): Promise<boolean> {
   try {
     const principal = await reauthenticate(platform, subscription.tokenId);
-    const computer = await findTarget(platform.db, run.targetId);
+    const computer = await findComputer(platform.db, run.targetId);
     return computer !== undefined && checkRunAccess(principal, "decide", run, computer).ok;
   } catch (error) {
     if (!(error instanceof RunholdError)) throw error;

@@ -1,6 +1,6 @@
 /** What a person does with a run that exists, through REST and ACP alike. */
-import type { RunSummary } from "../../durable-objects/run/index.ts";
-import { findPrimary, findTarget, type TargetRow } from "../db/targets.ts";
+
+import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
 import { checkRunAccess, mayBeMode, type Principal, type RunAction, runNotFound } from "../domain/access.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { redactRun } from "../domain/views/redact.ts";
@@ -9,18 +9,19 @@ import type { Idempotency } from "../wire/events.ts";
 import type { Run } from "../wire/runs.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, digest } from "./ids.ts";
+import type { RunSummary } from "./objects.ts";
 import { pack } from "./packed.ts";
 
 /** A run, and one person's standing with it. */
 export interface RunAccess extends RunSummary {
   principal: Principal;
-  computer: TargetRow;
+  computer: ComputerRow;
 }
 
 /** Checks nothing but that the run exists. */
 export async function findRun(platform: Platform, principal: Principal, id: string): Promise<RunAccess> {
   const summary = await platform.run(id).summary();
-  const computer = summary && !summary.origin.prewarmed && (await findTarget(platform.db, summary.run.targetId));
+  const computer = summary && !summary.origin.prewarmed && (await findComputer(platform.db, summary.run.targetId));
   return summary && computer ? { ...summary, principal, computer } : unwrap(runNotFound(id));
 }
 

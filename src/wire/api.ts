@@ -3,10 +3,10 @@ import * as z from "zod";
 import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Token } from "./access.ts";
 import { Agent, Binding, NewBinding, NewRevision, Revision } from "./agents.ts";
 import { PageQuery, pageOf } from "./common.ts";
+import * as computers from "./computers.ts";
 import * as integrations from "./integrations.ts";
 import { Answer, Interaction, InteractionQuery, RunInteractionQuery } from "./interactions.ts";
 import * as runs from "./runs.ts";
-import * as targets from "./targets.ts";
 
 export interface Operation {
   /** The method and the path, with `{name}` for a parameter. */
@@ -47,18 +47,18 @@ export const api = {
   signIn: { route: "POST /v1/sign-in", summary: "Trade a sign-in link's code for a cookie", needs: "nothing", body: SignIn, response: Me },
   signOut: { route: "POST /v1/sign-out", summary: "Revoke this browser's token and clear its cookie", needs: "user" },
 
-  createTarget: { route: "POST /v1/targets", summary: "Add a computer, and get the command that pairs it", needs: "workspace_write", body: targets.NewTarget, response: targets.PairingTarget, creates: true },
-  listTargets: { route: "GET /v1/targets", summary: "List the computers that you own or share", needs: "user", query: PageQuery, response: pageOf(targets.Target) },
-  getTarget: { route: "GET /v1/targets/{id}", summary: "Read a computer", needs: "user", response: targets.Target },
-  updateTarget: { route: "PATCH /v1/targets/{id}", summary: "Rename or share a computer, or make it the primary", needs: "workspace_write", body: targets.TargetChange, response: targets.Target },
+  createTarget: { route: "POST /v1/targets", summary: "Add a computer, and get the command that pairs it", needs: "workspace_write", body: computers.NewComputer, response: computers.PairingComputer, creates: true },
+  listTargets: { route: "GET /v1/targets", summary: "List the computers that you own or share", needs: "user", query: PageQuery, response: pageOf(computers.Computer) },
+  getTarget: { route: "GET /v1/targets/{id}", summary: "Read a computer", needs: "user", response: computers.Computer },
+  updateTarget: { route: "PATCH /v1/targets/{id}", summary: "Rename or share a computer, or make it the primary", needs: "workspace_write", body: computers.ComputerChange, response: computers.Computer },
   deleteTarget: { route: "DELETE /v1/targets/{id}", summary: "Remove a computer, and close its runs", needs: "workspace_write" },
-  createPairing: { route: "POST /v1/targets/{id}/pairing", summary: "Get a new pairing command, whose use revokes the old token", needs: "workspace_write", response: targets.PairingTarget, creates: true },
-  listDirectories: { route: "GET /v1/targets/{id}/directories", summary: "List a computer's roots, or a directory under one", needs: "run_read", query: targets.DirectoryQuery, response: targets.DirectoryListing },
-  pair: { route: "POST /v1/pair", summary: "Trade a pairing code for a computer's token", needs: "nothing", body: targets.PairRequest, response: targets.Paired },
-  checkLink: { route: "GET /v1/link/check", summary: "Show which computer a token belongs to", needs: "computer", response: targets.LinkCheck },
+  createPairing: { route: "POST /v1/targets/{id}/pairing", summary: "Get a new pairing command, whose use revokes the old token", needs: "workspace_write", response: computers.PairingComputer, creates: true },
+  listDirectories: { route: "GET /v1/targets/{id}/directories", summary: "List a computer's roots, or a directory under one", needs: "run_read", query: computers.DirectoryQuery, response: computers.DirectoryListing },
+  pair: { route: "POST /v1/pair", summary: "Trade a pairing code for a computer's token", needs: "nothing", body: computers.PairRequest, response: computers.Paired },
+  checkLink: { route: "GET /v1/link/check", summary: "Show which computer a token belongs to", needs: "computer", response: computers.LinkCheck },
 
-  createFolder: { route: "POST /v1/folders", summary: "Save a computer and a path under a name", needs: "workspace_write", body: targets.NewFolder, response: targets.Folder, creates: true },
-  listFolders: { route: "GET /v1/folders", summary: "List folders", needs: "workspace_read", query: PageQuery, response: pageOf(targets.Folder) },
+  createFolder: { route: "POST /v1/folders", summary: "Save a computer and a path under a name", needs: "workspace_write", body: computers.NewFolder, response: computers.Folder, creates: true },
+  listFolders: { route: "GET /v1/folders", summary: "List folders", needs: "workspace_read", query: PageQuery, response: pageOf(computers.Folder) },
   deleteFolder: { route: "DELETE /v1/folders/{id}", summary: "Forget a folder, and leave its files", needs: "workspace_write" },
 
   listAgents: { route: "GET /v1/agents", summary: "List agents", needs: "user", query: PageQuery, response: pageOf(Agent) },

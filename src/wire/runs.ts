@@ -61,14 +61,14 @@ const Prompt = z
   .transform((prompt): PromptBlock[] => (typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt));
 
 /** Where an agent runs: a folder, or a computer and a directory. The computer defaults to the user's primary. */
-export const Place = z.strictObject({
+export const RunLocation = z.strictObject({
   folderId: z.string().nullish(),
   targetId: z.string().nullish(),
   workdir: RemotePath.nullish(),
 });
-export type Place = z.infer<typeof Place>;
+export type RunLocation = z.infer<typeof RunLocation>;
 
-export const NewRuntime = Place.extend({ agent: Slug });
+export const NewRuntime = RunLocation.extend({ agent: Slug });
 export type NewRuntime = z.infer<typeof NewRuntime>;
 
 export const NewRun = NewRuntime.extend({

@@ -8,6 +8,7 @@ import { problemResponse } from "./problems.ts";
 import { accessHandlers } from "./routes/access.ts";
 import { openAcp } from "./routes/acp.ts";
 import { agentHandlers } from "./routes/agents.ts";
+import { computerHandlers } from "./routes/computers.ts";
 import { folderHandlers } from "./routes/folders.ts";
 import { interactionHandlers } from "./routes/interactions.ts";
 import { openControl, openRunLink } from "./routes/link.ts";
@@ -16,12 +17,11 @@ import { relayMcp } from "./routes/mcp-gateway.ts";
 import { mcpServerHandlers } from "./routes/mcp-servers.ts";
 import { notificationHandlers } from "./routes/notifications.ts";
 import { runHandlers } from "./routes/runs.ts";
-import { targetHandlers } from "./routes/targets.ts";
 
 /** An operation without a handler is a compile error. */
 const handlers: Handlers<keyof Api> = {
   ...accessHandlers,
-  ...targetHandlers,
+  ...computerHandlers,
   ...folderHandlers,
   ...agentHandlers,
   ...mcpServerHandlers,

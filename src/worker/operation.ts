@@ -16,7 +16,7 @@ export interface AppEnv {
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
 /** A request that has been authenticated, checked for its scope, and parsed. */
-export interface Call<Op extends Operation> {
+export interface HandlerCall<Op extends Operation> {
   c: Context<AppEnv>;
   platform: Platform;
   caller: Op["needs"] extends "nothing" ? undefined : Caller;
@@ -25,9 +25,9 @@ export interface Call<Op extends Operation> {
   body: Parsed<Op["body"]>;
 }
 
-type Outcome<Op extends Operation> = Op["response"] extends z.ZodType ? z.output<Op["response"]> : unknown;
+type HandlerOutcome<Op extends Operation> = Op["response"] extends z.ZodType ? z.output<Op["response"]> : unknown;
 
-export type Handler<Op extends Operation> = (call: Call<Op>) => Promise<Outcome<Op> | Response>;
+export type Handler<Op extends Operation> = (call: HandlerCall<Op>) => Promise<HandlerOutcome<Op> | Response>;
 export type Handlers<Name extends keyof Api> = { [N in Name]: Handler<Api[N]> };
 
 /** Types a group of handlers by their names. */
@@ -50,7 +50,7 @@ export function serve(operation: Operation, handle: Handler<Operation>): (c: Con
     const given = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
     const query = operation.query && unwrap(parseAs(operation.query, given));
     const body = operation.body && unwrap(parseAs(operation.body, await readJson(c.req)));
-    const outcome = await handle({ c, platform, caller, params: c.req.param(), query, body } as Call<Operation>);
+    const outcome = await handle({ c, platform, caller, params: c.req.param(), query, body } as HandlerCall<Operation>);
     if (outcome instanceof Response) return outcome;
     c.header("cache-control", "no-store");
     return operation.response ? c.json(outcome, operation.creates ? 201 : 200) : c.body(null, 204);

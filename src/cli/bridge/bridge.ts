@@ -21,7 +21,7 @@ interface Owed {
   cancelled?: boolean;
 }
 
-interface Question {
+interface OpenQuestion {
   sessionId: string;
   interactionId: string;
   /** The editor's reply, kept until the service says that the question is settled. */
@@ -41,7 +41,7 @@ const EditorParams = z.looseObject({ mcpServers: z.array(z.unknown()).optional()
 export class Bridge {
   readonly #ports: BridgePorts;
   readonly #bookmarks = new Map<string, Bookmark>();
-  readonly #questions = new Map<RequestId, Question>();
+  readonly #questions = new Map<RequestId, OpenQuestion>();
   #owed: Owed[] = [];
   #initialized: Owed | undefined;
   #sent = 0;

@@ -4,8 +4,8 @@ import { readJsonFile } from "../../client/read-json-file.ts";
 import { completeRevision } from "../../domain/revisions.ts";
 import { NewRevision } from "../../wire/agents.ts";
 import { Slug } from "../../wire/common.ts";
+import type { Computer } from "../../wire/computers.ts";
 import { RunholdError } from "../../wire/errors.ts";
-import type { Target } from "../../wire/targets.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { parseFlag } from "../flag.ts";
 import { findAgent } from "../lookup.ts";
@@ -33,7 +33,7 @@ export async function list(flags: ClientFlags): Promise<void> {
   );
 }
 
-function offering(computers: Target[], launcher: string): string[] {
+function offering(computers: Computer[], launcher: string): string[] {
   return computers.filter(({ launchers }) => launchers.some(({ name }) => name === launcher)).map(({ name }) => name);
 }
 

@@ -2,8 +2,8 @@ import { quote } from "shlex";
 import { type Client, listAll } from "../../client/api.ts";
 import { isNamed } from "../../domain/names.ts";
 import { UserName } from "../../wire/common.ts";
+import type { Computer, ComputerChange, PairingComputer } from "../../wire/computers.ts";
 import { RunholdError } from "../../wire/errors.ts";
-import type { PairingTarget, Target, TargetChange } from "../../wire/targets.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { parseFlag } from "../flag.ts";
 import { findComputer } from "../lookup.ts";
@@ -50,7 +50,7 @@ export async function pair(name: string, flags: ClientFlags): Promise<void> {
   reportPairing(flags, await client.createPairing({ id: (await findComputer(client, name)).id }));
 }
 
-function reportPairing(flags: ClientFlags, computer: PairingTarget): void {
+function reportPairing(flags: ClientFlags, computer: PairingComputer): void {
   if (!flags.json)
     note(`Run this on "${computer.name}". It works once, and expires ${ago(computer.pairing.expiresAt)}.\n`);
   report(flags, computer, computer.pairing.command);
@@ -82,15 +82,19 @@ export async function unshare(name: string, typed: string[], flags: ClientFlags)
   reportSharing(flags, changed);
 }
 
-function describeSharing({ name, sharedWith }: Target): string {
+function describeSharing({ name, sharedWith }: Computer): string {
   return `"${name}" is shared with ${sharedWith.join(", ") || "nobody"}.`;
 }
 
-function reportSharing(flags: ClientFlags, computer: Target): void {
+function reportSharing(flags: ClientFlags, computer: Computer): void {
   report(flags, computer, describeSharing(computer));
 }
 
-async function change(client: Client, name: string, changeOf: (computer: Target) => TargetChange): Promise<Target> {
+async function change(
+  client: Client,
+  name: string,
+  changeOf: (computer: Computer) => ComputerChange,
+): Promise<Computer> {
   const computer = await findComputer(client, name);
   return client.updateTarget({ id: computer.id, ...changeOf(computer) });
 }

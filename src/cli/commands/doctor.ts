@@ -6,7 +6,7 @@ import { companionsFolder } from "../../daemon/launchers/companions.ts";
 import { loadSettings, settingsPath } from "../../daemon/settings.ts";
 import type { ComputerFlags } from "../computer-flags.ts";
 import { applyFlags, computerOptions } from "../computer-options.ts";
-import { type Computer, lastLocalComputer } from "../local/computer.ts";
+import { type LocalComputer, lastLocalComputer } from "../local/computer.ts";
 
 export async function doctor(flags: ComputerFlags & { json?: boolean }): Promise<void> {
   requireSupportedPlatform();
@@ -26,7 +26,7 @@ export async function doctor(flags: ComputerFlags & { json?: boolean }): Promise
 }
 
 /** As `connect` has it, or where that has no settings, as `up` does. */
-async function thisComputer(): Promise<Computer> {
+async function thisComputer(): Promise<LocalComputer> {
   const home = runholdHome();
   const local = existsSync(settingsPath(home)) ? undefined : await lastLocalComputer();
   return local ?? { home, settings: await loadSettings(home) };

@@ -3,7 +3,7 @@ import { isNamed } from "../../domain/names.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { computerNames, findFolder } from "../lookup.ts";
-import { chooseComputer, remotePath } from "../place.ts";
+import { chooseComputer, remotePath } from "../run-location.ts";
 import { report } from "../terminal/output.ts";
 import { printListing, shortId } from "../terminal/table.ts";
 

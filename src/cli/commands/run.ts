@@ -8,11 +8,11 @@ import type { Run } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { follow } from "../follow/follow.ts";
 import { findAgent, findRun } from "../lookup.ts";
-import { choosePlace, type PlaceFlags, warnIfOffline } from "../place.ts";
+import { chooseLocation, type LocationFlags, warnIfOffline } from "../run-location.ts";
 import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
 
-interface RunFlags extends ClientFlags, PlaceFlags {
+interface RunFlags extends ClientFlags, LocationFlags {
   worktree?: boolean;
   config?: [string, string][];
   detach?: boolean;
@@ -22,8 +22,8 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
   const prompt = await readPrompt(typed);
   const client = await requireClient(flags);
   const create = async (): Promise<Run> => {
-    const [{ name }, place] = await Promise.all([findAgent(client, agent), choosePlace(client, flags)]);
-    return client.createRun({ agent: name, prompt, ...place, worktree: flags.worktree, config: configOf(flags) });
+    const [{ name }, location] = await Promise.all([findAgent(client, agent), chooseLocation(client, flags)]);
+    return client.createRun({ agent: name, prompt, ...location, worktree: flags.worktree, config: configOf(flags) });
   };
   const created = await waitFor("Starting", create());
   if (flags.detach) return report(flags, created, created.id);

@@ -2,10 +2,10 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { suggestion } from "../../domain/names.ts";
 
-type Action = (this: Command) => Promise<void>;
+type CommandAction = (this: Command) => Promise<void>;
 
 /** Actions that load a module when they run, and call it with the arguments and then the flags. */
-export function actionsOf<Module>(load: () => Promise<Module>): (name: keyof Module) => Action {
+export function actionsOf<Module>(load: () => Promise<Module>): (name: keyof Module) => CommandAction {
   return (name) =>
     async function () {
       const handler = (await load())[name] as (...args: unknown[]) => Promise<void>;
@@ -37,7 +37,7 @@ export function defineRemote(...definition: Parameters<typeof define>): Command 
 }
 
 /** Makes a command such as `runs` list by itself and as `runs list`. Call it once the subcommands are there. */
-export function listByDefault(group: Command, list: Action): void {
+export function listByDefault(group: Command, list: CommandAction): void {
   const same = define(group, "list", "the same as without a command", `${group.name()} list --json`);
   for (const option of group.options) same.addOption(option);
   same.alias("ls").action(list);

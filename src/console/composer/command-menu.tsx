@@ -1,6 +1,6 @@
 import { type AriaAttributes, type KeyboardEvent, type ReactNode, useId, useState } from "react";
 import type { SlashCommand } from "../../wire/content.ts";
-import type { Draft } from "./draft.ts";
+import type { ComposerDraft } from "./draft.ts";
 
 interface CommandMenu {
   menu: ReactNode;
@@ -11,14 +11,16 @@ interface CommandMenu {
 }
 
 /** Offers the agent's slash commands while the draft is the start of one. */
-export function useCommandMenu(commands: SlashCommand[], { text, setText }: Draft): CommandMenu {
+export function useCommandMenu(commands: SlashCommand[], { text, setText }: ComposerDraft): CommandMenu {
   const id = useId();
   const [cursor, setCursor] = useState({ text, index: 0, dismissed: false });
   const { index, dismissed } = cursor.text === text ? cursor : { index: 0, dismissed: false };
   const typed = /^\/(\S*)$/.exec(text)?.[1]?.toLowerCase();
-  const place = ({ name }: SlashCommand): number => name.toLowerCase().indexOf(typed ?? "");
+  const matchIndex = ({ name }: SlashCommand): number => name.toLowerCase().indexOf(typed ?? "");
   const matches =
-    typed === undefined || dismissed ? [] : commands.filter((it) => place(it) >= 0).sort((a, b) => place(a) - place(b));
+    typed === undefined || dismissed
+      ? []
+      : commands.filter((it) => matchIndex(it) >= 0).sort((a, b) => matchIndex(a) - matchIndex(b));
   const active = matches[index];
   const choose = ({ name }: SlashCommand): void => setText(`/${name} `);
 

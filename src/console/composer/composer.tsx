@@ -8,14 +8,14 @@ import { Button } from "../ui/button.tsx";
 import { Form } from "../ui/form.tsx";
 import { Problem } from "../ui/states.tsx";
 import { useCommandMenu } from "./command-menu.tsx";
-import type { Draft } from "./draft.ts";
+import type { ComposerDraft } from "./draft.ts";
 import { IMAGE_TYPES, readImage } from "./images.ts";
 import "./composer.css";
 
 const touchScreen = matchMedia("(pointer: coarse)");
 
 interface ComposerProps {
-  draft: Draft;
+  draft: ComposerDraft;
   placeholder: string;
   commands?: SlashCommand[];
   /** Being the point of its screen, it is taller and takes the focus. */
@@ -98,7 +98,7 @@ export function Composer({
   );
 }
 
-function Thumbnails({ draft: { images, setImages } }: { draft: Draft }): ReactNode {
+function Thumbnails({ draft: { images, setImages } }: { draft: ComposerDraft }): ReactNode {
   if (images.length === 0) return null;
   return (
     <ul className="thumbnails">

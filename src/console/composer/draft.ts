@@ -4,7 +4,7 @@ import type { PromptBlock } from "../../wire/content.ts";
 
 export type ImageBlock = { type: "image"; mimeType: string; data: string };
 
-export interface Draft {
+export interface ComposerDraft {
   text: string;
   images: ImageBlock[];
   isEmpty: boolean;
@@ -15,7 +15,7 @@ export interface Draft {
 }
 
 /** The text outlives the page. Images are too large for the browser's storage, and do not. */
-export function useDraft(name: string): Draft {
+export function useDraft(name: string): ComposerDraft {
   const [text = "", store, { removeItem }] = useLocalStorageState<string>(`draft ${name}`);
   const [images, setImages] = useState<ImageBlock[]>([]);
   const latestText = useRef(text);
@@ -23,7 +23,7 @@ export function useDraft(name: string): Draft {
   const unconfirmed = useRef<{ text: string; images: ImageBlock[]; key: string }>(undefined);
   const setText = (value: string): void => (value ? store(value) : removeItem());
 
-  const send: Draft["send"] = async (deliver) => {
+  const send: ComposerDraft["send"] = async (deliver) => {
     if (unconfirmed.current?.text !== text || unconfirmed.current.images !== images) {
       unconfirmed.current = { text, images, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
     }

@@ -1,20 +1,20 @@
 import { Laptop, Pencil } from "lucide-react";
 import type { ReactNode } from "react";
 import { checkOwner } from "../../domain/access.ts";
-import type { Target } from "../../wire/targets.ts";
+import type { Computer } from "../../wire/computers.ts";
 import { api } from "../data/client.ts";
 import { useCan, useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { Callout } from "../ui/callout.tsx";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { Choice, TextField } from "../ui/field.tsx";
-import type { Fields } from "../ui/form.tsx";
+import type { FormFields } from "../ui/form.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";
 import { Time } from "../ui/time.tsx";
 import { Folders } from "./folders.tsx";
 import { PairAgain } from "./pairing.tsx";
 
-export function ComputerCard({ computer }: { computer: Target }): ReactNode {
+export function ComputerCard({ computer }: { computer: Computer }): ReactNode {
   const { id, name, owner, sharedWith, primary, online, lastSeenAt, platform, launchers, warnings } = computer;
   const me = useMe();
   const mayChange = useCan("workspace_write") && checkOwner(me, computer).ok;
@@ -82,7 +82,7 @@ export function ComputerCard({ computer }: { computer: Target }): ReactNode {
   );
 }
 
-function Absence({ computer, mayChange }: { computer: Target; mayChange: boolean }): ReactNode {
+function Absence({ computer, mayChange }: { computer: Computer; mayChange: boolean }): ReactNode {
   const { lastSeenAt } = computer;
   const pair = mayChange && (
     <Opener opens={(close) => <PairAgain computer={computer} onClose={close} />}>
@@ -101,10 +101,10 @@ function Edit({
   computer: { id, name, sharedWith, primary },
   onClose,
 }: {
-  computer: Target;
+  computer: Computer;
   onClose(): void;
 }): ReactNode {
-  const save = ({ text }: Fields): Promise<Target> =>
+  const save = ({ text }: FormFields): Promise<Computer> =>
     api.updateTarget({
       id,
       name: text("name"),

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { CornerLeftUp, Folder } from "lucide-react";
 import { type ReactNode, useRef, useState } from "react";
-import type { Target } from "../../wire/targets.ts";
+import type { Computer } from "../../wire/computers.ts";
 import { api } from "../data/client.ts";
 import { Button } from "../ui/button.tsx";
 import { TextField } from "../ui/field.tsx";
@@ -9,7 +9,7 @@ import { Loaded } from "../ui/states.tsx";
 import "./directory-picker.css";
 
 /** A form's field `path`, which can be typed or browsed to. */
-export function DirectoryPicker({ computer, start }: { computer: Target; start?: string }): ReactNode {
+export function DirectoryPicker({ computer, start }: { computer: Computer; start?: string }): ReactNode {
   const [path, setPath] = useState(start);
   const [typed, setTyped] = useState(start ?? "");
   const list = useRef<HTMLFieldSetElement>(null);

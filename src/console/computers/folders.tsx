@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Folder, Plus } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Target } from "../../wire/targets.ts";
+import type { Computer } from "../../wire/computers.ts";
 import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
@@ -11,7 +11,7 @@ import { RemoveButton } from "../ui/remove-button.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { DirectoryPicker } from "./directory-picker.tsx";
 
-export function Folders({ computer, mayChange }: { computer: Target; mayChange: boolean }): ReactNode {
+export function Folders({ computer, mayChange }: { computer: Computer; mayChange: boolean }): ReactNode {
   const folders = useQuery({
     ...queries.folders,
     select: (all) => all.filter(({ targetId }) => targetId === computer.id),

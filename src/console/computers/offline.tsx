@@ -1,9 +1,9 @@
 import { CloudOff } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Target } from "../../wire/targets.ts";
+import type { Computer } from "../../wire/computers.ts";
 import { Callout } from "../ui/callout.tsx";
 
-export function ComputerOffline({ computer }: { computer: Target }): ReactNode {
+export function ComputerOffline({ computer }: { computer: Computer }): ReactNode {
   return (
     <Callout tone="warning" icon={CloudOff}>
       {computer.name} is offline. The run waits until you start <code>runhold connect</code> there.

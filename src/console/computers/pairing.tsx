@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import type { PairingTarget, Target } from "../../wire/targets.ts";
+import type { Computer, PairingComputer } from "../../wire/computers.ts";
 import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { Button, Copyable } from "../ui/button.tsx";
@@ -9,7 +9,7 @@ import { FormDialog } from "../ui/dialog.tsx";
 import { Spinner } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 
-export function PairingSteps({ computer, onDone }: { computer: PairingTarget; onDone(): void }): ReactNode {
+export function PairingSteps({ computer, onDone }: { computer: PairingComputer; onDone(): void }): ReactNode {
   const { id, name, pairing } = computer;
   const isOnline = useQuery(queries.computers).data?.find((it) => it.id === id)?.online;
   return (
@@ -32,7 +32,7 @@ export function PairingSteps({ computer, onDone }: { computer: PairingTarget; on
   );
 }
 
-export function PairAgain({ computer: { id, name }, onClose }: { computer: Target; onClose(): void }): ReactNode {
+export function PairAgain({ computer: { id, name }, onClose }: { computer: Computer; onClose(): void }): ReactNode {
   return (
     <FormDialog
       title={`Pair ${name}`}

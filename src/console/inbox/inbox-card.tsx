@@ -8,18 +8,18 @@ import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { keyOf } from "../interactions/pending.ts";
 import { QuestionCard } from "../interactions/question-card.tsx";
-import { describePlace, usePlaceNames } from "../runs/place.ts";
+import { describeLocation, useLocationNames } from "../runs/location.ts";
 import { titleOf } from "../runs/status.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 
 export function InboxCard({ listed }: { listed: Interaction }): ReactNode {
   const run = useQuery(queries.run(listed.runId)).data;
-  const namesOf = usePlaceNames();
+  const namesOf = useLocationNames();
   const source = (
     <Link className="question-source" href={`/runs/${listed.runId}`}>
       <span className="clip">{run ? titleOf(run) : "Open the run"}</span>
-      <small className="clip">{run && describePlace(run, namesOf(run))}</small>
+      <small className="clip">{run && describeLocation(run, namesOf(run))}</small>
       <small>
         <Time at={listed.createdAt} />
       </small>

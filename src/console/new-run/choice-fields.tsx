@@ -1,6 +1,6 @@
 import { FolderOpen } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Target } from "../../wire/targets.ts";
+import type { Computer } from "../../wire/computers.ts";
 import { DirectoryPicker } from "../computers/directory-picker.tsx";
 import { api } from "../data/client.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
@@ -9,8 +9,8 @@ import type { Choice } from "./choice.ts";
 
 const NOWHERE = { folderId: undefined, workdir: undefined };
 
-export function ChoiceFields({ choice, computers }: { choice: Choice; computers: Target[] }): ReactNode {
-  const { computer, agents, folders, agent, place, worktree, change } = choice;
+export function ChoiceFields({ choice, computers }: { choice: Choice; computers: Computer[] }): ReactNode {
+  const { computer, agents, folders, agent, runLocation, worktree, change } = choice;
 
   /** The computer checks a typed path, and says what it resolves to. */
   async function chooseDirectory(typed: string): Promise<void> {
@@ -39,12 +39,12 @@ export function ChoiceFields({ choice, computers }: { choice: Choice; computers:
       <div className="folder-field">
         <SelectField
           label="Folder"
-          value={place.folderId ?? place.workdir ?? ""}
+          value={runLocation.folderId ?? runLocation.workdir ?? ""}
           onChange={({ target }) => change({ ...NOWHERE, folderId: target.value || undefined })}
         >
           <option value="">Default directory</option>
-          {place.workdir && <option>{place.workdir}</option>}
-          {place.folderId && !folders && <option value={place.folderId}>Your last folder</option>}
+          {runLocation.workdir && <option>{runLocation.workdir}</option>}
+          {runLocation.folderId && !folders && <option value={runLocation.folderId}>Your last folder</option>}
           {folders?.map(({ id, name }) => (
             <option key={id} value={id}>
               {name}
@@ -61,7 +61,7 @@ export function ChoiceFields({ choice, computers }: { choice: Choice; computers:
               submit={({ text }) => chooseDirectory(text("path"))}
               onClose={close}
             >
-              <DirectoryPicker computer={computer} start={place.workdir ?? undefined} />
+              <DirectoryPicker computer={computer} start={runLocation.workdir ?? undefined} />
             </FormDialog>
           )}
         />

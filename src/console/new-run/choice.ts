@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import useLocalStorageState from "use-local-storage-state";
 import type { Agent } from "../../wire/agents.ts";
+import type { Computer, Folder } from "../../wire/computers.ts";
 import type { NewRuntime } from "../../wire/runs.ts";
-import type { Folder, Target } from "../../wire/targets.ts";
 import { queries } from "../data/queries.ts";
 
 export interface Saved {
@@ -14,19 +14,19 @@ export interface Saved {
 }
 
 export interface Choice {
-  computer: Target;
+  computer: Computer;
   /** Those that the computer can start. */
   agents: Agent[];
   /** Undefined while they load. */
   folders?: Folder[];
   agent?: string;
-  place: Omit<NewRuntime, "agent">;
+  runLocation: Omit<NewRuntime, "agent">;
   worktree: boolean;
   change(change: Saved): void;
 }
 
 /** The last run's choices, as far as they still exist. Undefined without a computer. */
-export function useChoice(computers: Target[], allAgents: Agent[]): Choice | undefined {
+export function useChoice(computers: Computer[], allAgents: Agent[]): Choice | undefined {
   const [saved, save] = useLocalStorageState<Saved>("new run", { defaultValue: {} });
   const allFolders = useQuery(queries.folders).data;
   const computer =
@@ -45,7 +45,7 @@ export function useChoice(computers: Target[], allAgents: Agent[]): Choice | und
     agents,
     folders,
     agent: (agents.find(({ name }) => name === saved.agent) ?? agents[0])?.name,
-    place: keepsFolder ? { folderId } : { targetId: computer.id, workdir },
+    runLocation: keepsFolder ? { folderId } : { targetId: computer.id, workdir },
     worktree: saved.worktree ?? false,
     change: (change) => save({ ...saved, folderId, workdir, targetId: computer.id, ...change }),
   };

@@ -4,8 +4,8 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import type { Agent } from "../../wire/agents.ts";
+import type { Computer } from "../../wire/computers.ts";
 import type { Config } from "../../wire/content.ts";
-import type { Target } from "../../wire/targets.ts";
 import { Composer } from "../composer/composer.tsx";
 import { useDraft } from "../composer/draft.ts";
 import { OptionPickers } from "../composer/option-pickers.tsx";
@@ -27,9 +27,9 @@ export default function NewRun(): ReactNode {
   return (
     <Page title="New run">
       <Loaded query={computers} what="your computers">
-        {(targets) => (
+        {(loaded) => (
           <Loaded query={agents} what="agents">
-            {(all) => <Choices computers={targets} agents={all} />}
+            {(all) => <Choices computers={loaded} agents={all} />}
           </Loaded>
         )}
       </Loaded>
@@ -37,7 +37,7 @@ export default function NewRun(): ReactNode {
   );
 }
 
-function Choices({ computers, agents }: { computers: Target[]; agents: Agent[] }): ReactNode {
+function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[] }): ReactNode {
   const choice = useChoice(computers, agents);
   if (!choice) {
     return (
@@ -66,15 +66,21 @@ function Choices({ computers, agents }: { computers: Target[]; agents: Agent[] }
   );
 }
 
-function FirstPrompt({ agent, choice: { computer, place, worktree } }: { agent: string; choice: Choice }): ReactNode {
+function FirstPrompt({
+  agent,
+  choice: { computer, runLocation, worktree },
+}: {
+  agent: string;
+  choice: Choice;
+}): ReactNode {
   const draft = useDraft("new run");
-  const { runtime, error, handOver } = usePrewarm(computer.online ? { agent, ...place } : undefined);
+  const { runtime, error, take } = usePrewarm(computer.online ? { agent, ...runLocation } : undefined);
   const [configs, setConfigs] = useState<Map<string, Config>>(new Map());
   const config = configs.get(agent) ?? {};
   const start = useAction(async () => {
     // A worktree is another directory, so its agent cannot be the one that is waiting.
-    const runtimeId = worktree ? undefined : handOver();
-    const request = { agent, ...place, worktree, config, runtimeId };
+    const runtimeId = worktree ? undefined : take();
+    const request = { agent, ...runLocation, worktree, config, runtimeId };
     const run = await draft.send((prompt, idempotencyKey) => api.createRun({ ...request, prompt }, { idempotencyKey }));
     refresh(queries.runs);
     navigate(`/runs/${run.id}`);

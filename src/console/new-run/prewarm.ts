@@ -9,13 +9,13 @@ export interface Prewarm {
   runtime?: PrewarmedRuntime;
   error?: unknown;
   /** Gives the id for a run to adopt, after which the agent is no longer this screen's to stop. */
-  handOver(): string | undefined;
+  take(): string | undefined;
 }
 
 /** Starts the chosen agent ahead of its run, which tells its options, and stops it if the choice changes. */
 export function usePrewarm(request: NewRuntime | undefined): Prewarm {
   const key = JSON.stringify(request);
-  const [outcome, setOutcome] = useState<{ key: string } & Omit<Prewarm, "handOver">>();
+  const [outcome, setOutcome] = useState<{ key: string } & Omit<Prewarm, "take">>();
   const handedOver = useRef(new Set<string | undefined>());
 
   useEffect(() => {
@@ -42,7 +42,7 @@ export function usePrewarm(request: NewRuntime | undefined): Prewarm {
   return {
     runtime,
     error,
-    handOver() {
+    take() {
       handedOver.current.add(runtime?.id);
       return runtime?.id;
     },

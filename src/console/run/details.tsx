@@ -5,7 +5,7 @@ import type { Run, Usage } from "../../wire/runs.ts";
 import { api } from "../data/client.ts";
 import { useCan } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
-import { usePlaceNames } from "../runs/place.ts";
+import { useLocationNames } from "../runs/location.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { TextField } from "../ui/field.tsx";
 import { formatCost, formatCount } from "../ui/format.ts";
@@ -13,7 +13,7 @@ import { Time } from "../ui/time.tsx";
 
 /** Beside the conversation where there is room, and a tab of its own where there is not. */
 export function Details({ run }: { run: Run }): ReactNode {
-  const { computer } = usePlaceNames()(run);
+  const { computer } = useLocationNames()(run);
   const mayManage = useCan("run_write");
   const facts = {
     Agent: `${run.agent}, revision ${run.revision}`,

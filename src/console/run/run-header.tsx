@@ -2,13 +2,13 @@ import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Run } from "../../wire/runs.ts";
-import { describePlace, usePlaceNames } from "../runs/place.ts";
+import { describeLocation, useLocationNames } from "../runs/location.ts";
 import { StatusIcon, statusNames, titleOf } from "../runs/status.tsx";
 
 const TABS = { Conversation: undefined, Changes: "changes", Details: "details" };
 
 export function RunHeader({ run, tab }: { run: Run; tab?: string }): ReactNode {
-  const namesOf = usePlaceNames();
+  const namesOf = useLocationNames();
   return (
     <header className="run-header">
       <title>{`${run.status === "blocked" ? "● " : ""}${titleOf(run)} · Runhold`}</title>
@@ -17,7 +17,7 @@ export function RunHeader({ run, tab }: { run: Run; tab?: string }): ReactNode {
       </Link>
       <div className="run-heading">
         <h1 className="clip">{titleOf(run)}</h1>
-        <small className="clip">{describePlace(run, namesOf(run))}</small>
+        <small className="clip">{describeLocation(run, namesOf(run))}</small>
       </div>
       <div className="run-status" role="status" aria-label="Status">
         <span aria-hidden>

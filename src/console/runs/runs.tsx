@@ -12,7 +12,7 @@ import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 import { Filters } from "./filters.tsx";
-import { type PlaceNames, usePlaceNames } from "./place.ts";
+import { type LocationNames, useLocationNames } from "./location.ts";
 import { StatusIcon, statusNames, titleOf } from "./status.tsx";
 import "./runs.css";
 
@@ -29,7 +29,7 @@ export function Runs(): ReactNode {
     placeholderData: keepPreviousData,
     ...polling.foreground,
   });
-  const namesOf = usePlaceNames();
+  const namesOf = useLocationNames();
 
   return (
     <Page title="Runs" wide toolbar={<Filters />}>
@@ -55,7 +55,7 @@ export function Runs(): ReactNode {
   );
 }
 
-function RunRow({ run, names }: { run: Run; names: PlaceNames }): ReactNode {
+function RunRow({ run, names }: { run: Run; names: LocationNames }): ReactNode {
   const isActive = run.status !== "idle" && run.status !== "closed";
   return (
     <li>
@@ -69,7 +69,7 @@ function RunRow({ run, names }: { run: Run; names: PlaceNames }): ReactNode {
             </small>
           )}
         </span>
-        <small className="run-place clip">
+        <small className="run-location clip">
           <span className="clip">{run.agent}</span>
           <span className="clip">{names.computer}</span>
           <span className="clip">{names.folder}</span>

@@ -4,7 +4,7 @@ import { formatJson } from "../ui/format.ts";
 export interface EditorSetup {
   editor: string;
   /** Where the snippet goes. */
-  place: string;
+  instruction: string;
   /** It starts `runhold acp`, and so needs that command signed in. */
   usesBridge: boolean;
   snippet: string;
@@ -14,9 +14,9 @@ export interface EditorSetup {
 export function editorSetups({ name, endpoint }: Binding): EditorSetup[] {
   const label = `Runhold ${name}`;
   const bridge = { command: "runhold", args: ["acp", name] };
-  const viaBridge = (editor: string, place: string, snippet: string): EditorSetup => ({
+  const viaBridge = (editor: string, instruction: string, snippet: string): EditorSetup => ({
     editor,
-    place,
+    instruction,
     snippet,
     usesBridge: true,
   });
@@ -56,7 +56,7 @@ export function editorSetups({ name, endpoint }: Binding): EditorSetup[] {
     viaBridge("Any other ACP editor", "Give it this command", `runhold acp ${name}`),
     {
       editor: "A WebSocket client",
-      place: "Connect with a token in place of TOKEN",
+      instruction: "Connect with a token in place of TOKEN",
       usesBridge: false,
       snippet: formatJson({ transport: "websocket", url: endpoint, headers: { Authorization: "Bearer TOKEN" } }),
     },

@@ -56,7 +56,7 @@ function Setup({ bindings }: { bindings: Binding[] }): ReactNode {
         </div>
       )}
       <div className="field">
-        <p>{setup.place}:</p>
+        <p>{setup.instruction}:</p>
         <Copyable text={setup.snippet} what="the snippet" />
         {setup.usesBridge && (
           <small>

@@ -6,7 +6,7 @@ import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { CodeField, TextField } from "../ui/field.tsx";
-import type { Fields } from "../ui/form.tsx";
+import type { FormFields } from "../ui/form.tsx";
 import { formatJson, plural } from "../ui/format.ts";
 import { Listing, Row, Section } from "../ui/page.tsx";
 import { readJson } from "./read-json.ts";
@@ -58,7 +58,7 @@ function readHeaders(text: string): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
-async function publish({ text }: Fields): Promise<McpServer> {
+async function publish({ text }: FormFields): Promise<McpServer> {
   return api.createMcpServerRevision({
     name: text("name"),
     url: text("url"),

@@ -7,7 +7,7 @@ import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { Choice, SelectField, TextField } from "../ui/field.tsx";
-import type { Fields } from "../ui/form.tsx";
+import type { FormFields } from "../ui/form.tsx";
 import { Listing, Row, Section } from "../ui/page.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";
 import { Time } from "../ui/time.tsx";
@@ -82,7 +82,7 @@ function TokenRow({ token: { id, name, user, scopes, createdAt, expiresAt } }: {
   );
 }
 
-function issue({ text, list }: Fields): Promise<IssuedToken> {
+function issue({ text, list }: FormFields): Promise<IssuedToken> {
   const days = Number(text("days"));
   return api.createToken({
     name: text("name"),

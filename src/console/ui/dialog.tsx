@@ -2,7 +2,7 @@ import { X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { useAction } from "../data/client.ts";
 import { Button, type ButtonProps } from "./button.tsx";
-import { type Fields, Form } from "./form.tsx";
+import { Form, type FormFields } from "./form.tsx";
 import { Problem } from "./states.tsx";
 
 interface DialogProps {
@@ -33,7 +33,7 @@ interface FormDialogProps<Output> extends DialogProps {
   /** The label of the button that submits. */
   verb: string;
   tone?: "primary" | "danger";
-  submit(fields: Fields): Promise<Output>;
+  submit(fields: FormFields): Promise<Output>;
   changes?: { queryKey: readonly unknown[] };
   /** Shown in place of the form, where success has something to show. Otherwise the dialog closes. */
   result?(output: Output): ReactNode;

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 
-export interface Fields {
+export interface FormFields {
   /** Without the spaces at its ends. */
   text(name: string): string;
   list(name: string): string[];
@@ -8,7 +8,7 @@ export interface Fields {
 
 interface FormProps {
   className?: string;
-  onSubmit(fields: Fields): void;
+  onSubmit(fields: FormFields): void;
   children: ReactNode;
 }
 

@@ -1,13 +1,13 @@
 import type { Context } from "hono";
-import type { AcpHandover } from "../../../durable-objects/acp-connection/peer.ts";
 import { findBinding } from "../../db/agents.ts";
+import { listComputers } from "../../db/computers.ts";
 import { listFolders } from "../../db/folders.ts";
-import { listTargets } from "../../db/targets.ts";
 import type { Principal } from "../../domain/access.ts";
 import { pickByName } from "../../domain/names.ts";
 import { requireRevision } from "../../service/create-run.ts";
 import { type Platform, platformOf } from "../../service/env.ts";
 import { derivedId } from "../../service/ids.ts";
+import type { AcpSocketParams } from "../../service/socket-params.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { identify } from "../credentials.ts";
 import type { AppEnv } from "../operation.ts";
@@ -16,15 +16,17 @@ import { upgrade } from "../upgrade.ts";
 const ALL = { limit: 1000 };
 
 /** People type these into an editor's settings, so a name does as well as an id. */
-async function namedPlace(
+async function namedLocation(
   { db }: Platform,
   principal: Principal,
   folder?: string,
-  target?: string,
-): Promise<Pick<AcpHandover, "folderId" | "targetId">> {
+  computer?: string,
+): Promise<Pick<AcpSocketParams, "folderId" | "targetId">> {
   return {
     folderId: folder ? pickByName("folder", (await listFolders(db, principal, ALL)).items, folder).id : undefined,
-    targetId: target ? pickByName("computer", (await listTargets(db, principal, ALL)).items, target).id : undefined,
+    targetId: computer
+      ? pickByName("computer", (await listComputers(db, principal, ALL)).items, computer).id
+      : undefined,
   };
 }
 
@@ -38,21 +40,21 @@ export async function openAcp(c: Context<AppEnv, "/acp/:binding">): Promise<Resp
     throw new RunholdError("not_found", `There is no agent or binding "${name}". ${hint}`);
   }
   const { folder, target, bridge } = c.req.query();
-  const [revision, place] = await Promise.all([
+  const [revision, location] = await Promise.all([
     requireRevision(platform, binding.agent, binding.revision),
     folder || target
-      ? namedPlace(platform, caller, folder, target)
+      ? namedLocation(platform, caller, folder, target)
       : { folderId: binding.folderId ?? undefined, targetId: binding.targetId ?? undefined },
   ]);
   const connectionId = platform.newConnectionId();
-  const response = await upgrade<AcpHandover>(c.req, platform.connection(connectionId), {
+  const response = await upgrade<AcpSocketParams>(c.req, platform.connection(connectionId), {
     tokenId: caller.tokenId,
     clientId: await derivedId("client", caller.tokenId, bridge || connectionId),
     isBridge: Boolean(bridge),
     binding: name,
     agent: binding.agent,
     profile: revision.protocolProfiles.acp,
-    ...place,
+    ...location,
   });
   response.headers.set("acp-connection-id", connectionId);
   return response;

@@ -12,7 +12,7 @@ import {
 import { now } from "../../db/database.ts";
 import { missingMcpServer } from "../../db/mcp.ts";
 import { completeRevision } from "../../domain/revisions.ts";
-import { resolvePlace } from "../../service/computers.ts";
+import { resolveLocation } from "../../service/computers.ts";
 import { requireRevision } from "../../service/create-run.ts";
 import type { Binding } from "../../wire/agents.ts";
 import { Slug } from "../../wire/common.ts";
@@ -61,7 +61,7 @@ export const agentHandlers = handlersFor({
 
   async createBinding({ c, platform, caller, body: { name, agent, revision, folderId, targetId } }) {
     await requireRevision(platform, agent, revision);
-    if (folderId || targetId) await resolvePlace(platform, caller, { folderId, targetId });
+    if (folderId || targetId) await resolveLocation(platform, caller, { folderId, targetId });
     const row = await insertBinding(platform.db, { name, agent, revision, folderId, targetId, createdAt: now() });
     if (!row)
       throw new RunholdError(

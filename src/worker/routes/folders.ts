@@ -3,7 +3,7 @@ import { deleteFolder, findFolder, insertFolder, listFolders } from "../../db/fo
 import { folderNotFound } from "../../service/computers.ts";
 import { newId } from "../../service/ids.ts";
 import { handlersFor } from "../operation.ts";
-import { ownComputer } from "./targets.ts";
+import { ownComputer } from "./computers.ts";
 
 export const folderHandlers = handlersFor({
   async createFolder({ platform, caller, body }) {

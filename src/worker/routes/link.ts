@@ -1,11 +1,10 @@
 /** The sockets that a computer dials. */
 import type { Context } from "hono";
-import type { RunHandover } from "../../../durable-objects/run/index.ts";
-import type { TargetHandover } from "../../../durable-objects/target/index.ts";
 import { runNotFound } from "../../domain/access.ts";
 import type { Caller } from "../../service/auth.ts";
 import { presentComputer } from "../../service/computers.ts";
 import { type Platform, platformOf } from "../../service/env.ts";
+import type { ControlSocketParams, RunSocketParams } from "../../service/socket-params.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { LINK_VERSION } from "../../wire/link.ts";
 import { identify } from "../credentials.ts";
@@ -27,7 +26,7 @@ export async function openControl(c: Context<AppEnv>): Promise<Response> {
   const platform = platformOf(c.env);
   const { targetId, tokenId } = await admitComputer(c, platform);
   const { id, name } = await presentComputer(platform, targetId);
-  return upgrade<TargetHandover>(c.req, platform.target(id), { targetId: id, name, tokenId });
+  return upgrade<ControlSocketParams>(c.req, platform.computer(id), { targetId: id, name, tokenId });
 }
 
 export async function openRunLink(c: Context<AppEnv, "/v1/link/runs/:id">): Promise<Response> {
@@ -36,5 +35,5 @@ export async function openRunLink(c: Context<AppEnv, "/v1/link/runs/:id">): Prom
   const id = c.req.param("id");
   const summary = await platform.run(id).summary();
   if (summary?.run.targetId !== targetId) return unwrap(runNotFound(id));
-  return upgrade<RunHandover>(c.req, platform.run(id), { computer: { tokenId } });
+  return upgrade<RunSocketParams>(c.req, platform.run(id), { link: { tokenId } });
 }

@@ -1,8 +1,9 @@
 /** The ways to read a run's log. */
-import type { RunHandover } from "../../../durable-objects/run/index.ts";
+
 import { runNotFound } from "../../domain/access.ts";
 import { openRun, seesPaths, visibleRun } from "../../service/runs.ts";
 import { itemsJson } from "../../service/slices.ts";
+import type { RunSocketParams } from "../../service/socket-params.ts";
 import { unwrap } from "../../wire/errors.ts";
 import { parseAs } from "../../wire/json.ts";
 import { EventQuery } from "../../wire/runs.ts";
@@ -21,12 +22,12 @@ export const logHandlers = handlersFor({
     const access = await openRun(platform, caller, id, "read");
     const lastSeen = unwrap(parseAs(EventQuery, { after: c.req.header("last-event-id") || undefined })).after;
     const after = lastSeen ?? query.cursor ?? query.after ?? 0;
-    const handover: RunHandover = { reader: { tokenId: caller.tokenId, seesPaths: seesPaths(access), after } };
-    if (isUpgrade(c.req)) return upgrade(c.req, platform.run(id), handover);
+    const socketParams: RunSocketParams = { reader: { tokenId: caller.tokenId, seesPaths: seesPaths(access), after } };
+    if (isUpgrade(c.req)) return upgrade(c.req, platform.run(id), socketParams);
     if (c.req.header("accept")?.includes("text/event-stream")) {
       // 204 is how an EventSource is told not to reconnect.
       const isOver = access.run.status === "closed" && after >= access.run.lastSeq;
-      return isOver ? c.body(null, 204) : eventStream(c, await dial(platform.run(id), handover));
+      return isOver ? c.body(null, 204) : eventStream(c, await dial(platform.run(id), socketParams));
     }
     const page = (await platform.run(id).events(after, query.limit)) ?? unwrap(runNotFound(id));
     const next = page.more ? String(page.through) : null;

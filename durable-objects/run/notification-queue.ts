@@ -8,7 +8,7 @@ import { sendWebhook } from "../../src/service/webhooks.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunContext } from "./context.ts";
 
-type Delivery = { id: string; channel: "webhook" | "push"; recipient: string; body: string; tries: number };
+type QueuedNotification = { id: string; channel: "webhook" | "push"; recipient: string; body: string; tries: number };
 
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60 * 60_000;
@@ -17,7 +17,7 @@ const MOST_TRIES = { webhook: 35, push: 8 };
 const AT_ONCE = 6;
 
 /** Webhooks and push messages that are still to be delivered. Nothing waits for them. */
-export class Outbox {
+export class NotificationQueue {
   static readonly schema = `CREATE TABLE deliveries (
     id TEXT PRIMARY KEY, channel TEXT NOT NULL, recipient TEXT NOT NULL, body TEXT NOT NULL,
     tries INTEGER NOT NULL, due_at INTEGER NOT NULL
@@ -66,7 +66,7 @@ export class Outbox {
 
   sendDue(): void {
     if (this.#stopped) return;
-    const due = this.#sql.exec<Delivery>(
+    const due = this.#sql.exec<QueuedNotification>(
       "SELECT * FROM deliveries WHERE due_at <= ? ORDER BY due_at LIMIT ?",
       Date.now(),
       2 * AT_ONCE,
@@ -82,7 +82,7 @@ export class Outbox {
     this.#stopped = true;
   }
 
-  async #send({ id, channel, recipient, body, tries }: Delivery): Promise<void> {
+  async #send({ id, channel, recipient, body, tries }: QueuedNotification): Promise<void> {
     const { platform, state } = this.#run;
     // The next try is booked first, so that a crash during this one loses nothing.
     const retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS);

@@ -1,35 +1,35 @@
-import { findTarget } from "../../src/db/targets.ts";
+import { findComputer } from "../../src/db/computers.ts";
 import { actingAs, type Principal, RECHECK_AFTER_MS } from "../../src/domain/access.ts";
 import { PathMap } from "../../src/domain/acp/paths.ts";
 import type { Update } from "../../src/domain/acp/updates.ts";
 import { reauthenticate } from "../../src/service/auth.ts";
 import type { Platform } from "../../src/service/env.ts";
+import type { EditorSubscription } from "../../src/service/objects.ts";
 import { type Packed, pack } from "../../src/service/packed.ts";
 import { findRun, type RunAccess } from "../../src/service/runs.ts";
 import type { Failure } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import type { RpcReply } from "../../src/wire/jsonrpc.ts";
 import type { RunDown } from "../../src/wire/link.ts";
-import type { Subscription } from "../run/editors.ts";
-import type { Peer } from "./peer.ts";
+import type { EditorSocket } from "./editor-socket.ts";
 import type { Session, Sessions } from "./sessions.ts";
 
 const BURST_MS = 100;
 
 /** One client, while its object is awake: what the handlers of its messages and deliveries share. */
-export class Connection {
-  readonly #standing = new Map<string, { access: RunAccess; checkedAt: number }>();
+export class ConnectionContext {
+  readonly #accessByRun = new Map<string, { access: RunAccess; checkedAt: number }>();
   readonly #outputs = new WeakMap<Session, Map<string, string>>();
 
   constructor(
     readonly id: string,
     readonly platform: Platform,
-    readonly peer: Peer,
+    readonly editor: EditorSocket,
     readonly sessions: Sessions,
   ) {}
 
   principal(): Promise<Principal> {
-    return reauthenticate(this.platform, this.peer.state.tokenId);
+    return reauthenticate(this.platform, this.editor.state.tokenId);
   }
 
   /** The run as it is now, and the client's standing with it. */
@@ -44,18 +44,18 @@ export class Connection {
 
   /** The client's standing, as checked lately. Of the run, only what never changes is current. */
   async recentAccess(runId: string, withinMs: number = RECHECK_AFTER_MS): Promise<RunAccess> {
-    const known = this.#standing.get(runId);
+    const known = this.#accessByRun.get(runId);
     if (!known) return this.freshAccess(runId);
     if (Date.now() - known.checkedAt < withinMs) return known.access;
     const [principal, computer] = await Promise.all([
       this.principal(),
-      findTarget(this.platform.db, known.access.computer.id),
+      findComputer(this.platform.db, known.access.computer.id),
     ]);
     return this.remember({ ...known.access, principal, computer: computer ?? known.access.computer });
   }
 
   remember(access: RunAccess): RunAccess {
-    this.#standing.set(access.run.id, { access, checkedAt: Date.now() });
+    this.#accessByRun.set(access.run.id, { access, checkedAt: Date.now() });
     return access;
   }
 
@@ -64,7 +64,7 @@ export class Connection {
   }
 
   cursor(session: Session): number {
-    return this.peer.state.cursors[session.slot] ?? 0;
+    return this.editor.state.cursors[session.slot] ?? 0;
   }
 
   outputs(session: Session): Map<string, string> {
@@ -80,8 +80,8 @@ export class Connection {
   /** Shows updates, and moves the session's cursor to `after`. */
   show(session: Session, updates: Update[], after: number = this.cursor(session)): void {
     const { sessionId, runId, cwd, title, optionsAsOf, load, slot } = session;
-    this.peer.state.cursors[slot] = after;
-    this.peer.show({ sessionId, runId, cwd, title, optionsAsOf, load, after }, updates);
+    this.editor.state.cursors[slot] = after;
+    this.editor.show({ sessionId, runId, cwd, title, optionsAsOf, load, after }, updates);
   }
 
   /** Has the run deliver from the session's cursor. */
@@ -96,7 +96,7 @@ export class Connection {
 
   /** Gives every request that waits on a session the same reply, and takes back every question. */
   settle(session: Session, reply: RpcReply): void {
-    for (const requestId of Object.values(session.prompts)) this.peer.reply(requestId, reply);
+    for (const requestId of Object.values(session.prompts)) this.editor.reply(requestId, reply);
     session.prompts = {};
     this.withdrawQuestions(session, Object.keys(session.asked));
     this.sessions.save(session);
@@ -106,7 +106,7 @@ export class Connection {
     for (const id of interactionIds) {
       const { requestId, answered } = session.asked[id] ?? {};
       // A bridge keeps an answer, to send again after a drop, until it hears this.
-      if (!answered || this.peer.state.isBridge) this.peer.notify("$/cancel_request", { requestId });
+      if (!answered || this.editor.state.isBridge) this.editor.notify("$/cancel_request", { requestId });
       delete session.asked[id];
     }
   }
@@ -119,7 +119,7 @@ export class Connection {
     await this.platform.run(session.runId).unsubscribe(this.#subscription(session));
   }
 
-  #subscription({ sessionId }: Session): Subscription {
-    return { connectionId: this.id, sessionId, clientId: this.peer.state.clientId };
+  #subscription({ sessionId }: Session): EditorSubscription {
+    return { connectionId: this.id, sessionId, clientId: this.editor.state.clientId };
   }
 }

@@ -9,14 +9,14 @@ import type { RunEvent } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import type { Diff, RunDiff } from "../../src/wire/runs.ts";
 import type { Alarm } from "./alarm.ts";
-import { Computer } from "./computer.ts";
 import { RETRY_MS, type RunContext } from "./context.ts";
 import { Editors } from "./editors.ts";
-import { Outbox } from "./outbox.ts";
-import { changesListings, Publisher } from "./publisher.ts";
+import { changesListings, RunIndexer } from "./indexer.ts";
+import { DaemonLink } from "./link.ts";
+import { linkRequestSync } from "./link-request.ts";
+import { NotificationQueue } from "./notification-queue.ts";
 import { Readers } from "./readers.ts";
 import { SqlLogStore } from "./store.ts";
-import { summons } from "./summons.ts";
 
 /** The version of the tables. A later one migrates from it when the object wakes. */
 const FORMAT = 1;
@@ -27,15 +27,15 @@ interface McpGrant {
 }
 
 /** Joins a run's log to all that follow it. */
-export class Room implements RunContext {
+export class RunCoordinator implements RunContext {
   readonly store: SqlLogStore;
   readonly log: RunLog;
-  readonly computer: Computer;
+  readonly link: DaemonLink;
   readonly readers: Readers;
   readonly editors: Editors;
-  readonly publisher: Publisher;
-  readonly outbox: Outbox;
-  readonly summon: () => Promise<boolean>;
+  readonly indexer: RunIndexer;
+  readonly notifications: NotificationQueue;
+  readonly syncLinkRequest: () => Promise<boolean>;
   /** Told of every commit, for as long as they wait for one. */
   readonly waiters = new Set<(events: RunEvent[]) => void>();
 
@@ -45,7 +45,7 @@ export class Room implements RunContext {
 
   /** Only a run that is created gets tables, so that asking for a wrong id stores nothing. */
   static createIn({ kv, sql }: DurableObjectStorage): void {
-    sql.exec(`${SqlLogStore.schema}; ${Outbox.schema}`);
+    sql.exec(`${SqlLogStore.schema}; ${NotificationQueue.schema}`);
     kv.put("format", FORMAT);
   }
 
@@ -57,12 +57,12 @@ export class Room implements RunContext {
     this.store = new SqlLogStore(ctx.storage);
     this.log = new RunLog(this.store, {
       now: () => new Date().toISOString(),
-      linked: () => this.computer.linked,
+      linked: () => this.link.connected,
       committed: (events) => this.#announce(events),
     });
     this.readers = new Readers(this);
-    this.editors = new Editors(this, () => this.computer.update());
-    this.computer = new Computer(this, {
+    this.editors = new Editors(this, () => this.link.update());
+    this.link = new DaemonLink(this, {
       isWatched: () => this.readers.any || this.editors.any,
       mcpToken: () => this.mcpToken() ?? this.#newMcpToken(),
       onReady: () => void this.editors.update(),
@@ -70,9 +70,11 @@ export class Room implements RunContext {
       onDiff: (diff) => this.saveDiff(diff),
     });
     // A delivery is what finds out that an editor has gone.
-    this.outbox = new Outbox(this, () => this.editors.update().then(() => this.readers.anyAwake || this.editors.any));
-    this.publisher = new Publisher(this, this.outbox);
-    this.summon = summons(this);
+    this.notifications = new NotificationQueue(this, () =>
+      this.editors.update().then(() => this.readers.anyResponsive || this.editors.any),
+    );
+    this.indexer = new RunIndexer(this, this.notifications);
+    this.syncLinkRequest = linkRequestSync(this);
   }
 
   readonly state = (): RunState => {
@@ -80,8 +82,12 @@ export class Room implements RunContext {
     return this.log.state;
   };
 
+  receive(socket: WebSocket, message: string | ArrayBuffer): void {
+    (this.link.owns(socket) ? this.link : this.readers).receive(socket, message);
+  }
+
   #announce(events: RunEvent[]): void {
-    if (!events.every(({ type }) => type === "message.delta" || type.startsWith("tool."))) this.computer.update(events);
+    if (!events.every(({ type }) => type === "message.delta" || type.startsWith("tool."))) this.link.update(events);
     this.readers.update();
     // A delivery is a billed request, and ACP has no word for the start of a turn.
     if (events.some(({ type }) => type !== "turn.started")) void this.editors.update();
@@ -89,18 +95,22 @@ export class Room implements RunContext {
     if (!events.some((event) => changesListings(event) || event.type.startsWith("attempt."))) return;
     // Set in the same write as the events, so that whatever a crash cuts below is taken up again.
     this.alarm.noLaterThan(Math.min(Date.now() + RETRY_MS, nextDeadline(this.state())));
-    void this.summon();
-    this.publisher.publishSoon();
+    void this.syncLinkRequest();
+    this.indexer.indexSoon();
   }
 
   /** Does what is due, and all that may have failed since the last time. */
   async wake(): Promise<void> {
     this.log.execute([{ type: "expire" }]);
-    this.outbox.sendDue();
-    const [summoned, published] = await Promise.all([this.summon(), this.publisher.publish(), this.editors.update()]);
-    this.publisher.saveCursor();
+    this.notifications.sendDue();
+    const [requested, indexed] = await Promise.all([
+      this.syncLinkRequest(),
+      this.indexer.index(),
+      this.editors.update(),
+    ]);
+    this.indexer.saveCursor();
     this.alarm.noLaterThan(nextDeadline(this.state()));
-    if (!summoned || !published) this.alarm.noLaterThan(Date.now() + RETRY_MS);
+    if (!requested || !indexed) this.alarm.noLaterThan(Date.now() + RETRY_MS);
   }
 
   /** The bearer for the MCP gateway, which ends with the attempt. It is kept beside the log, never in it. */
@@ -123,6 +133,6 @@ export class Room implements RunContext {
     const error = await this.editors
       .forward(call)
       .catch((cause) => ({ code: "client_gone", message: messageOf(cause) }));
-    if (error) this.computer.reply({ type: "reply", id: call.id, error });
+    if (error) this.link.reply({ type: "reply", id: call.id, error });
   }
 }

@@ -6,23 +6,20 @@ import { type ClientCall, type RunDown, RunUp } from "../../src/wire/link.ts";
 import type { Diff } from "../../src/wire/runs.ts";
 import { recentCaller } from "../shared/recent-reads.ts";
 import { SocketGuard } from "../shared/socket-guard.ts";
-import { acceptSocket, closeForGood, closeForRetry, hasPulse, openSockets, sendText } from "../shared/sockets.ts";
+import { closeForGood, closeForRetry, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import type { RunContext } from "./context.ts";
-
-export const COMPUTER = "computer";
 
 /** All that agents say is parsed by this. A Worker may generate code only while it starts. */
 const CompiledRunUp = z.compile(RunUp);
 
 const RUN_CLOSED = { code: "run_closed", message: "This run is closed." } as const;
 
-interface Attachment extends LinkMemory {
+interface LinkSocketState extends LinkMemory, SocketState {
   tokenId: string;
-  openedAt: number;
   watched?: boolean;
 }
 
-export interface ComputerListener {
+export interface DaemonLinkListener {
   isWatched(): boolean;
   mcpToken(): string;
   onReady(): void;
@@ -30,30 +27,35 @@ export interface ComputerListener {
   onDiff(diff: Diff): void;
 }
 
-/** The socket to the computer that runs the agent. The link's rules are in `domain/run/link.ts`. */
-export class Computer {
+/** The run's end of the link: the socket that the daemon opens to this run. The link's rules are in `domain/run/link.ts`. */
+export class DaemonLink {
   readonly #run: RunContext;
-  readonly #listener: ComputerListener;
+  readonly #listener: DaemonLinkListener;
+  readonly #sockets: TaggedSockets<LinkSocketState>;
   readonly #guard: SocketGuard;
 
-  constructor(run: RunContext, listener: ComputerListener) {
+  constructor(run: RunContext, listener: DaemonLinkListener) {
     this.#run = run;
     this.#listener = listener;
+    this.#sockets = new TaggedSockets(run.ctx, "computer");
     this.#guard = new SocketGuard(
-      (socket) => recentCaller(run.platform, attachmentOf(socket).tokenId),
+      (socket) => recentCaller(run.platform, this.#sockets.stateOf(socket).tokenId),
       () => run.log.state?.origin.id,
     );
   }
 
-  get linked(): boolean {
-    return this.#sockets().some((socket) => hasPulse(this.#run.ctx, socket, attachmentOf(socket).openedAt));
+  get connected(): boolean {
+    return this.#sockets.open().some((socket) => this.#sockets.isResponsive(socket));
+  }
+
+  owns(socket: WebSocket): boolean {
+    return this.#sockets.includes(socket);
   }
 
   /** The newest socket wins, since the one before may be open only on this side. */
   accept(tokenId: string): Response {
-    this.#sockets().forEach(closeForRetry);
-    const { socket, response } = acceptSocket(this.#run.ctx, COMPUTER);
-    attach(socket, { ...NEW_LINK, tokenId, openedAt: Date.now() });
+    this.#sockets.open().forEach(closeForRetry);
+    const { socket, response } = this.#sockets.accept({ ...NEW_LINK, tokenId });
     this.#guard.admit(socket);
     if (this.#run.state().closed) closeForGood(socket, RUN_CLOSED);
     return response;
@@ -74,7 +76,7 @@ export class Computer {
         return send(socket, receiveBatch(log, state(), frame));
       case "ready":
         for (const missed of reconcile(log, state(), frame)) send(socket, missed);
-        attach(socket, { ...attachmentOf(socket), ready: true });
+        this.#sockets.save(socket, { ...this.#sockets.stateOf(socket), ready: true });
         this.#instruct(socket, []);
         return this.#listener.onReady();
       case "call":
@@ -86,35 +88,23 @@ export class Computer {
 
   /** Sends the orders that these events give or make due, and any change of pace. */
   update(events: RunEvent[] = []): void {
-    for (const socket of this.#sockets()) this.#guard.use(socket, () => this.#instruct(socket, events));
+    for (const socket of this.#sockets.open()) this.#guard.use(socket, () => this.#instruct(socket, events));
   }
 
   reply(frame: Extract<RunDown, { type: "reply" }>): void {
-    for (const socket of this.#sockets()) this.#guard.use(socket, () => send(socket, frame));
+    for (const socket of this.#sockets.open()) this.#guard.use(socket, () => send(socket, frame));
   }
 
   #instruct(socket: WebSocket, events: RunEvent[]): void {
     const run = this.#run.state();
     if (run.closed) return closeForGood(socket, RUN_CLOSED);
-    const attachment = attachmentOf(socket);
+    const linkState = this.#sockets.stateOf(socket);
     const watched = this.#listener.isWatched();
-    if (watched !== attachment.watched) send(socket, { type: "pace", watched });
-    const { orders, sent } = ordersDue(this.#run.log, run, attachment, events, this.#listener.mcpToken);
+    if (watched !== linkState.watched) send(socket, { type: "pace", watched });
+    const { orders, sent } = ordersDue(this.#run.log, run, linkState, events, this.#listener.mcpToken);
     for (const order of orders) send(socket, order);
-    attach(socket, { ...attachment, watched, sent });
+    this.#sockets.save(socket, { ...linkState, watched, sent });
   }
-
-  #sockets(): WebSocket[] {
-    return openSockets(this.#run.ctx, COMPUTER);
-  }
-}
-
-function attachmentOf(socket: WebSocket): Attachment {
-  return socket.deserializeAttachment();
-}
-
-function attach(socket: WebSocket, attachment: Attachment): void {
-  socket.serializeAttachment(attachment);
 }
 
 function send(socket: WebSocket, frame: RunDown): void {

@@ -4,7 +4,7 @@ import { runView } from "../../src/domain/views/run.ts";
 import type { EventType, RunEvent } from "../../src/wire/events.ts";
 import { coalesce } from "./coalesce.ts";
 import type { RunContext } from "./context.ts";
-import type { Outbox } from "./outbox.ts";
+import type { NotificationQueue } from "./notification-queue.ts";
 
 const CURSOR = "published";
 const EVENTS_PER_PASS = 40;
@@ -33,46 +33,46 @@ export function changesListings({ type }: RunEvent): boolean {
  * Follows the log with a cursor of its own, to keep the index in D1 and to queue notifications.
  * Every step is safe to repeat, so the cursor is saved only now and then.
  */
-export class Publisher {
+export class RunIndexer {
   readonly #run: RunContext;
-  readonly #outbox: Outbox;
+  readonly #notifications: NotificationQueue;
   #cursor: number;
-  #withdrawn = false;
+  #unindexed = false;
   /** Each pass moves it on by the pace, so it runs ahead of the clock only in a burst. */
   #busyUntil = 0;
   #isWaiting = false;
 
   /** The result says whether the index has caught up. */
-  readonly publish = coalesce(
+  readonly index = coalesce(
     "indexing",
     () => this.#run.state().origin.id,
     () => this.#catchUp(),
   );
 
-  constructor(run: RunContext, outbox: Outbox) {
+  constructor(run: RunContext, notifications: NotificationQueue) {
     this.#run = run;
-    this.#outbox = outbox;
+    this.#notifications = notifications;
     this.#cursor = run.ctx.storage.kv.get<number>(CURSOR) ?? 0;
   }
 
   /** For a change that nobody waits for. */
-  publishSoon(): void {
+  indexSoon(): void {
     if (this.#isWaiting) return;
     const now = Date.now();
     this.#busyUntil = Math.max(this.#busyUntil, now) + PACE_MS;
     const wait = this.#busyUntil - now - BURST_MS;
-    if (wait <= 0) return void this.publish();
+    if (wait <= 0) return void this.index();
     this.#isWaiting = true;
     setTimeout(() => {
       this.#isWaiting = false;
-      void this.publish();
+      void this.index();
     }, wait);
   }
 
   /** Takes the run out of the index, after any write that is on its way. */
-  withdraw(): Promise<boolean> {
-    this.#withdrawn = true;
-    return this.publish();
+  unindex(): Promise<boolean> {
+    this.#unindexed = true;
+    return this.index();
   }
 
   saveCursor(): void {
@@ -83,14 +83,14 @@ export class Publisher {
   async #catchUp(): Promise<void> {
     const { platform, store, log, state } = this.#run;
     const run = state();
-    if (this.#withdrawn) return unindexRun(platform.db, run.origin.id);
+    if (this.#unindexed) return unindexRun(platform.db, run.origin.id);
     while (!run.origin.prewarmed && this.#cursor < run.lastSeq) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
       const events = seqs.flatMap((seq) => log.event(seq) ?? []);
       const ids = new Set(events.map(spanOf).flatMap((span) => (span?.kind === "interaction" ? span.id : [])));
       const interactions = [...ids].flatMap((id) => log.interaction(id) ?? []);
       await indexRun(platform.db, runView(run), run.origin.workdir, interactions);
-      const queued = await this.#outbox.queue(events);
+      const queued = await this.#notifications.queue(events);
       this.#cursor = seqs[EVENTS_PER_PASS - 1] ?? run.lastSeq;
       if (queued) this.saveCursor();
     }

@@ -4,13 +4,13 @@ import { useCan } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { baseName } from "../ui/format.ts";
 
-export interface PlaceNames {
+export interface LocationNames {
   computer?: string;
   folder?: string;
 }
 
 /** Gives the names of where a run works, as far as this person may know them. */
-export function usePlaceNames(): (run: Run) => PlaceNames {
+export function useLocationNames(): (run: Run) => LocationNames {
   const computers = useQuery(queries.computers).data;
   const folders = useQuery({ ...queries.folders, enabled: useCan("workspace_read") }).data;
   return ({ targetId, folderId, workdir }) => ({
@@ -19,6 +19,6 @@ export function usePlaceNames(): (run: Run) => PlaceNames {
   });
 }
 
-export function describePlace(run: Run, { computer, folder }: PlaceNames): string {
+export function describeLocation(run: Run, { computer, folder }: LocationNames): string {
   return [run.agent, computer, folder].filter(Boolean).join(" · ");
 }

@@ -1,25 +1,11 @@
 import type { Update } from "../../src/domain/acp/updates.ts";
+import type { AcpSocketParams } from "../../src/service/socket-params.ts";
 import { acpExtensions, type Bookmark, type ClientCapabilities } from "../../src/wire/acp.ts";
-import type { AcpProfile } from "../../src/wire/agents.ts";
 import { type RequestId, type RpcReply, rpcText } from "../../src/wire/jsonrpc.ts";
 import { limits } from "../../src/wire/limits.ts";
-import { sendText } from "../shared/sockets.ts";
+import { type SocketState, sendText, type TaggedSockets } from "../shared/sockets.ts";
 
-/** What the Worker knew when it let the client in. */
-export interface AcpHandover {
-  tokenId: string;
-  clientId: string;
-  /** The client is `runhold acp`, which keeps bookmarks and dials again. */
-  isBridge: boolean;
-  binding: string;
-  agent: string;
-  profile: AcpProfile;
-  folderId?: string;
-  targetId?: string;
-}
-
-interface Attachment extends AcpHandover {
-  openedAt: number;
+export interface EditorSocketState extends AcpSocketParams, SocketState {
   /** Set by `initialize`. */
   client?: ClientCapabilities;
   /** A cursor for each session's slot. Here, they cost no stored row. */
@@ -31,16 +17,20 @@ const PING = "ping:";
 const PING_EVERY_BYTES = limits.readerWindowBytes / 4;
 
 /** The client's socket, and what must outlive hibernation without a write. */
-export class Peer {
-  readonly state: Attachment;
+export class EditorSocket {
+  readonly state: EditorSocketState;
+  readonly #sockets: TaggedSockets<EditorSocketState>;
 
-  static welcome(socket: WebSocket, handover: AcpHandover): void {
-    const window = { sent: 0, pinged: 0, acknowledged: 0 };
-    socket.serializeAttachment({ ...handover, openedAt: Date.now(), cursors: [], window } satisfies Attachment);
+  static accept(sockets: TaggedSockets<EditorSocketState>, params: AcpSocketParams): Response {
+    return sockets.accept({ ...params, cursors: [], window: { sent: 0, pinged: 0, acknowledged: 0 } }).response;
   }
 
-  constructor(readonly socket: WebSocket) {
-    this.state = socket.deserializeAttachment();
+  constructor(
+    sockets: TaggedSockets<EditorSocketState>,
+    readonly socket: WebSocket,
+  ) {
+    this.#sockets = sockets;
+    this.state = sockets.stateOf(socket);
   }
 
   get client(): ClientCapabilities {
@@ -53,7 +43,7 @@ export class Peer {
   }
 
   save(): void {
-    this.socket.serializeAttachment(this.state);
+    this.#sockets.save(this.socket, this.state);
   }
 
   reply(id: RequestId, reply: RpcReply): void {

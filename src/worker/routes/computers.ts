@@ -1,13 +1,13 @@
 import type { HonoRequest } from "hono";
-import { foldersOn } from "../../db/folders.ts";
 import {
-  deleteTarget,
-  insertTarget,
-  listTargets,
+  type ComputerRow,
+  deleteComputer,
+  insertComputer,
+  listComputers,
   makePrimary,
-  type TargetRow,
-  updateTarget,
-} from "../../db/targets.ts";
+  updateComputer,
+} from "../../db/computers.ts";
+import { foldersOn } from "../../db/folders.ts";
 import { deleteComputerTokens } from "../../db/tokens.ts";
 import { actingAs, checkGate, checkOwner, type Principal } from "../../domain/access.ts";
 import { pairingCommand } from "../../domain/pairing-command.ts";
@@ -15,38 +15,38 @@ import { issueCode, issueToken, redeemCode } from "../../service/auth.ts";
 import { askComputer, presentComputer, visibleComputer } from "../../service/computers.ts";
 import type { Platform } from "../../service/env.ts";
 import { newId } from "../../service/ids.ts";
+import { type Computer, DirectoryListing, type PairingComputer } from "../../wire/computers.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
-import { DirectoryListing, type PairingTarget, type Target } from "../../wire/targets.ts";
 import { originOf } from "../credentials.ts";
 import { handlersFor } from "../operation.ts";
 
-async function targetView(platform: Platform, principal: Principal, row: TargetRow): Promise<Target> {
-  const { roots: _, deletedAt: __, warnings, ...target } = row;
+async function computerView(platform: Platform, principal: Principal, row: ComputerRow): Promise<Computer> {
+  const { roots: _, deletedAt: __, warnings, ...computer } = row;
   // A warning may name a directory.
   const mayRead = checkGate(principal, row).ok;
-  return { ...target, warnings: mayRead ? warnings : [], ...(await platform.target(row.id).presence()) };
+  return { ...computer, warnings: mayRead ? warnings : [], ...(await platform.computer(row.id).presence()) };
 }
 
 async function withPairing(
   platform: Platform,
   principal: Principal,
   request: HonoRequest,
-  row: TargetRow,
-): Promise<PairingTarget> {
+  row: ComputerRow,
+): Promise<PairingComputer> {
   const { code, expiresAt } = await issueCode(platform, "pairing", row.id);
   const pairing = { code, expiresAt, command: pairingCommand(originOf(request), code) };
-  return { ...(await targetView(platform, principal, row)), pairing };
+  return { ...(await computerView(platform, principal, row)), pairing };
 }
 
-export async function ownComputer(platform: Platform, principal: Principal, id: string): Promise<TargetRow> {
+export async function ownComputer(platform: Platform, principal: Principal, id: string): Promise<ComputerRow> {
   const computer = await visibleComputer(platform, principal, id);
   unwrap(checkOwner(principal, computer));
   return computer;
 }
 
-export const targetHandlers = handlersFor({
+export const computerHandlers = handlersFor({
   async createTarget({ c, platform, caller, body }) {
-    const row = await insertTarget(platform.db, { id: newId("tgt"), name: body.name, owner: caller.user });
+    const row = await insertComputer(platform.db, { id: newId("tgt"), name: body.name, owner: caller.user });
     return withPairing(platform, caller, c.req, row);
   },
 
@@ -55,24 +55,24 @@ export const targetHandlers = handlersFor({
   },
 
   async listTargets({ platform, caller, query }) {
-    const { items, next } = await listTargets(platform.db, caller, query);
-    return { items: await Promise.all(items.map((row) => targetView(platform, caller, row))), next };
+    const { items, next } = await listComputers(platform.db, caller, query);
+    return { items: await Promise.all(items.map((row) => computerView(platform, caller, row))), next };
   },
 
   async getTarget({ platform, caller, params }) {
-    return targetView(platform, caller, await visibleComputer(platform, caller, params.id));
+    return computerView(platform, caller, await visibleComputer(platform, caller, params.id));
   },
 
   async updateTarget({ platform, caller, params, body: { name, primary, sharedWith } }) {
     const computer = await ownComputer(platform, caller, params.id);
     if (primary) await makePrimary(platform.db, computer);
-    await updateTarget(platform.db, computer, { name, primary, sharedWith: sharedWith && [...new Set(sharedWith)] });
-    return targetView(platform, caller, await visibleComputer(platform, caller, params.id));
+    await updateComputer(platform.db, computer, { name, primary, sharedWith: sharedWith && [...new Set(sharedWith)] });
+    return computerView(platform, caller, await visibleComputer(platform, caller, params.id));
   },
 
   async deleteTarget({ platform, caller, params }) {
     const { id, name } = await ownComputer(platform, caller, params.id);
-    if (!(await deleteTarget(platform.db, id))) {
+    if (!(await deleteComputer(platform.db, id))) {
       const folders = (await foldersOn(platform.db, id)).map((folder) => `"${folder.name}"`).join(", ");
       throw new RunholdError(
         "computer_in_use",
@@ -80,7 +80,7 @@ export const targetHandlers = handlersFor({
       );
     }
     await deleteComputerTokens(platform.db, id);
-    await platform.target(id).retire(id, actingAs(caller, "api"));
+    await platform.computer(id).closeRuns(id, actingAs(caller, "api"));
   },
 
   async listDirectories({ platform, caller, params, query }) {
@@ -92,13 +92,13 @@ export const targetHandlers = handlersFor({
   async pair({ platform, body }) {
     const { id, name, owner } = await presentComputer(platform, await redeemCode(platform, "pairing", body.code));
     await deleteComputerTokens(platform.db, id);
-    await platform.target(id).disconnect();
+    await platform.computer(id).disconnect();
     const { secret } = await issueToken(platform, { user: owner, scopes: [], name, targetId: id });
     return { targetId: id, name, token: secret };
   },
 
   async checkLink({ platform, caller }) {
     const { id, name } = await presentComputer(platform, caller.targetId);
-    return { targetId: id, name, online: (await platform.target(id).presence()).online };
+    return { targetId: id, name, online: (await platform.computer(id).presence()).online };
   },
 });

@@ -4,15 +4,15 @@ import type { ControlUp } from "../../src/wire/link.ts";
 
 const ANSWER_WITHIN_MS = 30_000;
 
-type Answer = Result<Packed<unknown>>;
+type QueryReply = Result<Packed<unknown>>;
 
 /** Questions that wait for the computer. They live in memory, because whoever asked keeps the object awake. */
-export class Queries {
-  readonly #waiting = new Map<string, (answer: Answer) => void>();
+export class PendingComputerQueries {
+  readonly #waiting = new Map<string, (answer: QueryReply) => void>();
 
-  ask(send: (id: string) => void): Promise<Answer> {
+  ask(send: (id: string) => void): Promise<QueryReply> {
     const id = crypto.randomUUID();
-    const { promise, resolve } = Promise.withResolvers<Answer>();
+    const { promise, resolve } = Promise.withResolvers<QueryReply>();
     const late = refuse(
       "computer_offline",
       `The computer did not answer within ${ANSWER_WITHIN_MS / 1000} s. Try again.`,

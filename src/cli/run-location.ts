@@ -1,13 +1,13 @@
 /** Where a command's run or folder is: on which computer, and in which directory. */
 import { resolve } from "node:path";
 import { type Client, listAll } from "../client/api.ts";
+import type { Computer } from "../wire/computers.ts";
 import { RunholdError } from "../wire/errors.ts";
-import type { Place } from "../wire/runs.ts";
-import type { Target } from "../wire/targets.ts";
+import type { RunLocation } from "../wire/runs.ts";
 import { findComputer, findFolder } from "./lookup.ts";
 import { note } from "./terminal/output.ts";
 
-export interface PlaceFlags {
+export interface LocationFlags {
   cwd?: string;
   folder?: string;
   target?: string;
@@ -18,7 +18,7 @@ export function remotePath(typed: string): string {
   return /^(\/|~$|~\/)/.test(typed.trim()) ? typed.trim() : resolve(typed.trim());
 }
 
-export async function chooseComputer(client: Client, typed: string | undefined): Promise<Target> {
+export async function chooseComputer(client: Client, typed: string | undefined): Promise<Computer> {
   if (typed !== undefined) return findComputer(client, typed);
   const [{ user }, computers] = await Promise.all([client.me(), listAll(client.listTargets)]);
   const primary = computers.find(({ owner, primary }) => primary && owner === user);
@@ -28,7 +28,7 @@ export async function chooseComputer(client: Client, typed: string | undefined):
   throw new RunholdError("no_computer", `You have no primary computer. ${fix}`);
 }
 
-export async function choosePlace(client: Client, { cwd, folder, target }: PlaceFlags): Promise<Place> {
+export async function chooseLocation(client: Client, { cwd, folder, target }: LocationFlags): Promise<RunLocation> {
   if (folder !== undefined) {
     const { id, targetId } = await findFolder(client, folder);
     warnIfOffline(await client.getTarget({ id: targetId }));
@@ -40,12 +40,12 @@ export async function choosePlace(client: Client, { cwd, folder, target }: Place
   return { targetId: target === undefined ? undefined : computer.id, workdir };
 }
 
-export function warnIfOffline({ name, online }: Target): void {
+export function warnIfOffline({ name, online }: Computer): void {
   if (!online) note(`"${name}" is offline, so the turn waits. Start it there with: runhold connect`, "yellow");
 }
 
 /** Undefined leaves the run in the computer's first root. */
-async function currentDirectoryOn(client: Client, { id, name, online }: Target): Promise<string | undefined> {
+async function currentDirectoryOn(client: Client, { id, name, online }: Computer): Promise<string | undefined> {
   const path = process.cwd();
   try {
     if (online) return await client.listDirectories({ id, path }).then(() => path);

@@ -1,0 +1,30 @@
+import { needsComputer } from "../../src/domain/run/state.ts";
+import { coalesce } from "./coalesce.ts";
+import type { RunContext } from "./context.ts";
+
+/** The storage key of what the computer's object was last told. */
+const LAST_REQUEST = "summons";
+
+/**
+ * Makes the function that tells the computer's object whether this run needs a link from the daemon, if that has
+ * changed since it was last told. The function resolves to whether it succeeded.
+ */
+export function linkRequestSync({ ctx, platform, state }: RunContext): () => Promise<boolean> {
+  const { kv } = ctx.storage;
+  return coalesce(
+    "requesting a link",
+    () => state().origin.id,
+    async () => {
+      const run = state();
+      const tidy = run.closed && run.origin.worktree ? (run.workspace ?? undefined) : undefined;
+      const request = needsComputer(run) ? "attach" : tidy ? "tidy" : "release";
+      if (kv.get(LAST_REQUEST) === request) return;
+      // If this object crashes during the call, the call may or may not have arrived. With no record, it is made again.
+      kv.delete(LAST_REQUEST);
+      const { id, targetId } = run.origin;
+      const computer = platform.computer(targetId);
+      await (request === "attach" ? computer.requestLink(id) : computer.releaseLink(id, tidy));
+      kv.put(LAST_REQUEST, request);
+    },
+  );
+}

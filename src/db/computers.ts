@@ -1,0 +1,84 @@
+import { and, eq, isNull, notExists, or, type SQL, sql } from "drizzle-orm";
+import { isAdmin, type Principal } from "../domain/access.ts";
+import type { Page, PageQuery } from "../wire/common.ts";
+import { byId, type Database, newestFirst, now } from "./database.ts";
+import { computers, folders } from "./schema.ts";
+
+export type ComputerRow = typeof computers.$inferSelect;
+
+const present = isNull(computers.deletedAt);
+
+/** The computers that a person owns or has a share of. */
+export function computersSeenBy(principal: Principal): SQL | undefined {
+  const shared = sql`exists (select 1 from json_each(${computers.sharedWith}) where value = ${principal.user})`;
+  return isAdmin(principal) ? undefined : or(eq(computers.owner, principal.user), shared);
+}
+
+function primaryOf(owner: string): SQL | undefined {
+  return and(eq(computers.owner, owner), eq(computers.primary, true));
+}
+
+/** A user's first computer is their primary. */
+export function insertComputer(db: Database, row: Pick<ComputerRow, "id" | "name" | "owner">): Promise<ComputerRow> {
+  const primary = notExists(db.select().from(computers).where(primaryOf(row.owner)));
+  const blank = { sharedWith: [], launchers: [], warnings: [], roots: [] };
+  return db
+    .insert(computers)
+    .values({ ...row, ...blank, primary, createdAt: now() })
+    .returning()
+    .get();
+}
+
+/** Finds a deleted computer too. */
+export function findComputer(db: Database, id: string): Promise<ComputerRow | undefined> {
+  return db.select().from(computers).where(eq(computers.id, id)).get();
+}
+
+export function findPrimary(db: Database, owner: string): Promise<ComputerRow | undefined> {
+  return db.select().from(computers).where(primaryOf(owner)).get();
+}
+
+export async function listComputers(db: Database, principal: Principal, query: PageQuery): Promise<Page<ComputerRow>> {
+  const pager = newestFirst(query, computers.createdAt, computers.id);
+  const where = and(present, computersSeenBy(principal), pager.where);
+  const rows = await db
+    .select()
+    .from(computers)
+    .where(where)
+    .orderBy(...pager.orderBy)
+    .limit(pager.limit);
+  return pager.page(rows, byId, (row) => row);
+}
+
+export async function updateComputer(
+  db: Database,
+  computer: Pick<ComputerRow, "id">,
+  change: Partial<ComputerRow>,
+): Promise<void> {
+  await db
+    .update(computers)
+    .set({ id: computer.id, ...change })
+    .where(eq(computers.id, computer.id));
+}
+
+export async function makePrimary(db: Database, { id, owner }: ComputerRow): Promise<void> {
+  await db
+    .update(computers)
+    .set({ primary: eq(computers.id, id) })
+    .where(eq(computers.owner, owner));
+}
+
+/** False if a folder uses the computer. */
+export async function deleteComputer(db: Database, id: string): Promise<boolean> {
+  const unused = notExists(db.select().from(folders).where(eq(folders.targetId, id)));
+  const change = { deletedAt: now(), primary: false };
+  return (
+    (
+      await db
+        .update(computers)
+        .set(change)
+        .where(and(eq(computers.id, id), unused))
+        .returning()
+    ).length > 0
+  );
+}

@@ -1,0 +1,120 @@
+/**
+ * What the three Durable Objects offer their callers, and the types that cross those calls. The objects implement
+ * these interfaces, so that the service and the objects can call any of them without importing it.
+ */
+import type { Command } from "../domain/run/commands.ts";
+import type { PendingInteraction } from "../domain/run/state.ts";
+import type { RevisionRef } from "../wire/agents.ts";
+import type { Page } from "../wire/common.ts";
+import type { Result } from "../wire/errors.ts";
+import type { EventOf, Failure, RunCreated, Workspace } from "../wire/events.ts";
+import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
+import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
+import type { Diff, Run, RunDiff, Runtime } from "../wire/runs.ts";
+import type { ExportRequest } from "./export.ts";
+import type { Packed } from "./packed.ts";
+import type { LogSlice } from "./slices.ts";
+
+/** An object that accepts WebSockets. The request comes from `upgradeRequest` in socket-params.ts. */
+export interface SocketHost {
+  fetch(request: Request): Response;
+}
+
+export interface RunSummary {
+  run: Run;
+  runtime: Runtime;
+  origin: RunCreated;
+  workspace: Workspace | null;
+  /** When a prewarmed agent is given up, in epoch milliseconds. */
+  adoptBy: number;
+}
+
+export interface ExecuteOptions {
+  /** Resolve only once the listings in D1 show the result. */
+  awaitIndex?: boolean;
+  /** Refuse with `computer_offline` unless the daemon has a link to the run. */
+  linkedOnly?: boolean;
+}
+
+/** One session of one ACP connection, which follows a run's log. */
+export interface EditorSubscription {
+  connectionId: string;
+  sessionId: string;
+  /** Stays the same when a bridge dials again. */
+  clientId: string;
+}
+
+/** One run. It checks no access: its callers have. */
+export interface RunObject extends SocketHost {
+  /** Creating a run again with the same idempotency key gives the run that exists. */
+  create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>>;
+  /** Carries out all of the commands or none. */
+  execute(commands: Packed<Command[]>, options: ExecuteOptions): Promise<Result<RunSummary>>;
+  /** Undefined if there is no such run. */
+  summary(): RunSummary | undefined;
+  /** Waits until a new run's agent has started, or has failed to. */
+  whenReady(): Promise<Result<RunSummary>>;
+  events(after: number, limit: number): (LogSlice & { more: boolean }) | undefined;
+  export(request: ExportRequest): ReadableStream;
+  /** A page of messages as JSON. It is streamed, because a page may be larger than a call can return. */
+  messages(after: number, limit: number): ReadableStream;
+  interactions(query: RunInteractionQuery): Packed<Page<Interaction>>;
+  interaction(id: string): Packed<Interaction | null>;
+  turnEnding(id: string): EventOf<"turn.ended"> | undefined;
+  /** The last `length` characters that an unfinished tool call had put out by the event `through`. */
+  toolOutput(toolCallId: string, through: number, length: number): string | undefined;
+  saveDiff(diff: Packed<Diff>): void;
+  lastDiff(): Packed<RunDiff> | undefined;
+  /** The revision of the named MCP server, if `token` is the current attempt's bearer for the MCP gateway. */
+  mcpServerFor(token: string, name: string): Promise<RevisionRef | undefined>;
+  /** Adds a warning to the log. */
+  warn(code: string, message: string): void;
+  subscribe(subscription: EditorSubscription, after: number): void;
+  unsubscribe(subscription: EditorSubscription): void;
+  /** Passes an editor's reply to the agent that called it. */
+  answerCall(reply: Packed<Extract<RunDown, { type: "reply" }>>): void;
+  /** Closes the run, takes it out of every listing, and deletes its storage. */
+  erase(by: By): Promise<void>;
+}
+
+export interface ComputerPresence {
+  online: boolean;
+  lastSeenAt: string | null;
+}
+
+/** One computer. Its class is named `Target`. */
+export interface ComputerObject extends SocketHost {
+  presence(): ComputerPresence;
+  /** Tells the daemon to open a link to this run: now if it is online, and each time that it connects. */
+  requestLink(runId: string): void;
+  /** Withdraws that request. With `tidy`, the daemon also clears up that worktree. */
+  releaseLink(runId: string, tidy?: Workspace): void;
+  ask(query: ComputerQuery): Promise<Result<Packed<unknown>>>;
+  /** Closes the control socket for good, once the computer's token has been revoked. */
+  disconnect(): void;
+  /** Closes the runs of a deleted computer, a few at a time, until none is open. */
+  closeRuns(targetId: string, by: By): Promise<void>;
+}
+
+/** The events that follow `after`, sent by a run to a connection that subscribes to it. */
+export interface EventDelivery {
+  after: number;
+  slice: LogSlice;
+  /** The run as it is now, which may be later than the slice. */
+  head: { title: string | null; workdir: string | null; pending: PendingInteraction[] };
+}
+
+/**
+ * How far the connection has read. If it is `paused`, its client is behind, and it will subscribe again when the
+ * client has caught up. Null means that the session has gone.
+ */
+export type DeliveryReceipt = { cursor: number; paused: boolean } | null;
+
+/** One ACP client's connection. */
+export interface AcpConnectionObject extends SocketHost {
+  deliver(sessionId: string, delivery: EventDelivery): Promise<DeliveryReceipt>;
+  /** Passes an agent's call on to the client, or says why it cannot. */
+  call(sessionId: string, call: Packed<ClientCall>): Promise<Failure | undefined>;
+  /** Ends a session whose run has been deleted. */
+  forget(sessionId: string): Promise<void>;
+}

@@ -1,0 +1,42 @@
+/**
+ * What the Worker tells an object about a WebSocket that it has authenticated and passes on. The object trusts it,
+ * since only the Worker can reach an object.
+ */
+import type { AcpProfile } from "../wire/agents.ts";
+
+export interface ReaderSocketParams {
+  tokenId: string;
+  seesPaths: boolean;
+  after: number;
+}
+
+export type RunSocketParams = { link: { tokenId: string } } | { reader: ReaderSocketParams };
+
+export interface ControlSocketParams {
+  targetId: string;
+  name: string;
+  tokenId: string;
+}
+
+export interface AcpSocketParams {
+  tokenId: string;
+  clientId: string;
+  /** The client is `runhold acp`, which keeps bookmarks and dials again. */
+  isBridge: boolean;
+  binding: string;
+  agent: string;
+  profile: AcpProfile;
+  folderId?: string;
+  targetId?: string;
+}
+
+const PARAMS_HEADER = "runhold-socket-params";
+
+export function upgradeRequest<Params>(params: Params): Request {
+  const headers = { upgrade: "websocket", [PARAMS_HEADER]: encodeURIComponent(JSON.stringify(params)) };
+  return new Request("https://object/", { headers });
+}
+
+export function socketParamsOf<Params>(request: Request): Params {
+  return JSON.parse(decodeURIComponent(request.headers.get(PARAMS_HEADER) ?? ""));
+}
