@@ -155,16 +155,19 @@ const listSessions = method(acp.ListSessionsParams, async (connection, { cwd, cu
     agent,
     ...location,
     reachable: true,
+    sort: "activity",
     limit: LIST_PAGE,
     cursor: cursor ?? undefined,
   });
-  const sessions = page.items.map(({ run: { id, workdir, title, updatedAt, status } }) => ({
-    sessionId: id,
-    cwd: cwd ?? (workdir?.startsWith("/") ? workdir : "/"),
-    title,
-    updatedAt,
-    _meta: { runhold: { status } },
-  }));
+  const sessions = page.items.map(
+    ({ run: { id, workdir, title, updatedAt, status, lastStopReason, heldTurns, background } }) => ({
+      sessionId: id,
+      cwd: cwd ?? (workdir?.startsWith("/") ? workdir : "/"),
+      title,
+      updatedAt,
+      _meta: { runhold: { status, lastStopReason, heldTurns, background } },
+    }),
+  );
   return { sessions, nextCursor: page.next ?? undefined };
 });
 

@@ -18,9 +18,6 @@ import { NotificationQueue } from "./notification-queue.ts";
 import { Readers } from "./readers.ts";
 import { SqlLogStore } from "./store.ts";
 
-/** The version of the tables. A later one migrates from it when the object wakes. */
-const FORMAT = 1;
-
 interface McpGrant {
   attempt: number;
   token: string;
@@ -38,16 +35,6 @@ export class RunCoordinator implements RunContext {
   readonly syncLinkRequest: () => Promise<boolean>;
   /** Told of every commit, for as long as they wait for one. */
   readonly waiters = new Set<(events: RunEvent[]) => void>();
-
-  static existsIn({ kv }: DurableObjectStorage): boolean {
-    return kv.get("format") !== undefined;
-  }
-
-  /** Only a run that is created gets tables, so that asking for a wrong id stores nothing. */
-  static createIn({ kv, sql }: DurableObjectStorage): void {
-    sql.exec(`${SqlLogStore.schema}; ${NotificationQueue.schema}`);
-    kv.put("format", FORMAT);
-  }
 
   constructor(
     readonly ctx: DurableObjectState,
@@ -75,6 +62,7 @@ export class RunCoordinator implements RunContext {
     );
     this.indexer = new RunIndexer(this, this.notifications);
     this.syncLinkRequest = linkRequestSync(this);
+    if (this.indexer.isStale) void this.indexer.index();
   }
 
   readonly state = (): RunState => {

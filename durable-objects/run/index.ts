@@ -12,7 +12,7 @@ import type { LogSlice } from "../../src/service/slices.ts";
 import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
 import type { RevisionRef } from "../../src/wire/agents.ts";
 import type { Page } from "../../src/wire/common.ts";
-import { accept, type Result, refuse } from "../../src/wire/errors.ts";
+import { accept, type Refusal, type Result, refuse } from "../../src/wire/errors.ts";
 import type { EventOf, RunCreated } from "../../src/wire/events.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import type { RunDown } from "../../src/wire/link.ts";
@@ -21,6 +21,7 @@ import { type ObjectSocketHandlers, socketHandlers } from "../shared/sockets.ts"
 import { Alarm } from "./alarm.ts";
 import { RETRY_MS } from "./context.ts";
 import { RunCoordinator } from "./coordinator.ts";
+import { createStorage, openStorage } from "./format.ts";
 import { interactionPage, messagePage, outputSoFar } from "./queries.ts";
 import { agentReady } from "./readiness.ts";
 
@@ -37,12 +38,13 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
   });
   #stored: RunCoordinator | undefined;
   #erasing: boolean;
+  readonly #unreadable: Refusal | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    this.#stored = RunCoordinator.existsIn(ctx.storage)
-      ? new RunCoordinator(ctx, platformOf(env), this.#alarm)
-      : undefined;
+    const opened = openStorage(ctx.storage);
+    if (!opened.ok) this.#unreadable = opened.refusal;
+    else if (opened.value) this.#stored = new RunCoordinator(ctx, platformOf(env), this.#alarm);
     this.#erasing = ctx.storage.kv.get(ERASING) === true;
   }
 
@@ -50,10 +52,18 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     return this.#stored?.log.state && !this.#erasing ? this.#stored : undefined;
   }
 
+  #unavailable(): Result<never> {
+    return { ok: false, refusal: this.#unreadable ?? GONE };
+  }
+
+  whyUnreadable(): Refusal | undefined {
+    return this.#unreadable;
+  }
+
   async create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>> {
-    if (this.#erasing) return refuse(GONE.code, GONE.message);
+    if (this.#erasing || this.#unreadable) return this.#unavailable();
     const { origin, commands } = unpack(request);
-    if (!this.#stored) RunCoordinator.createIn(this.ctx.storage);
+    if (!this.#stored) createStorage(this.ctx.storage);
     this.#stored ??= new RunCoordinator(this.ctx, platformOf(this.env), this.#alarm);
     const coordinator = this.#stored;
     const existing = coordinator.log.state?.origin;
@@ -65,7 +75,7 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
 
   async execute(commands: Packed<Command[]>, options: ExecuteOptions): Promise<Result<RunSummary>> {
     const coordinator = this.#coordinator;
-    if (!coordinator) return refuse(GONE.code, GONE.message);
+    if (!coordinator) return this.#unavailable();
     if (options.linkedOnly && !coordinator.link.connected && !coordinator.state().closed)
       return refuse("computer_offline", "The computer's daemon has no link to this run.");
     const executed = coordinator.log.execute(unpack(commands));
@@ -78,7 +88,7 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
 
   async whenReady(): Promise<Result<RunSummary>> {
     const coordinator = this.#coordinator;
-    if (!coordinator) return refuse(GONE.code, GONE.message);
+    if (!coordinator) return this.#unavailable();
     const ready = await agentReady(coordinator);
     return ready.ok ? summarize(coordinator, true) : ready;
   }

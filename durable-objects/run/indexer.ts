@@ -7,6 +7,7 @@ import type { RunContext } from "./context.ts";
 import type { NotificationQueue } from "./notification-queue.ts";
 
 const CURSOR = "published";
+const STALE = "index stale";
 const EVENTS_PER_PASS = 40;
 /** All runs share one database, so a run that keeps changing faster than this is indexed at this pace. */
 const PACE_MS = 100;
@@ -21,12 +22,21 @@ const LISTABLE = new Set<EventType>([
   "turn.requested",
   "turn.started",
   "turn.ended",
+  "turn.held",
+  "turn.released",
+  "background.started",
+  "background.ended",
   "interaction.requested",
   "interaction.resolved",
 ]);
 
 export function changesListings({ type }: RunEvent): boolean {
   return LISTABLE.has(type);
+}
+
+/** Has a run that is already in the index write its row again, although its log has not changed. */
+export function markIndexStale({ kv }: DurableObjectStorage): void {
+  if (kv.get(CURSOR) !== undefined) kv.put(STALE, true);
 }
 
 /**
@@ -37,6 +47,7 @@ export class RunIndexer {
   readonly #run: RunContext;
   readonly #notifications: NotificationQueue;
   #cursor: number;
+  #isStale: boolean;
   #unindexed = false;
   /** Each pass moves it on by the pace, so it runs ahead of the clock only in a burst. */
   #busyUntil = 0;
@@ -53,6 +64,11 @@ export class RunIndexer {
     this.#run = run;
     this.#notifications = notifications;
     this.#cursor = run.ctx.storage.kv.get<number>(CURSOR) ?? 0;
+    this.#isStale = run.ctx.storage.kv.get(STALE) === true;
+  }
+
+  get isStale(): boolean {
+    return this.#isStale;
   }
 
   /** For a change that nobody waits for. */
@@ -81,15 +97,18 @@ export class RunIndexer {
   }
 
   async #catchUp(): Promise<void> {
-    const { platform, store, log, state } = this.#run;
+    const { ctx, platform, store, log, state } = this.#run;
     const run = state();
     if (this.#unindexed) return unindexRun(platform.db, run.origin.id);
-    while (!run.origin.prewarmed && this.#cursor < run.lastSeq) {
+    while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
       const events = seqs.flatMap((seq) => log.event(seq) ?? []);
       const ids = new Set(events.map(spanOf).flatMap((span) => (span?.kind === "interaction" ? span.id : [])));
       const interactions = [...ids].flatMap((id) => log.interaction(id) ?? []);
-      await indexRun(platform.db, runView(run), run.origin.workdir, interactions);
+      const paths = { askedWorkdir: run.origin.workdir, realWorkdir: run.workspace?.realWorkdir ?? null };
+      await indexRun(platform.db, runView(run), paths, interactions);
+      if (this.#isStale) ctx.storage.kv.delete(STALE);
+      this.#isStale = false;
       const queued = await this.#notifications.queue(events);
       this.#cursor = seqs[EVENTS_PER_PASS - 1] ?? run.lastSeq;
       if (queued) this.saveCursor();

@@ -78,7 +78,11 @@ export class SqlLogStore implements LogStore {
     const since = this.#sinceCheckpoint;
     // A large state is saved less often, so that checkpoints never outweigh the log.
     if (since.rows < CHECKPOINT_EVERY.rows && since.bytes < CHECKPOINT_EVERY.bytes + 4 * this.#checkpointBytes) return;
-    const packed = pack(checkpoint());
+    this.saveCheckpoint(checkpoint());
+  }
+
+  saveCheckpoint(checkpoint: Checkpoint): void {
+    const packed = pack(checkpoint);
     this.parts.write("checkpoint", packed);
     this.#checkpointBytes = packed.length;
     this.#sinceCheckpoint = { rows: 0, bytes: 0 };

@@ -24,19 +24,19 @@ export interface Pager {
   /** Takes the rows of a query with the three fields above. */
   page<Row, Item>(
     rows: Row[],
-    keyOf: (row: Row) => [createdAt: string, tie: string | number],
+    keyOf: (row: Row) => [time: string, tie: string | number],
     view: (row: Row) => Item,
   ): Page<Item>;
 }
 
 /** Pages by key rather than by offset, so that a page costs the same however deep it lies. */
-export function newestFirst({ limit, cursor }: PageQuery, createdAt: AnyColumn, tie: AnyColumn): Pager {
-  const [, time, key] = cursor?.match(/^(\d{4}-[^~]+)~(.+)$/) ?? [];
+export function newestFirst({ limit, cursor }: PageQuery, time: AnyColumn, tie: AnyColumn): Pager {
+  const [, before, key] = cursor?.match(/^(\d{4}-[^~]+)~(.+)$/) ?? [];
   if (cursor && !key)
     throw new RunholdError("invalid_request", "cursor: pass the `next` of the page before, unchanged.");
   return {
-    where: key ? sql`(${createdAt}, ${tie}) < (${time}, ${key})` : undefined,
-    orderBy: [desc(createdAt), desc(tie)],
+    where: key ? sql`(${time}, ${tie}) < (${before}, ${key})` : undefined,
+    orderBy: [desc(time), desc(tie)],
     limit: limit + 1,
     page(rows, keyOf, view) {
       const last = rows.length > limit ? rows[limit - 1] : undefined;

@@ -1,10 +1,11 @@
 import { and, eq, gte, lt, or } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
-import { isAdmin, type Principal } from "../domain/access.ts";
+import type { Principal } from "../domain/access.ts";
 import { abridge } from "../domain/views/interactions.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction, InteractionQuery } from "../wire/interactions.ts";
 import { byId, type Database, newestFirst } from "./database.ts";
+import { runsSeenBy } from "./run-visibility.ts";
 import { interactions, runs } from "./schema.ts";
 
 /** A row that is resolved stays so, whatever order the writes come in. */
@@ -29,7 +30,7 @@ export async function listInteractions(
   const { status, user, since, until } = query;
   const pager = newestFirst(query, interactions.createdAt, interactions.id);
   const where = and(
-    isAdmin(principal) ? undefined : or(eq(runs.user, principal.user), eq(runs.owner, principal.user)),
+    or(...runsSeenBy(principal)),
     status ? eq(interactions.status, status) : undefined,
     user ? eq(interactions.answeredBy, user) : undefined,
     since ? gte(interactions.createdAt, new Date(since).toISOString()) : undefined,

@@ -1,9 +1,11 @@
 /** The Worker brings its own database up to date, so that it works however it was deployed or started. */
 import initial from "../../migrations/0000_initial.sql";
+import activity from "../../migrations/0001_activity.sql";
 
 /** Every file in migrations/, in order. */
 const MIGRATIONS: Record<string, string> = {
   "0000_initial.sql": initial,
+  "0001_activity.sql": activity,
 };
 
 /** The record that `wrangler d1 migrations apply` keeps, so that neither repeats what the other has done. */

@@ -1,26 +1,35 @@
-import { and, eq, lt, ne, or, type SQL, sql } from "drizzle-orm";
-import { isAdmin, type Principal } from "../domain/access.ts";
+import { and, eq, lte, ne, or, type SQL, sql } from "drizzle-orm";
+import type { Principal } from "../domain/access.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction } from "../wire/interactions.ts";
 import type { Run, RunQuery } from "../wire/runs.ts";
 import { computersSeenBy } from "./computers.ts";
-import { byId, type Database, newestFirst } from "./database.ts";
+import { type Database, newestFirst } from "./database.ts";
 import { upsertInteraction } from "./interactions.ts";
+import { runsSeenBy } from "./run-visibility.ts";
 import { computers, interactions, runs } from "./schema.ts";
 
-/** In one write, so that a listing never shows a blocked run without its question. */
+/** Other names for a run's `workdir`, by which it can be found. They are never shown. */
+type WorkdirAliases = Pick<typeof runs.$inferSelect, "askedWorkdir" | "realWorkdir">;
+
+/** Writes the run and its interactions together, so that a listing never shows a blocked run without its question. */
 export async function indexRun(
   db: Database,
   view: Run,
-  askedWorkdir: string | null,
+  aliases: WorkdirAliases,
   changed: Interaction[],
 ): Promise<void> {
   const { id, threadId, agent, user, targetId, status, lastSeq, createdAt } = view;
   const owner = sql`(select ${computers.owner} from ${computers} where ${computers.id} = ${targetId})`;
   const upsertRun = db
     .insert(runs)
-    .values({ id, threadId, agent, user, owner, targetId, askedWorkdir, status, lastSeq, view, createdAt })
-    .onConflictDoUpdate({ target: runs.id, set: { status, lastSeq, view }, setWhere: lt(runs.lastSeq, lastSeq) });
+    .values({ id, threadId, agent, user, owner, targetId, ...aliases, status, lastSeq, view, createdAt })
+    .onConflictDoUpdate({
+      target: runs.id,
+      set: { status, lastSeq, view, realWorkdir: aliases.realWorkdir },
+      // A late write never takes the row backwards, and a repeated one costs nothing.
+      setWhere: and(lte(runs.lastSeq, lastSeq), sql`${runs.view} <> excluded.view`),
+    });
   await db.batch([upsertRun, ...changed.map((interaction) => upsertInteraction(db, interaction))]);
 }
 
@@ -50,14 +59,17 @@ function matching(filter: RunFilter): SQL | undefined {
     targetId ? eq(runs.targetId, targetId) : undefined,
     threadId ? eq(runs.threadId, threadId) : undefined,
     folderId ? eq(field("folderId"), folderId) : undefined,
-    workdir ? or(eq(runs.askedWorkdir, workdir), eq(field("workdir"), workdir)) : undefined,
+    workdir
+      ? or(eq(runs.askedWorkdir, workdir), eq(field("workdir"), workdir), eq(runs.realWorkdir, workdir))
+      : undefined,
     // Not LIKE, whose patterns D1 limits to 50 bytes.
     q ? sql`(instr(lower(${field("title")}), lower(${q})) > 0 or instr(${runs.id}, lower(${q})) in (1, 5))` : undefined,
   );
 }
 
 export async function listRuns(db: Database, principal: Principal, filter: RunFilter): Promise<Page<ListedRun>> {
-  const pager = newestFirst(filter, runs.createdAt, runs.id);
+  const sortedBy = filter.sort === "activity" ? "updatedAt" : "createdAt";
+  const pager = newestFirst(filter, runs[sortedBy], runs.id);
   const reachable = computersSeenBy(principal) ?? sql`1`;
   const select = (whose: SQL | undefined): Promise<ListedRun[]> =>
     db
@@ -67,13 +79,9 @@ export async function listRuns(db: Database, principal: Principal, filter: RunFi
       .where(and(whose, matching(filter), filter.reachable ? reachable : undefined, pager.where))
       .orderBy(...pager.orderBy)
       .limit(pager.limit);
-  // An OR of the two would sort all of a user's runs. Apart, each reads one page of its index.
-  const { user } = principal;
-  const groups = isAdmin(principal)
-    ? [undefined]
-    : [eq(runs.user, user), and(eq(runs.owner, user), ne(runs.user, runs.owner))];
-  const keyOf = ({ run }: ListedRun): [string, string] => byId(run);
-  const rows = (await Promise.all(groups.map(select))).flat();
+  const keyOf = ({ run }: ListedRun): [string, string] => [run[sortedBy], run.id];
+  // One query with an OR would sort all of a user's runs. Separate queries each read one page of an index.
+  const rows = (await Promise.all(runsSeenBy(principal).map(select))).flat();
   rows.sort((a, b) => (keyOf(a).join() < keyOf(b).join() ? 1 : -1));
   return pager.page(rows, keyOf, (row) => row);
 }

@@ -116,15 +116,21 @@ export const runs = sqliteTable(
     lastSeq: integer().notNull(),
     view: text({ mode: "json" }).$type<Run>().notNull(),
     createdAt: text().notNull(),
+    /** The workdir with its symbolic links resolved, where that is a different path. */
+    realWorkdir: text(),
+    updatedAt: text().generatedAlwaysAs(sql`json_extract(view, '$.updatedAt')`, { mode: "virtual" }),
   },
   (table) => [
     index("runs_by_time").on(table.createdAt, table.id),
     index("runs_by_user").on(table.user, table.createdAt, table.id),
-    // Guests' runs alone, or finding none would read all of the owner's own.
+    // Holds only the runs that others started on the owner's computers, so listing those skips the owner's own.
     index("runs_by_owner").on(table.owner, table.createdAt, table.id).where(sql`user <> owner`),
     index("runs_by_status").on(table.status, table.createdAt, table.id),
     index("runs_by_thread").on(table.threadId, table.createdAt, table.id),
     index("runs_by_target").on(table.targetId, table.createdAt, table.id),
+    index("runs_by_activity").on(table.updatedAt, table.id),
+    index("runs_by_user_activity").on(table.user, table.updatedAt, table.id),
+    index("runs_by_owner_activity").on(table.owner, table.updatedAt, table.id).where(sql`user <> owner`),
   ],
 );
 

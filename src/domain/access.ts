@@ -72,6 +72,14 @@ export function runNotFound(id: string): Result<never> {
   return refuse("not_found", `There is no run "${id}". List yours with: runhold runs`);
 }
 
+/**
+ * Who sees a run besides admins: the person who started it, and the owner of its computer. It is generic so that the
+ * listings can pass D1's columns, and so apply the same rule.
+ */
+export function runViewers<User>(run: { user: User }, computer: { owner: User }): User[] {
+  return [run.user, computer.owner];
+}
+
 export function checkRunAccess(
   principal: Principal,
   action: RunAction,
@@ -81,7 +89,7 @@ export function checkRunAccess(
   const { scope, gated } = runActions[action];
   const scoped = checkScope(principal, scope);
   if (!scoped.ok) return scoped;
-  if (!isAdmin(principal) && ![run.user, computer.owner].includes(principal.user)) return runNotFound(run.id);
+  if (!isAdmin(principal) && !runViewers(run, computer).includes(principal.user)) return runNotFound(run.id);
   return gated ? checkGate(principal, computer) : GRANTED;
 }
 

@@ -6,7 +6,7 @@ import type { Command } from "../domain/run/commands.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
 import type { Page } from "../wire/common.ts";
-import type { Result } from "../wire/errors.ts";
+import type { Refusal, Result } from "../wire/errors.ts";
 import type { EventOf, Failure, RunCreated, Workspace } from "../wire/events.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
 import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
@@ -50,8 +50,10 @@ export interface RunObject extends SocketHost {
   create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>>;
   /** Carries out all of the commands or none. */
   execute(commands: Packed<Command[]>, options: ExecuteOptions): Promise<Result<RunSummary>>;
-  /** Undefined if there is no such run. */
+  /** Undefined if there is no such run, or if it cannot be read. */
   summary(): RunSummary | undefined;
+  /** Defined for a run that a newer version of the service has stored. */
+  whyUnreadable(): Refusal | undefined;
   /** Waits until a new run's agent has started, or has failed to. */
   whenReady(): Promise<Result<RunSummary>>;
   events(after: number, limit: number): (LogSlice & { more: boolean }) | undefined;

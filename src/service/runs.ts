@@ -18,11 +18,18 @@ export interface RunAccess extends RunSummary {
   computer: ComputerRow;
 }
 
+export async function requireSummary(platform: Platform, id: string): Promise<RunSummary> {
+  const summary = await platform.run(id).summary();
+  if (summary) return summary;
+  const refusal = await platform.run(id).whyUnreadable();
+  return unwrap(refusal ? { ok: false, refusal } : runNotFound(id));
+}
+
 /** Checks nothing but that the run exists. */
 export async function findRun(platform: Platform, principal: Principal, id: string): Promise<RunAccess> {
-  const summary = await platform.run(id).summary();
-  const computer = summary && !summary.origin.prewarmed && (await findComputer(platform.db, summary.run.targetId));
-  return summary && computer ? { ...summary, principal, computer } : unwrap(runNotFound(id));
+  const summary = await requireSummary(platform, id);
+  const computer = !summary.origin.prewarmed && (await findComputer(platform.db, summary.run.targetId));
+  return computer ? { ...summary, principal, computer } : unwrap(runNotFound(id));
 }
 
 export function permit(access: RunAccess, action: RunAction): RunAccess {

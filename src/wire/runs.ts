@@ -87,12 +87,15 @@ export const PrewarmedRuntime = z.object({
 });
 export type PrewarmedRuntime = z.infer<typeof PrewarmedRuntime>;
 
+export const RunSort = z.enum(["created", "activity"]);
+
 export const RunQuery = PageQuery.extend({
   status: RunStatus.optional(),
   agent: Slug.optional(),
   targetId: z.string().optional(),
   threadId: z.string().optional(),
   q: z.string().trim().max(200).optional().describe("A part of the title, or the start of the id."),
+  sort: RunSort.optional().describe("Newest first by `createdAt` (the default), or with `activity` by `updatedAt`."),
 });
 export type RunQuery = z.infer<typeof RunQuery>;
 

@@ -30,6 +30,25 @@ it.each(readdirSync(RELEASES))("opens %s, and carries on from it", async (archiv
   onTestFinished(() => service.stop());
   const { api } = service;
 
+  // Listing wakes no run, so these are the rows as the migration left them.
+  const listed = async () => (await api.listRuns({ sort: "activity" })).items;
+  const migrated = await listed();
+  expect(migrated.map(({ updatedAt }) => updatedAt)).toEqual(
+    answers.runs.items
+      .map(({ updatedAt }: any) => updatedAt)
+      .sort()
+      .reverse(),
+  );
+  for (const run of migrated) {
+    expect(run).toMatchObject({ heldTurns: 0, background: [] });
+    expect(run).toHaveProperty("lastStopReason");
+  }
+  const { lastStopReason } = await api.getRun({ id: runs.closed });
+  expect(lastStopReason).toBe("end_turn");
+  await expect
+    .poll(async () => (await listed()).find(({ id }) => id === runs.closed))
+    .toMatchObject({ lastStopReason });
+
   for (const [path, answer] of Object.entries<object>(answers))
     expect(await read(service, path), path).toMatchObject(answer);
   expect(await service.clientFor(token).me()).toMatchObject({ user: "guest", scopes: ["run_read"] });

@@ -17,7 +17,11 @@ export class MemoryStore implements LogStore {
   append(events: RunEvent[], producer: Producer, checkpoint: () => Checkpoint) {
     this.events.push(...stored(events));
     this.#producer = producer;
-    if (++this.#writes % 3 === 0) this.#checkpoint = stored(checkpoint());
+    if (++this.#writes % 3 === 0) this.saveCheckpoint(checkpoint());
+  }
+
+  saveCheckpoint(checkpoint: Checkpoint) {
+    this.#checkpoint = stored(checkpoint);
   }
 
   eventsAfter(seq: number) {

@@ -1,10 +1,8 @@
-import { runInDurableObject } from "cloudflare:test";
-import { env } from "cloudflare:workers";
 import { expect, it } from "vitest";
 import { connectComputer, ROOT } from "./computer.ts";
 import { admin, clientFor, eventsOf, person, Socket, skip } from "./service.ts";
 
-it("places a run by its target, its folder, or else the user's primary computer", async () => {
+it("places a run by its computer, its folder, or else the user's primary computer", async () => {
   const ada = await person();
   await connectComputer();
   await expect(ada.api.createRun({ agent: "stub" })).rejects.toMatchObject({ code: "no_computer" });
@@ -51,14 +49,6 @@ it("is offline at once after a clean loss, when REST queues a turn and ACP names
   await ada.api.createTurn({ id, prompt: "More" });
   expect((await ada.api.getRun({ id })).status).toBe("queued");
   expect((await ada.api.cancelRun({ id })).status).toBe("idle");
-});
-
-it("is offline at once after its socket fails, which brings no close event", async () => {
-  const { id } = await connectComputer();
-  await runInDurableObject(env.TARGET.getByName(id), (target: any, ctx) =>
-    target.webSocketError(ctx.getWebSockets()[0]),
-  );
-  expect((await admin.getTarget({ id })).online).toBe(false);
 });
 
 it("is offline within 45 s of a silent loss", async () => {

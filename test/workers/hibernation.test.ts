@@ -97,3 +97,25 @@ it("gives up a prewarmed agent that no run adopts, and leaves nothing of it", as
   expect(await runInDurableObject(env.RUN.getByName(id), (_, { storage }) => [...storage.kv.list()])).toEqual([]);
   expect((await admin.listRuns({ targetId: computer.id })).items).toEqual([]);
 });
+
+it("treats a socket that fails like one that closes, in each of the three objects", async () => {
+  const fail = (stub: DurableObjectStub, tag: string) =>
+    runInDurableObject(stub, (object: any, ctx) => object.webSocketError(ctx.getWebSockets(tag)[0]));
+  const { computer, editor, id, link } = await editorInTurn();
+  const isWatched = () => link.socket.frames.findLast(({ type }) => type === "pace").watched;
+  await expect.poll(isWatched).toBe(true);
+
+  await fail(
+    env.ACP_CONNECTION.get(env.ACP_CONNECTION.idFromString(editor.headers.get("acp-connection-id")!)),
+    "client",
+  );
+  await expect.poll(isWatched).toBe(false);
+
+  await Socket.dial(`/v1/runs/${id}/events`, ADMIN_TOKEN);
+  await expect.poll(isWatched).toBe(true);
+  await fail(env.RUN.getByName(id), "reader");
+  await expect.poll(isWatched).toBe(false);
+
+  await fail(env.TARGET.getByName(computer.id), "control");
+  expect((await admin.getTarget({ id: computer.id })).online).toBe(false);
+});

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { listAll } from "../../src/client/api.ts";
 import { MiB } from "../../src/wire/limits.ts";
 import { connectComputer, ROOT } from "./computer.ts";
-import { ADMIN_TOKEN, admin, bearer, eventsOf, person, request, Socket } from "./service.ts";
+import { ADMIN_TOKEN, admin, bearer, eventsOf, person, request, Socket, skip } from "./service.ts";
 
 let computer: Awaited<ReturnType<typeof connectComputer>>;
 beforeAll(async () => {
@@ -169,4 +169,62 @@ it("logs a call that came finished as a call and a result, and shows an editor t
   await editor.call("session/load", { sessionId: id, cwd: ROOT });
   const shown = editor.frames.flatMap(({ params }) => (params?.update?.toolCallId ? [params.update] : []));
   expect(shown).toEqual([{ sessionUpdate: "tool_call", ...heading, ...output }]);
+});
+
+it("lists runs by creation or by activity, page by page, with a guest's runs among the owner's", async () => {
+  const [ada, guest] = [await person(), await person()];
+  const computer = await connectComputer(ada);
+  await ada.api.updateTarget({ id: computer.id, sharedWith: [guest.user] });
+  const ids: string[] = [];
+  for (const by of [ada, guest, ada]) {
+    skip(1000);
+    const { id, link } = await computer.startRun(by);
+    await link.end();
+    ids.push(id);
+  }
+  const [first, second, third] = ids as [string, string, string];
+  for (const id of [second, first]) {
+    skip(1000);
+    await ada.api.updateRun({ id, title: "Again" });
+  }
+
+  const listed = async (sort?: "activity") =>
+    (await listAll((page) => ada.api.listRuns({ ...page, limit: 1, sort }))).map(({ id }) => id);
+  expect(await listed()).toEqual([third, second, first]);
+  expect(await listed("activity")).toEqual([first, second, third]);
+  const { sessions } = (await (await Socket.editor(ada.token)).call("session/list", {})).result;
+  expect(sessions.map(({ sessionId }: any) => sessionId)).toEqual([first, second, third]);
+});
+
+it("lists background work, held prompts and a failure, each as it happens", async () => {
+  const ada = await person();
+  const { id, link } = await (await connectComputer(ada)).startRun();
+  const editor = await Socket.editor(ada.token);
+  const listed = async () => (await editor.call("session/list", {})).result.sessions[0]._meta.runhold;
+  const task = { id: "dev", title: "npm run dev", kind: "command" };
+  await ada.api.createTurn({ id, prompt: "Next", afterFailure: "hold" });
+
+  await link.report({ type: "background.started", data: task });
+  await expect.poll(listed).toEqual({ status: "running", lastStopReason: null, heldTurns: 0, background: [task] });
+  await link.report({ type: "turn.ended", data: { stopReason: "error", error: { code: "x", message: "No." } } });
+  await expect.poll(listed).toEqual({ status: "idle", lastStopReason: "error", heldTurns: 1, background: [task] });
+  await link.report({ type: "background.ended", data: { ...task, status: "completed" } });
+  await expect.poll(listed).toMatchObject({ background: [] });
+});
+
+it("finds a session by any name of its directory, and shows the real path only to those who see paths", async () => {
+  const ada = await person();
+  const { id, link } = await (await connectComputer(ada)).startRun(ada, { workdir: "/asked" });
+  await link.report({ type: "workspace.ready", data: { workdir: "/linked", realWorkdir: "/real" } });
+  const editor = await Socket.editor(ada.token);
+  const found = async (cwd: string) => (await editor.call("session/list", { cwd })).result.sessions;
+  for (const cwd of ["/real", "/linked", "/asked/"])
+    await expect.poll(() => found(cwd)).toMatchObject([{ sessionId: id, cwd }]);
+  expect(await found("/other")).toEqual([]);
+
+  const { api } = await person(["run_read"], ada.user);
+  expect(JSON.stringify(await eventsOf(id))).toContain("/real");
+  expect(JSON.stringify([await api.listEvents({ id }), await api.listRuns(), await api.getRun({ id })])).not.toContain(
+    "/real",
+  );
 });

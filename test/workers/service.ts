@@ -49,7 +49,7 @@ export class Socket {
   static async dial(path: string, token?: string) {
     const response = await request(path, { headers: { upgrade: "websocket", ...bearer(token) } });
     if (!response.webSocket) throw await response.json();
-    return new Socket(response.webSocket);
+    return new Socket(response.webSocket, response.headers);
   }
 
   static async editor(token?: string, binding = "stub") {
@@ -58,7 +58,10 @@ export class Socket {
     return socket;
   }
 
-  constructor(readonly raw: WebSocket) {
+  constructor(
+    readonly raw: WebSocket,
+    readonly headers: Headers,
+  ) {
     raw.addEventListener("message", ({ data }) => {
       if (data === "pong") return;
       this.frames.push(JSON.parse(String(data)));

@@ -1,10 +1,16 @@
 // Local workerd takes rows that production refuses, so its limits are asserted here.
+
 import { evictAllDurableObjects, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
+import { sql } from "drizzle-orm";
 import { expect, it, vi } from "vitest";
+import { FORMAT } from "../../durable-objects/run/format.ts";
+import { SqlLogStore } from "../../durable-objects/run/store.ts";
 import { database } from "../../src/db/database.ts";
 import { indexRun } from "../../src/db/runs.ts";
+import { logFailure } from "../../src/service/log.ts";
 import { MiB } from "../../src/wire/limits.ts";
+import { runLinkPath } from "../../src/wire/link.ts";
 import { connectComputer } from "./computer.ts";
 import { ADMIN_TOKEN, admin, clientFor, eventsOf, ringAlarm, Socket } from "./service.ts";
 
@@ -46,10 +52,10 @@ it("stores a prompt, a question and an answer that are larger than a row whole, 
   ]);
   expect((await admin.listInteractions({ status: "pending" })).items).toMatchObject([{ runId: id, abridged: true }]);
   const inRun = await runInDurableObject(env.RUN.getByName(id), (_, { storage }) =>
-    largestRow(async (sql) => storage.sql.exec(sql).toArray()),
+    largestRow(async (query) => storage.sql.exec(query).toArray()),
   );
   expect(inRun).toBeLessThan(ROW_LIMIT);
-  expect(await largestRow(async (sql) => (await env.DB.prepare(sql).all()).results)).toBeLessThan(ROW_LIMIT);
+  expect(await largestRow(async (query) => (await env.DB.prepare(query).all()).results)).toBeLessThan(ROW_LIMIT);
 });
 
 it("binds at most 100 parameters, however many launchers, shares and questions there are", async () => {
@@ -88,7 +94,7 @@ it("catches the index up after writes to it have failed, and never takes it back
   expect(await listed()).toMatchObject({ status: "blocked", title: "Renamed" });
   expect((await admin.listInteractions({ status: "pending" })).items[0]!.id).toBe(interactionId);
 
-  await indexRun(database(env.DB), { ...created, id }, null, []);
+  await indexRun(database(env.DB), { ...created, id }, { askedWorkdir: null, realWorkdir: null }, []);
   expect(await listed()).toMatchObject({ status: "blocked", title: "Renamed" });
 });
 
@@ -125,16 +131,16 @@ it("indexes a run that keeps changing at a pace, and ends at its last state", as
   bind.mockRestore();
 });
 
-it("lists a user's runs from indexes that hold only what is asked for", async () => {
+it.each(["created", "activity"] as const)("reads one page of an index to list runs by %s", async (sort) => {
   const { token } = await admin.createToken({ user: "lister", scopes: ["run_read"] });
   const [prepare, bind] = [
     vi.spyOn(Object.getPrototypeOf(env.DB), "prepare"),
     vi.spyOn(Object.getPrototypeOf(env.DB.prepare("")), "bind"),
   ];
   await env.DB.prepare(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
-    INSERT INTO runs SELECT i, i, 'a', 'lister', 'lister', 't', NULL, 'idle', 1, json_object('id', i), i FROM n`).run();
+    INSERT INTO runs SELECT i, i, 'a', 'lister', 'lister', 't', NULL, 'idle', 1, json_object('id', i, 'updatedAt', i), i, NULL FROM n`).run();
   prepare.mockClear();
-  await clientFor(token).listRuns({ limit: 10 });
+  await clientFor(token).listRuns({ limit: 10, sort });
   const queries = prepare.mock.calls.map(([query], index) => [query, bind.mock.calls[index]] as [string, unknown[]]);
   vi.restoreAllMocks();
 
@@ -168,4 +174,60 @@ it("stores no secret, only its hash", async () => {
   );
   expect((await clientFor(token).me()).user).toBe("ada");
   for (const secret of [token, pairing.code, pairing.code.replaceAll("-", "")]) expect(stored).not.toContain(secret);
+});
+
+const inStorage = <T>(id: string, use: (storage: DurableObjectStorage) => T) =>
+  runInDurableObject(env.RUN.getByName(id), (_, { storage }) => use(storage));
+
+it("refuses a run that a newer version stored, says why, and leaves it whole", async () => {
+  const computer = await connectComputer();
+  const { id } = await computer.startRun();
+  const events = await eventsOf(id);
+  await inStorage(id, ({ kv }) => kv.put("format", FORMAT + 1));
+  await evictAllDurableObjects();
+
+  const message = expect.stringMatching(`format ${FORMAT + 1}.*up to format ${FORMAT}.*runhold deploy`);
+  await expect(admin.getRun({ id })).rejects.toMatchObject({ message });
+  await expect(admin.deleteRun({ id })).rejects.toMatchObject({ message });
+  await expect(Socket.dial(runLinkPath(id), computer.token)).rejects.toMatchObject({ status: 503, detail: message });
+  await ringAlarm(id);
+
+  await inStorage(id, ({ kv }) => kv.put("format", FORMAT));
+  await evictAllDurableObjects();
+  expect(await eventsOf(id)).toEqual(events);
+});
+
+it("saves a checkpoint as soon as it has had to rebuild it", async () => {
+  const { id } = await (await connectComputer()).startRun();
+  const run = await admin.getRun({ id });
+  await inStorage(id, (storage) =>
+    new SqlLogStore(storage).saveCheckpoint({ version: 0, state: { lastSeq: 1 } as any }),
+  );
+  await evictAllDurableObjects();
+
+  expect(await admin.getRun({ id })).toEqual(run);
+  const saved = await inStorage(id, (storage) => new SqlLogStore(storage).checkpoint());
+  expect(saved!.version).toBeGreaterThan(0);
+  expect(saved!.state.lastSeq).toBe(run.lastSeq);
+});
+
+it("logs a failed query with its stack and causes, but not its parameters", async () => {
+  const secret = "hunter2\n    at hunter3";
+  const failure = await database(env.DB)
+    .select({ secret: sql`${secret}` })
+    .from(sql`nowhere`)
+    .then(undefined, (error) => error);
+  expect(failure.message).toContain(secret);
+
+  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+  logFailure("a test", new Error("Indexing failed", { cause: failure }), { runId: "run_1" });
+  const [line] = logged.mock.lastCall!;
+  logged.mockRestore();
+  expect(line).not.toContain("hunter");
+  const { causes, ...outer } = JSON.parse(line);
+  expect(outer).toMatchObject({ during: "a test", runId: "run_1", error: "Indexing failed" });
+  expect(outer.stack[0]).toContain("storage.test.ts");
+  expect(causes[0].error).toBe("Failed query: select ? from nowhere");
+  expect(causes[0].stack.length).toBeGreaterThan(0);
+  expect(causes.at(-1).error).toContain("no such table: nowhere");
 });

@@ -26,6 +26,7 @@ export interface LogStore {
   span(kind: "turn" | "interaction", id: string): Span | undefined;
   producer(): Producer | undefined;
   checkpoint(): Checkpoint | undefined;
+  saveCheckpoint(checkpoint: Checkpoint): void;
 }
 
 export interface LogHost {
@@ -47,8 +48,11 @@ export class RunLog {
     this.#host = host;
     this.#producer = store.producer() ?? { attempt: 0, position: 0 };
     const checkpoint = store.checkpoint();
-    this.#state = checkpoint && fromCheckpoint(checkpoint);
+    const restored = checkpoint && fromCheckpoint(checkpoint);
+    this.#state = restored;
     for (const event of store.eventsAfter(this.#state?.lastSeq ?? 0)) this.#state = reduce(this.#state, event);
+    // A checkpoint of another version is replaced now. Otherwise an idle run would replay its whole log at every wake.
+    if (checkpoint && !restored && this.#state) store.saveCheckpoint(toCheckpoint(this.#state));
   }
 
   /** Undefined until the run is created. */

@@ -6,7 +6,7 @@ export function redactRun({ workdir: _, ...run }: Run): Run {
   return run;
 }
 
-const PATH_FIELDS = ["workdir", "path", "cwd"];
+const PATH_FIELDS = ["workdir", "realWorkdir", "path", "cwd"];
 
 /** A failure's own words may name any directory of the computer. */
 function redactFailure({ code }: Failure): Failure {

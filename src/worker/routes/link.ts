@@ -1,9 +1,11 @@
 /** The sockets that a computer dials. */
+
 import type { Context } from "hono";
 import { runNotFound } from "../../domain/access.ts";
 import type { Caller } from "../../service/auth.ts";
 import { presentComputer } from "../../service/computers.ts";
 import { type Platform, platformOf } from "../../service/env.ts";
+import { requireSummary } from "../../service/runs.ts";
 import type { ControlSocketParams, RunSocketParams } from "../../service/socket-params.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { LINK_VERSION } from "../../wire/link.ts";
@@ -33,7 +35,7 @@ export async function openRunLink(c: Context<AppEnv, "/v1/link/runs/:id">): Prom
   const platform = platformOf(c.env);
   const { targetId, tokenId } = await admitComputer(c, platform);
   const id = c.req.param("id");
-  const summary = await platform.run(id).summary();
-  if (summary?.run.targetId !== targetId) return unwrap(runNotFound(id));
+  const summary = await requireSummary(platform, id);
+  if (summary.run.targetId !== targetId) return unwrap(runNotFound(id));
   return upgrade<RunSocketParams>(c.req, platform.run(id), { link: { tokenId } });
 }
