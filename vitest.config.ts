@@ -4,6 +4,9 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const patient = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 25 } } };
 
+/** Only for suites that drive npm or a real agent, whose races are not ours to mend. A retry would hide one of ours. */
+const retried = { retry: 1 };
+
 const LONGEST = /(package\/\w+|network\/network|workers\/access)\.test\.ts$/;
 
 /** Starts the longest files first, so that none is left to run alone at the end. */
@@ -67,6 +70,7 @@ export default defineConfig({
       {
         test: {
           ...patient,
+          ...retried,
           name: "package",
           include: ["test/package/*.test.ts"],
           testTimeout: 480_000,
@@ -83,7 +87,7 @@ export default defineConfig({
         },
       },
       { test: { ...patient, name: "chaos", include: ["test/chaos/*.test.ts"], testTimeout: 600_000 } },
-      { test: { ...patient, name: "agents", include: ["test/agents/*.test.ts"] } },
+      { test: { ...patient, ...retried, name: "agents", include: ["test/agents/*.test.ts"] } },
       { test: { ...patient, name: "browser", include: ["test/browser/*.test.ts"] } },
     ],
   },

@@ -50,7 +50,7 @@ export function keepSocket(
     minUptime: 1000,
     maxEnqueuedMessages: 0,
   });
-  let timer: ReturnType<typeof setTimeout> | undefined;
+  let timer: ReturnType<typeof setTimeout>;
   let heard = false;
   let closed = false;
   // On a slow network a pong waits behind a large frame, so each miss buys the next one more time.

@@ -1,8 +1,10 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { pushMessage } from "../../src/domain/views/notifications.ts";
 import { script } from "../support/service.ts";
 import { bothSizes, button, link, sees, tabTo } from "./browser.ts";
-import { chromium, service, startRun, useConsole } from "./setup.ts";
+import { chromium, computer, service, startRun, useConsole } from "./setup.ts";
 
 useConsole();
 
@@ -22,6 +24,22 @@ describe.each(bothSizes)("on a %s", (size) => {
       await sees(page, `Denied by ${size}`);
       expect(await button(page, "Allow").count()).toBe(0);
     }
+  });
+
+  it("lists the most recently active run first, and marks a failure and the prompt that it held", async () => {
+    const gate = join(computer.home, `may-fail-${size}`);
+    const id = await startRun(script({ waitFor: gate }, { error: { code: -32603, message: "Broken" } }));
+    await service.api.updateRun({ id, title: `Older on a ${size}` });
+    await service.api.createTurn({ id, prompt: "say next", afterFailure: "hold" });
+    await service.ended(await startRun("say newer"));
+    writeFileSync(gate, "");
+
+    const page = await chromium.signedIn(size, service.api, "/runs");
+    const first = page.locator(".run-row").first();
+    await sees(first, `Older on a ${size}`);
+    await sees(first, "1 held prompt");
+    await first.getByRole("img", { name: "Failed" }).waitFor();
+    if (size === "desktop") await link(page.locator(".recent"), /Failed Older.*Has held prompts/).waitFor();
   });
 
   it("turns a question into a form that a keyboard can fill, and sends values of the right types", async () => {

@@ -52,7 +52,7 @@ describe.each(bothSizes)("on a %s", (size) => {
     await sees(page, "steered: turn left");
     await button(page, "Stop").click();
     await sees(page.getByRole("status", { name: "Status" }), "Idle");
-    expect(await page.locator(".reply").allInnerTexts()).not.toContain("never");
+    expect(await page.locator(".reply").allInnerTexts()).not.toContainEqual(expect.stringContaining("never"));
   });
 });
 

@@ -126,7 +126,7 @@ async function underFaults(stage: Stage, faults: Record<string, [number, Fault]>
 
 /** Holds every viewer, editor and agent against the log, and gives each turn's ending and text. */
 async function audit({ service, runs, agentLog }: Stage) {
-  const turns = [];
+  const turns: any[] = [];
   for (const { id, viewers, editor, tags } of runs) {
     const events = await service.events(id);
     expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));

@@ -7,7 +7,7 @@ import { loadSettings } from "../../src/daemon/settings.ts";
 import { LINK_VERSION } from "../../src/wire/link.ts";
 import { hasTerminal, Terminal } from "../cli/terminal.ts";
 import { bareEnv } from "../support/process.ts";
-import { type Computer, Service } from "../support/service.ts";
+import { type Computer, Service, script } from "../support/service.ts";
 
 let service: Service;
 let computer: Computer;
@@ -49,6 +49,28 @@ describe.concurrent("managing", () => {
     await terminal.exited;
     const [shown] = terminal.screen.match(/run_\w+/)!;
     expect([shown.length, (await json("runs", "show", shown)).id]).toEqual([12, id]);
+  });
+
+  it("shows a failure and the prompt that it held, and cancels that prompt", async () => {
+    const gate = join(computer.home, "may-fail");
+    const prompt = script({ waitFor: gate }, { error: { code: -32603, message: "Broken" } });
+    const { id, threadId } = await service.api.createRun({ agent: "scripted", prompt });
+    await service.api.createTurn({ id, prompt: "say next", afterFailure: "hold" });
+    writeFileSync(gate, "");
+    const list = ["runs", "--thread", threadId, "--sort", "activity"];
+    await expect.poll(async () => (await service.api.listRuns({ threadId })).items).toMatchObject([{ heldTurns: 1 }]);
+
+    const [piped, shown] = await Promise.all([service.cli(list), service.cli(["runs", "show", id])]);
+    expect(piped.stdout).toMatch(/ ACTIVE .*\nrun_\w+ +idle +scripted /);
+    expect(piped.stderr).toBe(`${id}: failed, 1 held prompt\n`);
+    expect(shown.stdout).toMatch(/^Last turn +failed.*\nHeld +1 waiting/m);
+    if (hasTerminal) {
+      const terminal = new Terminal(list, service.env(), service.home);
+      await terminal.exited;
+      expect(terminal.screen).toContain("idle, failed, 1 held prompt");
+    }
+    expect((await service.cli(["cancel", id])).stdout).toContain("Cancelled the work");
+    expect((await service.cli(["cancel", id])).stdout).toContain("nothing to cancel");
   });
 
   it("lines a table up around wide letters, without colour or an agent's control sequences", async () => {

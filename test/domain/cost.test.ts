@@ -9,7 +9,7 @@ function costAfter(attempts: [string, ...number[]][]) {
     { type: "attempt.ended", data: { attempt: index + 1, reason: "idle" } },
   ]);
   const log = [{ type: "run.created", data: {} }, ...events].map((event, index) => ({ ...event, seq: index + 1 }));
-  return log.reduce((run: any, event: any) => reduce(run, event), undefined).usage.cost.amount;
+  return log.reduce((run: any, event: any) => reduce(run, event), undefined)!.usage.cost!.amount;
 }
 
 it.each([

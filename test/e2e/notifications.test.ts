@@ -90,7 +90,9 @@ it("pushes to those who may answer, only while nobody watches, and drops a dead 
   await editor.prompt(await editor.newSession(lab.computer.workdir), "watched");
 
   const { id } = await lab.run({ prompt: "ask rm -rf build" });
-  await expect.poll(phone.messages).toMatchObject([{ title: "Approve: ask rm -rf build", body: /rm -rf build/ }]);
+  await expect
+    .poll(phone.messages)
+    .toMatchObject([{ title: "Approve: ask rm -rf build", body: expect.stringContaining("rm -rf build") }]);
   const interactionId = (await lab.api.getRun({ id })).blockingInteractionId!;
   expect(phone.messages()[0].url).toBe(`/runs/${id}?interaction=${interactionId}`);
   expect(phone.requests[0]!.headers.authorization).toMatch(`k=${(await lab.api.getPushKey()).publicKey}`);

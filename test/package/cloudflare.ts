@@ -103,10 +103,10 @@ export class Cloudflare {
         return found ? ok(found) : missing(7404);
       })
       .post("/d1/database", async ({ req }) => {
-        this.databases.push({ uuid: `database-${this.databases.length + 1}`, name: (await req.json()).name });
+        this.databases.push({ uuid: `database-${this.databases.length + 1}`, name: (await req.json<any>()).name });
         return ok(this.databases.at(-1));
       })
-      .post("/d1/database/database-1/query", async ({ req }) => ok(await this.#query((await req.json()).sql)))
+      .post("/d1/database/database-1/query", async ({ req }) => ok(await this.#query((await req.json<any>()).sql)))
       .get("/workers/subdomain", () => ok({ subdomain: "example" }))
       .get("/workers/scripts", () => ok(this.uploads.length > 0 ? [script()] : []))
       .get(
@@ -127,7 +127,7 @@ export class Cloudflare {
       .patch("/workers/scripts/:name/script-settings", () => ok({}))
       .on(["GET", "POST"], "/workers/scripts/:name/subdomain", () => ok({ enabled: true, previews_enabled: false }))
       .post("/workers/scripts/:name/assets-upload-session", async ({ req }) => {
-        this.assets.push(...Object.keys((await req.json()).manifest));
+        this.assets.push(...Object.keys((await req.json<any>()).manifest));
         return ok({ jwt: "assets", buckets: [] });
       })
       .get(
@@ -135,7 +135,7 @@ export class Cloudflare {
         ifDeployed(() => Object.keys(this.secrets).map((name) => ({ name }))),
       )
       .put("/workers/scripts/:name/secrets", async ({ req }) => {
-        const { name, text } = await req.json();
+        const { name, text } = await req.json<any>();
         this.secrets[name] = text;
         await this.#miniflare.setOptions(this.#options());
         return ok({ name });

@@ -1,12 +1,13 @@
 import { createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { hasFailed, unfinishedWork } from "../../domain/run-remarks.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
-import type { RunStatus } from "../../wire/runs.ts";
+import type { Run, RunQuery, RunStatus } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { computerNames, findAgent, findComputer, findRun } from "../lookup.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
-import { report, type Style, say, sayJson } from "../terminal/output.ts";
+import { note, report, type Style, say, sayJson } from "../terminal/output.ts";
 import { ago, printListing, shortId } from "../terminal/table.ts";
 import { oneLine, spelledOut } from "../terminal/text.ts";
 
@@ -16,29 +17,42 @@ interface ListFlags extends ClientFlags {
   target?: string;
   thread?: string;
   search?: string;
+  sort?: RunQuery["sort"];
   limit?: number;
 }
 
 const STATUS_STYLES: Partial<Record<RunStatus, Style>> = { running: "green", blocked: "yellow", closed: "dim" };
 
+function describeStatus(run: Run): string {
+  return [run.status, ...remarksOn(run)].join(", ");
+}
+
+function remarksOn(run: Run): string[] {
+  return [...(hasFailed(run) ? ["failed"] : []), ...unfinishedWork(run)];
+}
+
 export async function list(flags: ListFlags): Promise<void> {
   const client = await requireClient(flags);
-  const { status, thread: threadId, search: q, limit } = flags;
+  const { status, thread: threadId, search: q, sort, limit } = flags;
   const agent = flags.agent && (await findAgent(client, flags.agent)).name;
   const targetId = flags.target && (await findComputer(client, flags.target)).id;
   const filters = { status, agent, targetId, threadId, q };
-  const [page, computers] = await Promise.all([client.listRuns({ ...filters, limit }), computerNames(client)]);
+  const [page, computers] = await Promise.all([client.listRuns({ ...filters, sort, limit }), computerNames(client)]);
+  const { isTTY } = process.stdout;
   printListing(flags, page, {
     none: Object.values(filters).some(Boolean) ? "No run matches." : "No runs yet. Start one with: runhold run",
     columns: {
       id: (run) => shortId(run.id),
-      status: (run) => [run.status, STATUS_STYLES[run.status]],
+      status: (run) => [isTTY ? describeStatus(run) : run.status, hasFailed(run) ? "red" : STATUS_STYLES[run.status]],
       agent: (run) => run.agent,
       computer: (run) => computers.get(run.targetId),
-      started: (run) => ago(run.createdAt),
+      ...(sort === "activity" ? { active: (run) => ago(run.updatedAt) } : { started: (run) => ago(run.createdAt) }),
       title: (run) => run.title,
     },
   });
+  if (isTTY || flags.json) return;
+  // Scripts read the status column of a piped table, so it stays one word, and the rest goes to stderr.
+  for (const run of page.items) if (remarksOn(run).length > 0) note(`${run.id}: ${remarksOn(run).join(", ")}`);
 }
 
 export async function show(name: string, flags: ClientFlags): Promise<void> {
@@ -50,6 +64,9 @@ export async function show(name: string, flags: ClientFlags): Promise<void> {
     Id: run.id,
     Title: run.title,
     Status: run.status,
+    "Last turn": run.lastStopReason === "error" ? `failed. See why with: runhold watch ${run.id}` : undefined,
+    Held: run.heldTurns > 0 ? `${run.heldTurns} waiting, because a turn failed` : undefined,
+    Background: run.background.map(({ title }) => title).join("; "),
     Agent: `${run.agent}, revision ${run.revision}`,
     Computer: computers.get(run.targetId),
     Directory: run.workdir,
@@ -70,9 +87,10 @@ export async function rename(name: string, title: string, flags: ClientFlags): P
 
 export async function cancel(name: string, flags: ClientFlags & { turn?: string }): Promise<void> {
   const client = await requireClient(flags);
-  const { id, status } = await findRun(client, name);
+  const before = await findRun(client, name);
+  const { id, status } = before;
   const run = await client.cancelRun({ id, turnId: flags.turn });
-  const wasBusy = status !== "idle" && status !== "closed";
+  const wasBusy = status !== "closed" && (status !== "idle" || unfinishedWork(before).length > 0);
   report(flags, run, wasBusy ? `Cancelled the work of ${id}.` : `${id} is ${status}, with nothing to cancel.`);
 }
 

@@ -42,7 +42,7 @@ export function defineRunCommands(program: Command): void {
     .option("--answer <field=value>", "fill in a field of a question; may be repeated", pairs)
     .action(interactions("approve"));
   defineRemote(program, "deny <run> [interaction]", "refuse what a run asks for", "deny 3f9c").action(interactions("deny"));
-  defineRemote(program, "cancel <run>", "stop the running turn and the queue; the run stays open", "cancel 3f9c")
+  defineRemote(program, "cancel <run>", "stop the running turn, the queue and background work; the run stays open", "cancel 3f9c")
     .option("--turn <id>", "only this turn")
     .action(runs("cancel"));
   defineRemote(program, "close <run>", "end a run for good; its log stays readable", "close 3f9c").action(runs("close"));
@@ -56,8 +56,9 @@ export function defineRunCommands(program: Command): void {
     .option("--target <computer>", "only this computer's")
     .option("--thread <id>", "only this thread's")
     .option("--search <text>", "only those with this in the title")
+    .option("--sort <order>", "newest first by created (the default) or activity", oneOf("created", "activity"))
     .addOption(limit());
-  defineRemote(group, "show <run>", "show a run's place, status and usage", "runs show 3f9c").action(runs("show"));
+  defineRemote(group, "show <run>", "show a run's computer, directory, status and usage", "runs show 3f9c").action(runs("show"));
   defineRemote(group, "rename <run> <title>", "give a run a title, by which it can be named", "runs rename 3f9c login-bug").action(runs("rename"));
   defineRemote(group, "export <run>", "write a run's whole log", "runs export 3f9c > run.jsonl", "runs export 3f9c --format markdown")
     .option("--format <format>", "jsonl or markdown (default: markdown for a .md file, else jsonl)", oneOf("jsonl", "markdown"))

@@ -14,7 +14,7 @@ export const queries = {
     queryFn: () => listAll((page) => api.listInteractions({ ...page, status: "pending" })),
   }),
   /** The key of every listing of runs begins with this one's. */
-  runs: queryOptions({ queryKey: ["runs"], queryFn: () => api.listRuns({ limit: 12 }) }),
+  runs: queryOptions({ queryKey: ["runs"], queryFn: () => api.listRuns({ limit: 12, sort: "activity" }) }),
   run: (id: string) => queryOptions({ queryKey: ["run", id], queryFn: () => api.getRun({ id }) }),
   diff: (id: string) => queryOptions({ queryKey: ["diff", id], queryFn: () => api.getDiff({ id }) }),
   computers: queryOptions({ queryKey: ["computers"], queryFn: () => listAll(api.listTargets), staleTime: SETTLED_MS }),

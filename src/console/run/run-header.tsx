@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Run } from "../../wire/runs.ts";
 import { describeLocation, useLocationNames } from "../runs/location.ts";
-import { StatusIcon, statusNames, titleOf } from "../runs/status.tsx";
+import { StatusIcon, statusLabel, titleOf, toneOf } from "../runs/status.tsx";
 
 const TABS = { Conversation: undefined, Changes: "changes", Details: "details" };
 
@@ -21,9 +21,9 @@ export function RunHeader({ run, tab }: { run: Run; tab?: string }): ReactNode {
       </div>
       <div className="run-status" role="status" aria-label="Status">
         <span aria-hidden>
-          <StatusIcon status={run.status} />
+          <StatusIcon run={run} />
         </span>
-        <small data-status={run.status}>{statusNames[run.status]}</small>
+        <small data-status={toneOf(run)}>{statusLabel(run)}</small>
       </div>
       <nav className="tabs" aria-label="This run">
         {Object.entries(TABS).map(([name, path]) => (

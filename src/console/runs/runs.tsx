@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { List, SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useSearchParams } from "wouter";
+import { unfinishedWork } from "../../domain/run-remarks.ts";
 import { type Run, RunQuery } from "../../wire/runs.ts";
 import { polling } from "../data/attention.ts";
 import { api } from "../data/client.ts";
@@ -13,7 +14,7 @@ import { Empty, Loaded, NextStep } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 import { Filters } from "./filters.tsx";
 import { type LocationNames, useLocationNames } from "./location.ts";
-import { StatusIcon, statusNames, titleOf } from "./status.tsx";
+import { StatusIcon, statusLabel, titleOf, toneOf } from "./status.tsx";
 import "./runs.css";
 
 /** The list grows as one page, so that keeping it live costs one request at any length. */
@@ -22,7 +23,7 @@ const LENGTHS = { step: 50, most: 1000 };
 export function Runs(): ReactNode {
   const [search] = useSearchParams();
   const [limit, setLimit] = useState(LENGTHS.step);
-  const filter = { ...RunQuery.safeParse(Object.fromEntries(search)).data, limit };
+  const filter: RunQuery = { sort: "activity", ...RunQuery.safeParse(Object.fromEntries(search)).data, limit };
   const runs = useQuery({
     queryKey: [...queries.runs.queryKey, filter],
     queryFn: ({ signal }) => api.listRuns(filter, { signal }),
@@ -56,18 +57,20 @@ export function Runs(): ReactNode {
 }
 
 function RunRow({ run, names }: { run: Run; names: LocationNames }): ReactNode {
-  const isActive = run.status !== "idle" && run.status !== "closed";
+  const tone = toneOf(run);
+  const work = unfinishedWork(run).join(", ");
   return (
     <li>
       <Link href={`/runs/${run.id}`} className="run-row">
-        <StatusIcon status={run.status} />
+        <StatusIcon run={run} />
         <span className="run-title">
           <span className="clip">{titleOf(run)}</span>
-          {isActive && (
-            <small data-status={run.status} aria-hidden>
-              {statusNames[run.status]}
+          {tone !== "idle" && tone !== "closed" && (
+            <small data-status={tone} aria-hidden>
+              {statusLabel(run)}
             </small>
           )}
+          {work && <small className="clip">{work}</small>}
         </span>
         <small className="run-location clip">
           <span className="clip">{run.agent}</span>

@@ -6,7 +6,7 @@ import { polling } from "../data/attention.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { usePending } from "../interactions/pending.ts";
-import { StatusIcon, titleOf } from "../runs/status.tsx";
+import { StatusIcon, titleOf, WorkIcons } from "../runs/status.tsx";
 
 const hasSidebar = matchMedia("(width >= 52rem)");
 
@@ -66,8 +66,9 @@ function RecentRuns({ path }: { path: string }): ReactNode {
       <small>Recent</small>
       {runs.map((run) => (
         <Link key={run.id} href={`/runs/${run.id}`} aria-current={path.includes(run.id) ? "page" : undefined}>
-          <StatusIcon status={run.status} />
+          <StatusIcon run={run} />
           <span className="clip">{titleOf(run)}</span>
+          <WorkIcons run={run} />
         </Link>
       ))}
     </div>

@@ -1,0 +1,16 @@
+/** What a list says about a run besides its status. The CLI and the console share these words. */
+import type { Run } from "../wire/runs.ts";
+
+/** Its latest turn ended with an error, and no other work has begun since. */
+export function hasFailed({ status, lastStopReason }: Run): boolean {
+  return lastStopReason === "error" && (status === "idle" || status === "closed");
+}
+
+/** The work that a status does not show, such as "2 held prompts" or "1 background task". */
+export function unfinishedWork({ heldTurns, background }: Run): string[] {
+  return [...counted(heldTurns, "held prompt"), ...counted(background.length, "background task")];
+}
+
+function counted(count: number, noun: string): string[] {
+  return count === 0 ? [] : [`${count} ${noun}${count === 1 ? "" : "s"}`];
+}
