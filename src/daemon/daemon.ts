@@ -6,7 +6,6 @@ import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
 import type { ControlHello } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
-import { Attachments } from "./attachments.ts";
 import { Control } from "./control.ts";
 import { Catalog } from "./launchers/catalog.ts";
 import { companionsFolder } from "./launchers/companions.ts";
@@ -14,8 +13,9 @@ import { createSpool, leftoverSpools } from "./link/file-spool.ts";
 import { LocalAgent } from "./local-agent.ts";
 import { lockHome } from "./process/lock.ts";
 import { Supervisor } from "./process/supervisor.ts";
-import type { Machine, Tuning } from "./run/machine.ts";
+import type { DaemonServices, Tuning } from "./run/services.ts";
 import { Slots } from "./run/slots.ts";
+import { RunLinks } from "./run-links.ts";
 import { systemClock } from "./system-clock.ts";
 import { absolutePath } from "./workspace/paths.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
@@ -81,10 +81,10 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const workspaces = new Workspaces({
     roots,
     worktrees: join(home, "worktrees"),
-    computer: () => machine.name,
+    computer: () => services.name,
     env: () => catalog.env,
   });
-  const machine: Machine = {
+  const services: DaemonServices = {
     name: hostname(),
     clock: systemClock,
     tuning: tuningOf(options),
@@ -94,11 +94,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     createSpool: (runId, attempt) => createSpool(join(home, "spool"), runId, attempt),
     prepareWorkspace: (runId, launch) => workspaces.prepare(runId, launch),
     async prepareAgent(context) {
-      const launcher = await catalog.find(context.launch.launcher, machine.name);
-      return new LocalAgent(context, { launcher, supervisor, serviceUrl: connection.url, computer: machine.name });
+      const launcher = await catalog.find(context.launch.launcher, services.name);
+      return new LocalAgent(context, { launcher, supervisor, serviceUrl: connection.url, computer: services.name });
     },
   };
-  const runs = new Attachments(connection, machine, workspaces);
+  const runs = new RunLinks(connection, services, workspaces);
   await Promise.all([supervisor.reapOrphans(), catalog.refresh()]);
   const leftovers = leftoverSpools(join(home, "spool"));
 
@@ -120,7 +120,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       log,
       hello: () => helloOf(catalog, roots),
       onWelcome({ targetId, name, runIds }) {
-        machine.name = name;
+        services.name = name;
         runs.reconcile(runIds, leftovers);
         leftovers.clear();
         online({ targetId, name, done, stop });

@@ -1,13 +1,13 @@
 import { messageOf } from "../wire/errors.ts";
 import type { Failure } from "../wire/events.ts";
 import type { ClientCall } from "../wire/link.ts";
-import { AgentError, type AgentSession, type Command, type DriverHost } from "./drivers/driver.ts";
+import { AgentError, type AgentSession, type DriverHost, type ProgramCommand } from "./drivers/driver.ts";
 import type { ReadyLauncher } from "./launchers/discover.ts";
 import { locate } from "./launchers/locate.ts";
 import { Redactor } from "./launchers/redact.ts";
 import { AgentChild } from "./process/agent-child.ts";
 import type { Supervisor } from "./process/supervisor.ts";
-import type { Agent, AgentContext, Exit } from "./run/machine.ts";
+import type { AgentContext, AgentExit, SupervisedAgent } from "./run/services.ts";
 import { clientTerminals } from "./served/client-terminal.ts";
 import { readTextFile, writeTextFile } from "./served/files.ts";
 import type { ServingContext } from "./served/guard.ts";
@@ -22,7 +22,7 @@ export interface LocalAgentOptions {
 }
 
 /** Joins a launcher's driver to a real process, real files and real terminals. */
-export class LocalAgent implements Agent {
+export class LocalAgent implements SupervisedAgent {
   readonly #context: AgentContext;
   readonly #options: LocalAgentOptions;
   readonly #redactor = new Redactor();
@@ -60,7 +60,7 @@ export class LocalAgent implements Agent {
     );
   }
 
-  async stop(): Promise<Exit> {
+  async stop(): Promise<AgentExit> {
     this.#stopped = true;
     const child = await this.#child?.catch(() => undefined);
     const [exit] = await Promise.all([child?.stop(), this.#terminals?.close()]);
@@ -80,7 +80,7 @@ export class LocalAgent implements Agent {
     return { code, message: `"${launcher.name}" is not signed in on "${computer}" (${message}). Sign in there ${how}` };
   }
 
-  async #spawn(command: Command): Promise<AgentChild> {
+  async #spawn(command: ProgramCommand): Promise<AgentChild> {
     const { launcher, supervisor, computer } = this.#options;
     try {
       if (this.#stopped) throw new AgentError("agent_exited", "It was stopped.");

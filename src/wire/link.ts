@@ -4,11 +4,11 @@
  */
 import * as z from "zod";
 import { ExecutionProfile, PolicyRule } from "./agents.ts";
+import { Launcher } from "./computers.ts";
 import { Config, ConfigValue, PromptBlock } from "./content.ts";
 import { Failure, Report, Workspace } from "./events.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
-import { Launcher } from "./targets.ts";
 
 /** Raised only by a change that an older peer cannot ignore. */
 export const LINK_VERSION = 1;

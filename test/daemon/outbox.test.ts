@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { FileSpool } from "../../src/daemon/link/file-spool.ts";
-import { Outbox } from "../../src/daemon/link/outbox.ts";
+import { ReportOutbox } from "../../src/daemon/link/outbox.ts";
 import { CUT_MARK, serialize } from "../../src/daemon/link/serialize.ts";
 import { systemClock } from "../../src/daemon/system-clock.ts";
 import { Report } from "../../src/wire/events.ts";
@@ -22,7 +22,7 @@ function setUp({ watched = true, spoolBytes = MiB } = {}) {
   const spool = new FileSpool(scratch(), 1);
   const sent: Batch[] = [];
   const send = (frame: string) => void sent.push(Batch.parse(JSON.parse(frame)));
-  const outbox = new Outbox(spool, { clock: systemClock, spoolBytes, send, isWatched: () => watched, log() {} });
+  const outbox = new ReportOutbox(spool, { clock: systemClock, spoolBytes, send, isWatched: () => watched, log() {} });
   onTestFinished(() => outbox.close());
   outbox.sender.connect(() => {});
   const add = (...reports: Report[]) => {

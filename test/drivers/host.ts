@@ -4,7 +4,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import type { Command, Driver, DriverHost, StartOptions } from "../../src/daemon/drivers/driver.ts";
+import type { Driver, DriverHost, ProgramCommand, StartOptions } from "../../src/daemon/drivers/driver.ts";
 import type { Outcome } from "../../src/wire/interactions.ts";
 
 export const text = (text: string) => [{ type: "text" as const, text }];
@@ -35,7 +35,7 @@ export class TestHost implements DriverHost {
   readonly questions: any[] = [];
   serve: DriverHost["serve"] = async () => ({});
 
-  async spawn({ program, args, env }: Command) {
+  async spawn({ program, args, env }: ProgramCommand) {
     const child = spawn(program, args, { env: { PATH: process.env.PATH, ...env }, stdio: ["pipe", "pipe", "ignore"] });
     const exited = once(child, "exit");
     child.stdin.on("error", () => {});
@@ -81,7 +81,7 @@ export class TestHost implements DriverHost {
   }
 }
 
-export async function startDriver(driver: Driver, command: Command, options: Partial<StartOptions> = {}) {
+export async function startDriver(driver: Driver, command: ProgramCommand, options: Partial<StartOptions> = {}) {
   const host = new TestHost();
   const workdir = options.workdir ?? scratchDirectory();
   const defaults = { command, workdir, config: {}, mcpServers: [], offers: { fs: false, terminal: false } };

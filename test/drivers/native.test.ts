@@ -2,12 +2,12 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { Result } from "../../src/daemon/drivers/claude/protocol.ts";
-import { Transcript as ClaudeTranscript } from "../../src/daemon/drivers/claude/transcript.ts";
-import { Turn } from "../../src/daemon/drivers/claude/turn.ts";
+import { TurnResult } from "../../src/daemon/drivers/claude/protocol.ts";
+import { ClaudeTranslator } from "../../src/daemon/drivers/claude/translator.ts";
+import { ClaudeTurn } from "../../src/daemon/drivers/claude/turn.ts";
 import { approvalHandlers } from "../../src/daemon/drivers/codex/approvals.ts";
 import { diffsOf, unwrapCommand } from "../../src/daemon/drivers/codex/tool-calls.ts";
-import { Transcript as CodexTranscript } from "../../src/daemon/drivers/codex/transcript.ts";
+import { CodexTranslator } from "../../src/daemon/drivers/codex/translator.ts";
 import { errorOf } from "../../src/daemon/drivers/codex/turns.ts";
 import companions from "../../src/daemon/drivers/companions.json";
 import { drivers } from "../../src/daemon/drivers/index.ts";
@@ -89,12 +89,12 @@ describe("the Codex driver", () => {
 
   it("reports plans, counts tokens once, and warns once of a limit that is near", () => {
     const host = new TestHost();
-    const transcript = new CodexTranscript(host);
+    const translator = new CodexTranslator(host);
     const tokens = { totalTokens: 11, inputTokens: 10, outputTokens: 1 };
-    transcript.take("turn/plan/updated", { plan: [{ step: "Test", status: "inProgress" }] }, true);
+    translator.take("turn/plan/updated", { plan: [{ step: "Test", status: "inProgress" }] }, true);
     for (const usedPercent of [42, 95, 96]) {
-      transcript.take("thread/tokenUsage/updated", { tokenUsage: { total: tokens, last: tokens } }, true);
-      transcript.take("account/rateLimits/updated", { rateLimits: { primary: { usedPercent } } }, true);
+      translator.take("thread/tokenUsage/updated", { tokenUsage: { total: tokens, last: tokens } }, true);
+      translator.take("account/rateLimits/updated", { rateLimits: { primary: { usedPercent } } }, true);
     }
     expect(host.updates("plan")[0].entries).toMatchObject([{ content: "Test", status: "in_progress" }]);
     expect(host.reports("usage.updated")).toMatchObject([{ inputTokens: 10, outputTokens: 1 }]);
@@ -103,10 +103,10 @@ describe("the Codex driver", () => {
 });
 
 describe("the Claude driver", () => {
-  const result = (fields: object) => Result.parse({ is_error: false, usage: {}, total_cost_usd: 0, ...fields });
+  const result = (fields: object) => TurnResult.parse({ is_error: false, usage: {}, total_cost_usd: 0, ...fields });
 
   it("ends a turn only when each of its prompts has had a result", async () => {
-    const turn = new Turn();
+    const turn = new ClaudeTurn();
     turn.sent("prompt");
     turn.sent("steer");
     turn.takeResult(result({ origin: { kind: "task-notification" } }), undefined);
@@ -117,7 +117,7 @@ describe("the Claude driver", () => {
   });
 
   it("takes a login that its organization does not allow as a refused one", async () => {
-    const turn = new Turn();
+    const turn = new ClaudeTurn();
     turn.sent("prompt");
     turn.takeResult(result({ is_error: true }), "oauth_org_not_allowed");
     await expect(turn.ended).rejects.toMatchObject({ code: "not_signed_in" });
@@ -125,11 +125,11 @@ describe("the Claude driver", () => {
 
   it("follows the plan that the model keeps through its task tools", () => {
     const host = new TestHost();
-    const transcript = new ClaudeTranscript(host, "/work");
+    const translator = new ClaudeTranslator(host, "/work");
     const use = (name: string, input: Record<string, unknown>, tool_use_result?: object) => {
-      transcript.announce({ id: name, name, input });
+      translator.announce({ id: name, name, input });
       const content = [{ type: "tool_result", tool_use_id: name, content: "ok" }];
-      transcript.take({ type: "user", message: { content }, tool_use_result });
+      translator.take({ type: "user", message: { content }, tool_use_result });
     };
     use("TaskCreate", {}, { task: { id: "1", subject: "Test" } });
     use("TaskUpdate", { taskId: "1", status: "completed" });

@@ -2,14 +2,14 @@ import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
-import { Peer } from "../../src/daemon/drivers/rpc.ts";
+import { RpcPeer } from "../../src/daemon/drivers/rpc.ts";
 
 function connect() {
   const lines = new PassThrough({ objectMode: true });
   const sent: any[] = [];
   const heard: unknown[] = [];
   const noise: string[] = [];
-  const peer = new Peer(
+  const peer = new RpcPeer(
     { lines, send: async (line) => void sent.push(JSON.parse(line)) },
     {
       requests: { echo: async (params) => z.object({ n: z.number() }).parse(params) },

@@ -1,8 +1,8 @@
 // The daemon's real run loop, on a disk, a clock and an agent that the simulation controls.
 import type { AgentSession, DriverHost } from "../../src/daemon/drivers/driver.ts";
 import type { Spool } from "../../src/daemon/link/spool.ts";
-import type { AgentContext, Machine } from "../../src/daemon/run/machine.ts";
 import { RunLoop } from "../../src/daemon/run/run-loop.ts";
+import type { AgentContext, DaemonServices } from "../../src/daemon/run/services.ts";
 import { Slots } from "../../src/daemon/run/slots.ts";
 import type { VirtualClock } from "./clock.ts";
 
@@ -129,7 +129,7 @@ export class SimulatedComputer {
 
   #boot() {
     const { clock, truth } = this;
-    const machine: Machine = {
+    const services: DaemonServices = {
       name: "simulated",
       clock,
       tuning: { idleMs: 30_000, cancelGraceMs: 5000, answerWithinMs: 120_000, spoolBytes: 1e9 },
@@ -157,6 +157,6 @@ export class SimulatedComputer {
       }),
     };
     const options = { runId: "run", leftover: this.#spool, send: this.send, onWorked() {}, onSettled() {} };
-    this.loop = new RunLoop(machine, options);
+    this.loop = new RunLoop(services, options);
   }
 }

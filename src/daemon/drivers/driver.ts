@@ -7,7 +7,7 @@ import type { Failure, ReportOf } from "../../wire/events.ts";
 import type { Outcome } from "../../wire/interactions.ts";
 import type { ClientCall } from "../../wire/link.ts";
 
-export interface Command {
+export interface ProgramCommand {
   program: string;
   args: string[];
   /** Added to the environment that every agent gets. */
@@ -36,7 +36,7 @@ export type DriverReport = ReportOf<"session.saved" | "config.updated" | "usage.
 /** What the run loop does for a driver. Calls are recorded in the order in which they are made. */
 export interface DriverHost {
   /** Starts the attempt's one supervised process. When it exits the attempt ends, and the loop says why. */
-  spawn(command: Command): Promise<AgentProcess>;
+  spawn(command: ProgramCommand): Promise<AgentProcess>;
   update(update: SessionUpdate): void;
   /** Adds to the output of a tool call that is under way. */
   appendOutput(toolCallId: string, text: string): void;
@@ -58,7 +58,7 @@ export interface McpServer {
 
 export interface StartOptions {
   /** The launcher's program: an ACP agent, or the user's own CLI for a native driver. */
-  command: Command;
+  command: ProgramCommand;
   workdir: string;
   /** The handle that an earlier attempt reported in `session.saved`. */
   resume?: string;
@@ -90,7 +90,7 @@ export interface BuiltInLauncher {
   /** The npm package that the launcher needs beside that program. */
   companion?: string;
   /** `companionDir` is where that package is installed. */
-  command(found: { cliPath: string; companionDir: string }): Command;
+  command(found: { cliPath: string; companionDir: string }): ProgramCommand;
   /** Arguments with which the CLI exits 0 if its user is signed in, and what a person types to sign in. */
   login: { statusArgs: string[]; signInCommand: string };
 }

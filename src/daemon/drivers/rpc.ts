@@ -35,7 +35,7 @@ export class RpcError extends Error {
 /** `signal` aborts when the other side withdraws the request, or is gone. */
 export type RequestHandler = (params: unknown, signal: AbortSignal) => Promise<unknown>;
 
-export interface PeerHandlers {
+export interface RpcHandlers {
   requests: Record<string, RequestHandler>;
   notification(method: string, params: unknown): void;
   /** Takes each line that is no message, or that a handler could not read. */
@@ -50,17 +50,17 @@ interface Envelope {
   error?: unknown;
 }
 
-export class Peer {
+export class RpcPeer {
   /** Resolves once the other side's output has ended and every open request has been rejected. */
   readonly closed: Promise<void>;
   readonly #process: AgentProcess;
-  readonly #handlers: PeerHandlers;
+  readonly #handlers: RpcHandlers;
   readonly #sent = new Map<unknown, { resolve(result: unknown): void; reject(error: Error): void }>();
   readonly #received = new Map<unknown, AbortController>();
   #nextId = 0;
   #open = true;
 
-  constructor(process: AgentProcess, handlers: PeerHandlers) {
+  constructor(process: AgentProcess, handlers: RpcHandlers) {
     this.#process = process;
     this.#handlers = handlers;
     this.closed = this.#read();

@@ -1,5 +1,5 @@
+import type { Launcher } from "../../wire/computers.ts";
 import { messageOf } from "../../wire/errors.ts";
-import type { Launcher } from "../../wire/targets.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { installCompanions } from "./companions.ts";
 import {

@@ -1,7 +1,7 @@
 import { split } from "shlex";
 import { messageOf } from "../../wire/errors.ts";
 import type { Failure } from "../../wire/events.ts";
-import { AgentError, type BuiltInLauncher, type Command, type Driver } from "../drivers/driver.ts";
+import { AgentError, type BuiltInLauncher, type Driver, type ProgramCommand } from "../drivers/driver.ts";
 import { drivers, shellCommand } from "../drivers/index.ts";
 import { capture } from "../process/capture.ts";
 import { companionIn } from "./companions.ts";
@@ -22,7 +22,7 @@ export interface DiscoveryOptions {
 export interface ReadyLauncher {
   name: string;
   driver: Driver;
-  command: Command;
+  command: ProgramCommand;
   env: Environment;
   version?: string;
   /** For a built-in launcher, the user's own program behind it. */
@@ -85,7 +85,7 @@ function failureOf(error: unknown): Failure {
   return { code: error instanceof AgentError ? error.code : "launcher_broken", message: messageOf(error) };
 }
 
-async function custom(commandLine: string, env: Environment): Promise<Command> {
+async function custom(commandLine: string, env: Environment): Promise<ProgramCommand> {
   const [program = "", ...args] = split(commandLine);
   await locate(program, env);
   return { program, args };

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Command } from "../drivers/driver.ts";
+import type { ProgramCommand } from "../drivers/driver.ts";
 
 /** Hides where a launcher's programs are, and any secrets, in text that leaves the computer. */
 export class Redactor {
@@ -12,7 +12,7 @@ export class Redactor {
   }
 
   /** A stack trace names the files around a program too, so its directory is hidden with it. */
-  hidePathsOf({ program, args, env = {} }: Command): void {
+  hidePathsOf({ program, args, env = {} }: ProgramCommand): void {
     const paths = [program, ...args, ...Object.values(env)].filter((word) => isAbsolute(word) && dirname(word) !== "/");
     for (const path of paths.flatMap((each) => (existsSync(each) ? [each, realpathSync(each)] : [each]))) {
       for (const spelling of [path, pathToFileURL(path).pathname]) {

@@ -6,7 +6,7 @@ import { serialize } from "./serialize.ts";
 const LONGEST_JOINED = 256 * KiB;
 
 /** The reports of the spool's next record, with adjacent text joined. */
-export class Draft {
+export class BatchDraft {
   #entries: string[] = [];
   #size = 0;
   /** The last report, while more text may still join it. */

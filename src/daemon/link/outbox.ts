@@ -2,7 +2,7 @@ import { messageOf } from "../../wire/errors.ts";
 import type { Report } from "../../wire/events.ts";
 import { KiB } from "../../wire/limits.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
-import { Draft } from "./draft.ts";
+import { BatchDraft } from "./draft.ts";
 import { Sender } from "./sender.ts";
 import type { Spool } from "./spool.ts";
 
@@ -13,7 +13,7 @@ const RETRY_WRITE_MS = 1000;
 const FULL_BATCH_BYTES = 256 * KiB;
 const NEVER = Number.NEGATIVE_INFINITY;
 
-export interface OutboxOptions {
+export interface ReportOutboxOptions {
   clock: Clock;
   /** Past this, the agent is paused. */
   spoolBytes: number;
@@ -27,10 +27,10 @@ function isStreaming({ type, data }: Report): boolean {
 }
 
 /** Decides when an attempt's reports are written to its spool, and when they are sent. */
-export class Outbox {
+export class ReportOutbox {
   readonly sender: Sender;
-  readonly #options: OutboxOptions;
-  #draft = new Draft();
+  readonly #options: ReportOutboxOptions;
+  #draft = new BatchDraft();
   /** What has been added since the last batch was let go. */
   #unsent = { urgent: false, streaming: false, bytes: 0 };
   #streamedAt = NEVER;
@@ -42,7 +42,7 @@ export class Outbox {
 
   constructor(
     readonly spool: Spool,
-    options: OutboxOptions,
+    options: ReportOutboxOptions,
   ) {
     this.#options = options;
     this.sender = new Sender(spool, options.clock, options.send);
@@ -145,7 +145,7 @@ export class Outbox {
       return false;
     }
     this.#unsent.bytes += this.#draft.size;
-    this.#draft = new Draft();
+    this.#draft = new BatchDraft();
     this.#diskFailed = false;
     this.#wake();
     return true;

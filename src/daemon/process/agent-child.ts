@@ -3,7 +3,7 @@ import { setImmediate as nextTask } from "node:timers/promises";
 import { KiB, limits, MiB } from "../../wire/limits.ts";
 import { within } from "../clock.ts";
 import type { AgentProcess } from "../drivers/driver.ts";
-import type { AgentContext, Exit } from "../run/machine.ts";
+import type { AgentContext, AgentExit } from "../run/services.ts";
 import { systemClock } from "../system-clock.ts";
 import { readLines } from "./lines.ts";
 import type { Supervised, Supervisor } from "./supervisor.ts";
@@ -45,7 +45,7 @@ export class AgentChild implements AgentProcess {
     return new Promise((resolve) => this.#supervised.child.stdin.write(`${line}\n`, () => resolve()));
   }
 
-  async stop(): Promise<Exit> {
+  async stop(): Promise<AgentExit> {
     const { child, exited, end } = this.#supervised;
     // Children can be traced only while their parent lives.
     await this.#supervisor.survey();

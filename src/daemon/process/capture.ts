@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { KiB } from "../../wire/limits.ts";
-import type { Command } from "../drivers/driver.ts";
+import type { ProgramCommand } from "../drivers/driver.ts";
 import { signalProcess } from "./tree.ts";
 
 const MOST_KEPT = 1024 * KiB;
@@ -17,7 +17,7 @@ export interface Captured {
 
 /** Runs a short command without a terminal. At the time limit, it is killed with its whole group. */
 export function capture(
-  { program, args, env, cwd = homedir() }: Command & { cwd?: string },
+  { program, args, env, cwd = homedir() }: ProgramCommand & { cwd?: string },
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<Captured> {

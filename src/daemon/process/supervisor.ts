@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { readJsonFile } from "../../client/read-json-file.ts";
 import { messageOf } from "../../wire/errors.ts";
-import type { Command } from "../drivers/driver.ts";
+import type { ProgramCommand } from "../drivers/driver.ts";
 import { readProcessTable } from "./table.ts";
 import { ProcessTree } from "./tree.ts";
 
@@ -53,7 +53,7 @@ export class Supervisor {
     await this.#end(tree);
   }
 
-  async spawn({ program, args, env }: Command, cwd: string): Promise<Supervised> {
+  async spawn({ program, args, env }: ProgramCommand, cwd: string): Promise<Supervised> {
     // In a session of its own, a process has no terminal to seize and does not get the daemon's Ctrl-C.
     const child = spawn(program, args, { cwd, env, detached: true });
     const tree = new ProcessTree([], child.pid);

@@ -5,19 +5,19 @@ import type { Launch, Order, Ready } from "../../wire/link.ts";
 import { type CancelTimer, within } from "../clock.ts";
 import { AgentError, type AgentSession } from "../drivers/driver.ts";
 import type { CallClient } from "../link/client-calls.ts";
-import type { Outbox } from "../link/outbox.ts";
+import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
-import { type Ending, exitFailure, startTimedOut, unresponsive } from "./endings.ts";
+import { type AttemptEnding, exitFailure, startTimedOut, unresponsive } from "./endings.ts";
 import { IdleWatch } from "./idle-watch.ts";
-import type { Agent, Machine } from "./machine.ts";
-import { Questions } from "./questions.ts";
+import { OpenQuestions } from "./questions.ts";
+import type { DaemonServices, SupervisedAgent } from "./services.ts";
 import type { Slot } from "./slots.ts";
-import { Turns } from "./turns.ts";
+import { TurnRunner } from "./turns.ts";
 
 export interface AttemptOptions {
   runId: string;
   launch: Launch;
-  outbox: Outbox;
+  outbox: ReportOutbox;
   /** Settles once the run's previous agent is gone. Two must not share one session. */
   previous?: Promise<void>;
   callClient: CallClient;
@@ -30,14 +30,14 @@ const MOST_HELD = 1000;
 
 /** One life of an agent's process, from the order to start until `attempt.ended`. */
 export class Attempt {
-  readonly #machine: Machine;
+  readonly #services: DaemonServices;
   readonly #options: AttemptOptions;
   readonly #recorder: Recorder;
-  readonly #questions: Questions;
-  readonly #turns: Turns;
+  readonly #questions: OpenQuestions;
+  readonly #turns: TurnRunner;
   readonly #slot: Slot;
   readonly #idle: IdleWatch;
-  #agent?: Agent;
+  #agent?: SupervisedAgent;
   #session?: AgentSession;
   #workspace?: Workspace;
   /** Reports made while the agent starts, which follow `attempt.started`. */
@@ -49,31 +49,31 @@ export class Attempt {
   #stopping?: Promise<void>;
   #ended = false;
 
-  constructor(machine: Machine, options: AttemptOptions) {
-    const { clock, tuning, slots } = machine;
+  constructor(services: DaemonServices, options: AttemptOptions) {
+    const { clock, tuning, slots } = services;
     const { outbox, launch } = options;
-    this.#machine = machine;
+    this.#services = services;
     this.#options = options;
     this.#configSeq = launch.configSeq;
     this.#recorder = new Recorder({
       attempt: this.number,
-      newId: machine.newId,
+      newId: services.newId,
       redact: (text) => this.#agent?.redact(text) ?? text,
       emit: (report) => this.#emit(report),
     });
-    if (slots.isFull) outbox.add(waitingNotice(machine.name));
+    if (slots.isFull) outbox.add(waitingNotice(services.name));
     this.#slot = slots.request();
     this.#idle = new IdleWatch(clock, this.#slot, tuning.idleMs, () => void this.stop({ reason: "idle" }));
     const onChange = (): void => this.#idle.set(this.#isIdle());
-    this.#questions = new Questions((report) => this.#recorder.record(report), onChange);
-    this.#turns = new Turns({
+    this.#questions = new OpenQuestions((report) => this.#recorder.record(report), onChange);
+    this.#turns = new TurnRunner({
       clock,
       outbox,
       recorder: this.#recorder,
       cancelGraceMs: tuning.cancelGraceMs,
       explain: (error) => this.#explain(error),
       onCancel: () => this.#questions.cancelAll(),
-      onUnresponsive: () => void this.stop(unresponsive(machine.name)),
+      onUnresponsive: () => void this.stop(unresponsive(services.name)),
       onEnded: () => this.#worked(),
       onChange,
     });
@@ -107,22 +107,22 @@ export class Attempt {
   }
 
   /** The first reason stands. It resolves once the agent is gone and the end is recorded. */
-  stop(ending: Ending): Promise<void> {
+  stop(ending: AttemptEnding): Promise<void> {
     this.#stopping ??= this.#stop(ending);
     return this.#stopping;
   }
 
   async #start(): Promise<void> {
-    const machine = this.#machine;
+    const services = this.#services;
     const { runId, launch, outbox, previous, callClient } = this.#options;
     await Promise.all([previous, this.#slot.granted]);
     if (this.#stopping) return;
-    this.#workspace = await machine.prepareWorkspace(runId, launch);
+    this.#workspace = await services.prepareWorkspace(runId, launch);
     if (this.#stopping) return;
     if (!launch.workspace) outbox.add({ type: "workspace.ready", data: this.#workspace });
 
     const recorder = this.#recorder;
-    this.#agent = await machine.prepareAgent({
+    this.#agent = await services.prepareAgent({
       launch,
       workdir: this.#workspace.workdir,
       recorder,
@@ -131,9 +131,9 @@ export class Attempt {
       onExit: () => void this.stop({ reason: "exited" }),
     });
     if (this.#stopping) return;
-    const { answerWithinMs } = machine.tuning;
-    const giveUp = (): void => void this.stop(startTimedOut(machine.name, answerWithinMs));
-    this.#cancelStartDeadline = machine.clock.after(answerWithinMs, giveUp);
+    const { answerWithinMs } = services.tuning;
+    const giveUp = (): void => void this.stop(startTimedOut(services.name, answerWithinMs));
+    this.#cancelStartDeadline = services.clock.after(answerWithinMs, giveUp);
     const session = await this.#agent.start({
       update: (update) => recorder.update(update),
       appendOutput: (toolCallId, text) => recorder.tools.append(toolCallId, text),
@@ -167,13 +167,13 @@ export class Attempt {
 
   #ask(question: Omit<Question, "id">, signal?: AbortSignal): Promise<Outcome> {
     if (this.#stopping || this.#turns.isCancelling) return Promise.resolve({ cancelled: true });
-    return this.#questions.ask({ id: `int_${this.#machine.newId()}`, ...question }, signal);
+    return this.#questions.ask({ id: `int_${this.#services.newId()}`, ...question }, signal);
   }
 
   #configure({ seq, optionId, value }: Extract<Order, { type: "configure" }>): void {
     if (seq <= this.#configSeq) return;
     this.#configSeq = seq;
-    const { clock, tuning } = this.#machine;
+    const { clock, tuning } = this.#services;
     this.#setup = this.#setup
       .then(() => this.#session && within(clock, tuning.answerWithinMs, this.#session.configure(optionId, value)))
       .catch((cause) => {
@@ -198,18 +198,18 @@ export class Attempt {
     if (this.#workspace) this.#options.onWorked(this.#workspace);
   }
 
-  async #stop(ending: Ending): Promise<void> {
+  async #stop(ending: AttemptEnding): Promise<void> {
     const { outbox } = this.#options;
     this.#cancelStartDeadline?.();
     this.#turns.close();
     this.#idle.set(false);
     const exit = await this.#agent?.stop();
     const started = this.#session !== undefined;
-    const { reason, error }: Ending =
+    const { reason, error }: AttemptEnding =
       ending.reason === "exited"
         ? {
             reason: started ? "exited" : "failed_to_start",
-            error: exitFailure(this.#machine.name, exit ?? {}, started),
+            error: exitFailure(this.#services.name, exit ?? {}, started),
           }
         : ending;
 

@@ -2,7 +2,7 @@ import type { CancelTimer, Clock } from "../clock.ts";
 import type { Slot } from "./slots.ts";
 
 /** A queued prompt arrives moments after the turn before it ends, so an agent does not give way at once. */
-const GIVE_WAY_AFTER_MS = 1000;
+const EVICTABLE_AFTER_MS = 1000;
 
 /** Stops an agent that has had nothing to do for a while, or sooner if another run needs its slot. */
 export class IdleWatch {
@@ -26,7 +26,7 @@ export class IdleWatch {
     this.#slot.offer(undefined);
     if (!idle) return;
     this.#timers = [
-      this.#clock.after(GIVE_WAY_AFTER_MS, () => this.#slot.offer(this.#stop)),
+      this.#clock.after(EVICTABLE_AFTER_MS, () => this.#slot.offer(this.#stop)),
       this.#clock.after(this.#idleMs, this.#stop),
     ];
   }

@@ -4,7 +4,7 @@ import type { Outcome, Question } from "../../wire/interactions.ts";
 const CANCELLED: Outcome = { cancelled: true };
 
 /** The questions whose answers an agent waits for. */
-export class Questions {
+export class OpenQuestions {
   readonly #open = new Map<string, (outcome: Outcome) => void>();
   readonly #report: (report: Report) => void;
   readonly #onChange: () => void;

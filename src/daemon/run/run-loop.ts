@@ -3,11 +3,11 @@ import { parseFrame } from "../../wire/json.ts";
 import { type Launch, type Ready, RunDown, type RunUp } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
 import { ClientCalls } from "../link/client-calls.ts";
-import { Outbox } from "../link/outbox.ts";
+import { ReportOutbox } from "../link/outbox.ts";
 import { lastReportOf, type Spool } from "../link/spool.ts";
 import { Attempt } from "./attempt.ts";
 import { daemonLost, daemonStopped } from "./endings.ts";
-import type { Machine } from "./machine.ts";
+import type { DaemonServices } from "./services.ts";
 
 export interface RunLoopOptions {
   runId: string;
@@ -24,12 +24,12 @@ const HOLDING_NOTHING: Omit<Ready, "type"> = { attempt: null, turnIds: [], inter
 
 /** The computer's end of one run's socket: it obeys the service's orders, and reports through the spool. */
 export class RunLoop {
-  readonly #machine: Machine;
+  readonly #services: DaemonServices;
   readonly #options: RunLoopOptions;
   readonly #calls = new ClientCalls();
   #lastAttempt = 0;
   #attempt?: Attempt;
-  #outbox?: Outbox;
+  #outbox?: ReportOutbox;
   /** Settles once every agent before the current one is gone. */
   #retired?: Promise<void>;
   #socket: "down" | "catching_up" | "ready" = "down";
@@ -37,13 +37,13 @@ export class RunLoop {
   #unsentDiff?: Diff;
   #closing = false;
 
-  constructor(machine: Machine, options: RunLoopOptions) {
-    this.#machine = machine;
+  constructor(services: DaemonServices, options: RunLoopOptions) {
+    this.#services = services;
     this.#options = options;
     const { leftover } = options;
     if (!leftover) return;
     const outbox = this.#openOutbox(leftover);
-    const data = { attempt: leftover.attempt, ...daemonLost(machine.name) };
+    const data = { attempt: leftover.attempt, ...daemonLost(services.name) };
     if (lastReportOf(leftover)?.type !== "attempt.ended") outbox.add({ type: "attempt.ended", data });
   }
 
@@ -90,7 +90,7 @@ export class RunLoop {
   /** Stops the agent because the daemon is stopping. What is spooled goes on being sent. */
   async stopAgent(): Promise<void> {
     this.#closing = true;
-    await Promise.all([this.#retired, this.#attempt?.stop(daemonStopped(this.#machine.name))]);
+    await Promise.all([this.#retired, this.#attempt?.stop(daemonStopped(this.#services.name))]);
   }
 
   /** Leaves the spool for the next daemon. */
@@ -136,9 +136,9 @@ export class RunLoop {
     if (number <= this.#lastAttempt || this.#closing) return;
     this.#retire();
     const { runId, onWorked } = this.#options;
-    const outbox = this.#openOutbox(this.#machine.createSpool(runId, number));
+    const outbox = this.#openOutbox(this.#services.createSpool(runId, number));
     outbox.sender.connect(() => {});
-    this.#attempt = new Attempt(this.#machine, {
+    this.#attempt = new Attempt(this.#services, {
       runId,
       launch,
       outbox,
@@ -173,11 +173,11 @@ export class RunLoop {
     this.#attempt = undefined;
   }
 
-  #openOutbox(spool: Spool): Outbox {
+  #openOutbox(spool: Spool): ReportOutbox {
     this.#lastAttempt = spool.attempt;
-    this.#outbox = new Outbox(spool, {
-      clock: this.#machine.clock,
-      spoolBytes: this.#machine.tuning.spoolBytes,
+    this.#outbox = new ReportOutbox(spool, {
+      clock: this.#services.clock,
+      spoolBytes: this.#services.tuning.spoolBytes,
       send: this.#options.send,
       isWatched: () => this.#watched,
       log: (line) => this.#log(line),
@@ -197,6 +197,6 @@ export class RunLoop {
   }
 
   #log(line: string): void {
-    this.#machine.log(`Run ${this.#options.runId}: ${line}`);
+    this.#services.log(`Run ${this.#options.runId}: ${line}`);
   }
 }

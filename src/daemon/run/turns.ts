@@ -2,30 +2,30 @@ import type { PromptBlock } from "../../wire/content.ts";
 import type { Failure, Report, ReportOf } from "../../wire/events.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
 import type { AgentSession } from "../drivers/driver.ts";
-import type { Outbox } from "../link/outbox.ts";
+import type { ReportOutbox } from "../link/outbox.ts";
 import type { Recorder } from "../record/recorder.ts";
 
-type Ending = ReportOf<"turn.ended">["data"];
+type TurnEnding = ReportOf<"turn.ended">["data"];
 
-interface Turn {
+interface OrderedTurn {
   id: string;
   prompt: PromptBlock[];
   /** Whether `turn.started` has been recorded. */
   started: boolean;
 }
 
-interface ActiveTurn extends Turn {
+interface ActiveTurn extends OrderedTurn {
   /** Turns that were steered into this one, and end with it. */
-  joined: Turn[];
+  joined: OrderedTurn[];
   /** Settles once the agent has the prompt, and has taken or declined each steered one. */
   delivered: Promise<void>;
   phase: "storing" | "prompted" | "over";
   cancelDeadline?: CancelTimer;
 }
 
-export interface TurnsOptions {
+export interface TurnRunnerOptions {
   clock: Clock;
-  outbox: Outbox;
+  outbox: ReportOutbox;
   recorder: Recorder;
   cancelGraceMs: number;
   /** Undefined means that the attempt is ending, and its end will account for the turn. */
@@ -37,16 +37,16 @@ export interface TurnsOptions {
 }
 
 /** Gives an agent its prompts: one at a time, and each at most once. */
-export class Turns {
-  readonly #options: TurnsOptions;
+export class TurnRunner {
+  readonly #options: TurnRunnerOptions;
   readonly #everStarted = new Set<string>();
-  #queue: Turn[] = [];
+  #queue: OrderedTurn[] = [];
   #active?: ActiveTurn;
   #session?: AgentSession;
   /** Work that the next prompt must wait for. */
   #holds = 0;
 
-  constructor(options: TurnsOptions) {
+  constructor(options: TurnRunnerOptions) {
     this.#options = options;
   }
 
@@ -115,7 +115,7 @@ export class Turns {
     return this.isCancelling ? this.#running().map((turn) => ended(turn, { stopReason: "cancelled" })) : [];
   }
 
-  #running(): Turn[] {
+  #running(): OrderedTurn[] {
     return this.#active ? [this.#active, ...this.#active.joined] : [];
   }
 
@@ -126,14 +126,14 @@ export class Turns {
     this.#options.onChange();
   }
 
-  #store(turn: Turn, data: ReportOf<"turn.started">["data"]): Promise<void> {
+  #store(turn: OrderedTurn, data: ReportOf<"turn.started">["data"]): Promise<void> {
     if (turn.started) return Promise.resolve();
     turn.started = true;
     this.#everStarted.add(turn.id);
     return this.#options.outbox.commit({ type: "turn.started", turnId: turn.id, data });
   }
 
-  async #run(turn: Turn, session: AgentSession): Promise<void> {
+  async #run(turn: OrderedTurn, session: AgentSession): Promise<void> {
     const { recorder, outbox, onEnded } = this.#options;
     recorder.beginTurn(turn.id);
     const delivered = this.#store(turn, {});
@@ -152,7 +152,7 @@ export class Turns {
     this.#next();
   }
 
-  async #converse(active: ActiveTurn, session: AgentSession): Promise<Ending | undefined> {
+  async #converse(active: ActiveTurn, session: AgentSession): Promise<TurnEnding | undefined> {
     try {
       await active.delivered;
       if (active.cancelDeadline || !this.#session) return { stopReason: "cancelled" };
@@ -164,7 +164,7 @@ export class Turns {
     }
   }
 
-  #steer(turn: Turn): void {
+  #steer(turn: OrderedTurn): void {
     const active = this.#active;
     const session = this.#session;
     if (!active || active.phase === "over" || active.cancelDeadline || !session?.steer) return;
@@ -186,6 +186,6 @@ export class Turns {
   }
 }
 
-function ended(turn: Turn, data: Ending): Report {
+function ended(turn: OrderedTurn, data: TurnEnding): Report {
   return { type: "turn.ended", turnId: turn.id, data };
 }

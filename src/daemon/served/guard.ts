@@ -4,7 +4,7 @@ import type * as z from "zod";
 import { type Action, judge } from "../../domain/policy/judge.ts";
 import { parseAs } from "../../wire/json.ts";
 import { AgentError, type DriverHost } from "../drivers/driver.ts";
-import type { AgentContext } from "../run/machine.ts";
+import type { AgentContext } from "../run/services.ts";
 import { destinationOf, isInside } from "../workspace/paths.ts";
 
 export interface ServingContext extends Pick<AgentContext, "workdir" | "recorder" | "callClient" | "room"> {

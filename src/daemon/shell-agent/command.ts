@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readProcessTable } from "../process/table.ts";
 import { ProcessTree } from "../process/tree.ts";
 
-export interface Exit {
+export interface CommandExit {
   exitCode: number | null;
   signal: string | null;
 }
@@ -16,7 +16,12 @@ const QUIET_AFTER_EXIT_MS = 200;
 type Write = (text: string) => Promise<void>;
 
 /** Runs a command line to its end. A slow `write` pauses the command rather than piling up its output. */
-export async function runCommand(command: string, cwd: string, stopped: AbortSignal, write: Write): Promise<Exit> {
+export async function runCommand(
+  command: string,
+  cwd: string,
+  stopped: AbortSignal,
+  write: Write,
+): Promise<CommandExit> {
   // One pipe for both streams keeps them in the order in which they were written.
   const child = spawn("/bin/sh", ["-c", 'exec /bin/sh -c "$0" 2>&1', command], {
     cwd,

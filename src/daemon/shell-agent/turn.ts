@@ -8,7 +8,7 @@ import type {
 } from "@agentclientprotocol/sdk";
 import { runCommand } from "./command.ts";
 
-interface Turn {
+interface ShellTurn {
   client: AgentContext;
   sessionId: string;
   cwd: string;
@@ -22,7 +22,7 @@ const options: PermissionOption[] = [
   { optionId: "reject", name: "Don't run", kind: "reject_once" },
 ];
 
-export async function runTurn({ client, sessionId, cwd, command, stopped }: Turn): Promise<StopReason> {
+export async function runTurn({ client, sessionId, cwd, command, stopped }: ShellTurn): Promise<StopReason> {
   const toolCallId = randomUUID();
   const toolCall = { toolCallId, title: command, kind: "execute", rawInput: { command, cwd } } as const;
   const send = (update: SessionUpdate): Promise<void> => client.notify("session/update", { sessionId, update });
@@ -46,5 +46,9 @@ export async function runTurn({ client, sessionId, cwd, command, stopped }: Turn
   const exit = await runCommand(command, cwd, stopped, (data) =>
     send({ ...progress, _meta: { terminal_output_delta: { terminal_id: toolCallId, data } } }),
   );
-  return end(exit.exitCode === 0, exit.signal ? `Ended by ${exit.signal}.` : `Exit code ${exit.exitCode}.`, exit);
+  return end(
+    exit.exitCode === 0,
+    exit.signal ? `Ended by ${exit.signal}.` : `CommandExit code ${exit.exitCode}.`,
+    exit,
+  );
 }

@@ -1,6 +1,6 @@
 import { access, constants, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { DirectoryListing } from "../../wire/targets.ts";
+import type { DirectoryListing } from "../../wire/computers.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { absolutePath, leadsInside } from "./paths.ts";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import type { DirectoryListing } from "../../wire/computers.ts";
 import type { Workspace } from "../../wire/events.ts";
 import type { Launch } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
-import type { DirectoryListing } from "../../wire/targets.ts";
 import { within } from "../clock.ts";
 import { AgentError } from "../drivers/driver.ts";
 import type { Environment } from "../launchers/environment.ts";

@@ -4,7 +4,7 @@ import type { ToolCall } from "../../../wire/content.ts";
 import { ClientCall } from "../../../wire/link.ts";
 import { AgentError, type DriverHost, type SessionUpdate, type StartOptions } from "../driver.ts";
 import { askForm } from "../questions.ts";
-import { type PeerHandlers, type RequestHandler, RpcError, rpcCodes } from "../rpc.ts";
+import { type RequestHandler, RpcError, type RpcHandlers, rpcCodes } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
 import { noticeOf } from "./failures.ts";
@@ -29,7 +29,7 @@ export function clientCapabilities({ fs, terminal }: StartOptions["offers"]): un
 }
 
 /** Our side of the connection: what the agent tells and asks its client. */
-export class AcpClient implements PeerHandlers {
+export class AcpClient implements RpcHandlers {
   /** While this is set, the conversation that the agent sends is one that the log already holds. */
   replaying = false;
   /** Known once the agent has said who it is. */

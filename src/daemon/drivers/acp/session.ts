@@ -2,7 +2,7 @@ import { isModeOption, type PromptBlock, type StopReason } from "../../../wire/c
 import { VERSION } from "../../../wire/version.ts";
 import { AgentError, type AgentSession, type DriverHost, type McpServer, type StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
-import { ifRefused, Peer, RpcError } from "../rpc.ts";
+import { ifRefused, RpcError, RpcPeer } from "../rpc.ts";
 import { warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
 import { AcpClient, clientCapabilities } from "./client.ts";
@@ -16,7 +16,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     peer.request(method, { sessionId, ...params }, Settings),
   );
   const client = new AcpClient(host, settings, start.offers);
-  const peer: Peer = new Peer(await host.spawn(start.command), client);
+  const peer: RpcPeer = new RpcPeer(await host.spawn(start.command), client);
   const agent = await initialize(peer, start);
   const adapter = adapterFor(agent.agentInfo?.name);
   client.adapter = adapter;
@@ -93,7 +93,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   };
 }
 
-async function initialize(peer: Peer, { offers }: StartOptions): Promise<Initialized> {
+async function initialize(peer: RpcPeer, { offers }: StartOptions): Promise<Initialized> {
   const clientInfo = { name: "runhold", version: VERSION };
   const params = { protocolVersion: 1, clientInfo, clientCapabilities: clientCapabilities(offers) };
   const agent = await peer.request("initialize", params, Initialized).catch(rethrow);

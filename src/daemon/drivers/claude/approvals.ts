@@ -1,16 +1,16 @@
 import type { DriverHost } from "../driver.ts";
 import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce } from "../questions.ts";
 import type { RequestHandler } from "../rpc.ts";
-import { Elicitation, PermissionRequest, Questions } from "./protocol.ts";
-import type { Transcript } from "./transcript.ts";
+import { Elicitation, PermissionRequest, QuestionsInput } from "./protocol.ts";
+import type { ClaudeTranslator } from "./translator.ts";
 
 const deny = (message: string): unknown => ({ behavior: "deny", message });
 
 /** The SDK's callbacks. */
-export function approvalHandlers(host: DriverHost, transcript: Transcript): Record<string, RequestHandler> {
+export function approvalHandlers(host: DriverHost, translator: ClaudeTranslator): Record<string, RequestHandler> {
   /** Claude Code asks its questions through a tool, and takes the answers as that tool's input. */
   async function answer(input: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
-    const { questions } = Questions.parse(input);
+    const { questions } = QuestionsInput.parse(input);
     const given = await askQuestions(host, questions, signal);
     if (!given) return deny("The user chose not to answer.");
     const answers = Object.fromEntries(questions.map(({ question }, index) => [question, given[index]?.join(", ")]));
@@ -20,7 +20,7 @@ export function approvalHandlers(host: DriverHost, transcript: Transcript): Reco
   return {
     async canUseTool(params, signal) {
       const { toolUseID: id, name, input, suggestions, suppressAlwaysAllowRule } = PermissionRequest.parse(params);
-      const call = transcript.announce({ id, name, input });
+      const call = translator.announce({ id, name, input });
       if (name === "AskUserQuestion") return answer(input, signal);
 
       const rules = suggestions.filter(({ type }) => type === "addRules" && !suppressAlwaysAllowRule);

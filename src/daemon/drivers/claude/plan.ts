@@ -8,7 +8,7 @@ const Created = z.object({ task: z.object({ id: z.string(), subject: z.string() 
 const Change = z.object({ taskId: z.string(), subject: z.string().optional(), status: z.string().optional() });
 
 /** Claude Code keeps its plan through tools: one that rewrites a list, or two that change a task at a time. */
-export class Plan {
+export class ClaudePlan {
   readonly #tasks = new Map<string, { content: string; status: string }>();
 
   /** The plan after a tool call that succeeded, if that call changed it. */

@@ -14,7 +14,7 @@ export type QueryMethod = z.infer<typeof QueryMethod>;
 export const QueryCall = z.object({ method: QueryMethod, args: z.array(z.unknown()) });
 
 /** Calls a method of the query in the sidecar. */
-export type Call = <T>(method: QueryMethod, args: unknown[], reply: z.ZodType<T>) => Promise<T>;
+export type CallQuery = <T>(method: QueryMethod, args: unknown[], reply: z.ZodType<T>) => Promise<T>;
 
 const Model = z.object({
   value: z.string(),
@@ -37,13 +37,13 @@ export const AppliedSettings = z.object({ applied: z.object({ model: z.string(),
 export const McpOutcome = z.object({ errors: z.record(z.string(), z.string()).default({}) });
 export const Interrupted = z.object({ cancelled: z.array(z.string()).default([]) });
 
-export const Message = z.looseObject({
+export const SdkMessage = z.looseObject({
   type: z.string(),
   subtype: z.string().optional(),
   parent_tool_use_id: z.string().nullish(),
   permissionMode: z.string().optional(),
 });
-export type Message = z.infer<typeof Message>;
+export type SdkMessage = z.infer<typeof SdkMessage>;
 
 export const Init = z.object({ session_id: z.string() });
 
@@ -91,7 +91,7 @@ export const ToolResult = z.object({
 
 export const ImageBlock = z.object({ source: z.object({ media_type: z.string(), data: z.string() }) });
 
-export const Result = z.object({
+export const TurnResult = z.object({
   is_error: z.boolean(),
   terminal_reason: z.string().optional(),
   stop_reason: z.string().nullish(),
@@ -104,7 +104,7 @@ export const Result = z.object({
   user_message_uuids: z.array(z.string()).optional(),
   origin: z.object({ kind: z.string() }).optional(),
 });
-export type Result = z.infer<typeof Result>;
+export type TurnResult = z.infer<typeof TurnResult>;
 
 export const Retry = z.object({
   attempt: z.number(),
@@ -125,7 +125,7 @@ export const PermissionRequest = ToolUse.omit({ id: true }).extend({
   suppressAlwaysAllowRule: z.boolean().optional(),
 });
 
-export const Questions = z.object({ questions: z.array(MultipleChoice) });
+export const QuestionsInput = z.object({ questions: z.array(MultipleChoice) });
 
 export const Elicitation = z.object({
   message: z.string(),

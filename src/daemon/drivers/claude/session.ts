@@ -3,13 +3,13 @@ import type { PromptBlock } from "../../../wire/content.ts";
 import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
 import { partOf } from "../prompt.ts";
-import { asAgentError, Peer, RpcError } from "../rpc.ts";
+import { asAgentError, RpcError, RpcPeer } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { approvalHandlers } from "./approvals.ts";
-import { type Call, Init, Initialized, Interrupted, McpOutcome, Message, Result } from "./protocol.ts";
+import { type CallQuery, Init, Initialized, Interrupted, McpOutcome, SdkMessage, TurnResult } from "./protocol.ts";
 import { ASKING_MODE, mayBypassPermissions, QuerySettings } from "./settings.ts";
-import { Transcript } from "./transcript.ts";
-import { Turn } from "./turn.ts";
+import { ClaudeTranslator } from "./translator.ts";
+import { ClaudeTurn } from "./turn.ts";
 
 /** With these, and no `settingSources`, the SDK behaves as the user's own `claude` does. */
 const queryOptions = {
@@ -20,9 +20,9 @@ const queryOptions = {
 };
 
 export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
-  const transcript = new Transcript(host, start.workdir);
+  const translator = new ClaudeTranslator(host, start.workdir);
   let handle = start.resume;
-  let turn: Turn | undefined;
+  let turn: ClaudeTurn | undefined;
   let onModeChange = (_mode: string): void => {};
 
   function save(sessionId: string): void {
@@ -30,21 +30,21 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     handle = sessionId;
   }
 
-  const peer = new Peer(await host.spawn(start.command), {
-    requests: approvalHandlers(host, transcript),
+  const peer = new RpcPeer(await host.spawn(start.command), {
+    requests: approvalHandlers(host, translator),
     noise: (line) => host.report(diagnostic(line)),
     notification(_method, params) {
-      const message = Message.parse(params);
+      const message = SdkMessage.parse(params);
       // `/clear` goes on in a new session.
       if (message.subtype === "init") save(Init.parse(message).session_id);
       if (message.type === "system" && message.permissionMode) onModeChange(message.permissionMode);
-      if (message.type !== "result") return transcript.take(message);
-      const result = Result.parse(message);
-      transcript.count(result);
-      turn?.takeResult(result, transcript.lastError);
+      if (message.type !== "result") return translator.take(message);
+      const result = TurnResult.parse(message);
+      translator.count(result);
+      turn?.takeResult(result, translator.lastError);
     },
   });
-  const call: Call = (method, args, reply) => peer.request("call", { method, args }, reply);
+  const call: CallQuery = (method, args, reply) => peer.request("call", { method, args }, reply);
   const open = (session: object): Promise<Initialized> =>
     peer.request("open", { ...queryOptions, cwd: start.workdir, ...session }, Initialized);
 
@@ -62,7 +62,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   const sessionId = randomUUID();
   const initialized = resumed ?? (await open({ sessionId }).catch(asAgentError));
   if (!resumed) save(sessionId);
-  transcript.listCommands(initialized);
+  translator.listCommands(initialized);
   await connectServers(call, start.mcpServers, host).catch(asAgentError);
 
   const settings = new QuerySettings(initialized.models, call);
@@ -76,7 +76,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     reportSettings();
   };
 
-  function send(to: Turn, blocks: PromptBlock[], priority?: "next"): void {
+  function send(to: ClaudeTurn, blocks: PromptBlock[], priority?: "next"): void {
     const message = { role: "user", content: contentOf(blocks) };
     const uuid = randomUUID();
     to.sent(uuid);
@@ -86,7 +86,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   return {
     resumed: Boolean(resumed),
     async prompt(blocks) {
-      const next = new Turn();
+      const next = new ClaudeTurn();
       send(next, blocks);
       turn = next;
       return peer.whileOpen(turn.ended);
@@ -107,7 +107,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 }
 
 /** As a call rather than an option, the bearer goes through stdin with every release of Claude Code. */
-async function connectServers(call: Call, servers: McpServer[], host: DriverHost): Promise<void> {
+async function connectServers(call: CallQuery, servers: McpServer[], host: DriverHost): Promise<void> {
   if (servers.length === 0) return;
   const entries = servers.map(({ name, url, token }) => [
     name,

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ConfigChoice, ConfigOption, ConfigValue } from "../../../wire/content.ts";
 import { type Configurable, invalidConfig, selectOption } from "../options.ts";
 import { RpcError } from "../rpc.ts";
-import { AppliedSettings, type Call, type Model } from "./protocol.ts";
+import { AppliedSettings, type CallQuery, type Model } from "./protocol.ts";
 
 export const ASKING_MODE = "default";
 
@@ -25,7 +25,7 @@ export class QuerySettings implements Configurable {
 
   constructor(
     private readonly models: Model[],
-    private readonly call: Call,
+    private readonly call: CallQuery,
   ) {}
 
   get options(): ConfigOption[] {

@@ -8,7 +8,7 @@ import { PassThrough } from "node:stream";
 import { pathToFileURL } from "node:url";
 import * as z from "zod";
 import { messageOf } from "../../../wire/errors.ts";
-import { Peer } from "../rpc.ts";
+import { RpcPeer } from "../rpc.ts";
 import { QueryCall, type QueryMethod } from "./protocol.ts";
 
 type Query = AsyncIterable<unknown> & Record<QueryMethod | "initializationResult" | "close", Method>;
@@ -70,7 +70,7 @@ function send(line: string): Promise<void> {
   return new Promise((resolve) => process.stdout.write(`${line}\n`, () => resolve()));
 }
 
-const peer: Peer = new Peer(
+const peer: RpcPeer = new RpcPeer(
   { lines: lines(), send },
   {
     requests: {

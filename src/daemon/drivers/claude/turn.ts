@@ -1,12 +1,12 @@
 import type { StopReason } from "../../../wire/content.ts";
 import { AgentError } from "../driver.ts";
-import type { Result } from "./protocol.ts";
+import type { TurnResult } from "./protocol.ts";
 
 /**
  * A turn of ours lasts until each of its prompts has had a result. A steering prompt may be folded into the running
  * turn or get one of its own, and Claude Code also starts turns unasked, as when a background task ends.
  */
-export class Turn {
+export class ClaudeTurn {
   readonly ended: Promise<StopReason>;
   readonly #unanswered = new Set<string>();
   #end: (outcome: StopReason | AgentError) => void = () => {};
@@ -25,7 +25,7 @@ export class Turn {
     this.#unanswered.add(promptId);
   }
 
-  takeResult(result: Result, errorKind: string | undefined): void {
+  takeResult(result: TurnResult, errorKind: string | undefined): void {
     const isUnasked = result.origin !== undefined && result.origin.kind !== "human";
     const answered = result.user_message_uuids ?? (isUnasked ? [] : [...this.#unanswered]);
     this.settle(answered, outcomeOf(result, errorKind));
@@ -45,7 +45,7 @@ const failureCodes = new Map<unknown, string>([
 ]);
 
 /** `subtype` misleads: it is `success` for a failure, and an error for an interrupt. */
-function outcomeOf(result: Result, errorKind: string | undefined): StopReason | AgentError {
+function outcomeOf(result: TurnResult, errorKind: string | undefined): StopReason | AgentError {
   const { terminal_reason, stop_reason } = result;
   if (terminal_reason === "aborted_streaming" || terminal_reason === "aborted_tools") return "cancelled";
   if (terminal_reason === "max_turns") return "max_turn_requests";

@@ -48,9 +48,9 @@ export const TurnError = z.object({
 });
 export type TurnError = z.infer<typeof TurnError>;
 
-const Turn = z.object({ id: z.string(), status: z.string(), error: TurnError.nullish() });
-export type Turn = z.infer<typeof Turn>;
-export const AboutTurn = z.object({ turn: Turn });
+const CodexTurn = z.object({ id: z.string(), status: z.string(), error: TurnError.nullish() });
+export type CodexTurn = z.infer<typeof CodexTurn>;
+export const AboutTurn = z.object({ turn: CodexTurn });
 
 export const AboutThread = z.object({ threadId: z.string().nullish() }).catch({});
 export const ItemRef = z.object({ itemId: z.string() });

@@ -2,18 +2,18 @@
 import * as z from "zod";
 import { VERSION } from "../../../wire/version.ts";
 import { AgentError, type DriverHost, type StartOptions } from "../driver.ts";
-import { type Peer, RpcError } from "../rpc.ts";
+import { RpcError, type RpcPeer } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { Account, type Model, ModelPage, OpenedThread, UserConfig } from "./protocol.ts";
 import { TurnSettings } from "./settings.ts";
 
-export interface Thread {
+export interface CodexThread {
   threadId: string;
   resumed: boolean;
   settings: TurnSettings;
 }
 
-export async function openThread(peer: Peer, start: StartOptions, host: DriverHost): Promise<Thread> {
+export async function openThread(peer: RpcPeer, start: StartOptions, host: DriverHost): Promise<CodexThread> {
   const clientInfo = { name: "runhold", title: "Runhold", version: VERSION };
   await peer.request("initialize", { clientInfo, capabilities: { experimentalApi: true } }, z.unknown());
   await peer.notify("initialized");
@@ -39,7 +39,7 @@ function threadParams({ workdir, mcpServers }: StartOptions): object {
   return { cwd: workdir, sandbox: "read-only", config: Object.fromEntries(servers) };
 }
 
-async function resumeThread(peer: Peer, params: object, host: DriverHost): Promise<OpenedThread | undefined> {
+async function resumeThread(peer: RpcPeer, params: object, host: DriverHost): Promise<OpenedThread | undefined> {
   try {
     return await peer.request("thread/resume", { ...params, excludeTurns: true }, OpenedThread);
   } catch (error) {
@@ -49,7 +49,7 @@ async function resumeThread(peer: Peer, params: object, host: DriverHost): Promi
   }
 }
 
-async function listModels(peer: Peer, cursor?: string): Promise<Model[]> {
+async function listModels(peer: RpcPeer, cursor?: string): Promise<Model[]> {
   const { data, nextCursor } = await peer.request("model/list", { cursor }, ModelPage);
   return nextCursor ? [...data, ...(await listModels(peer, nextCursor))] : data;
 }

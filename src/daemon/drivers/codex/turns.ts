@@ -3,24 +3,24 @@ import type { PromptBlock, StopReason } from "../../../wire/content.ts";
 import { AgentError, type DriverHost } from "../driver.ts";
 import { partOf } from "../prompt.ts";
 import { askQuestions } from "../questions.ts";
-import { asAgentError, ifRefused, type Peer } from "../rpc.ts";
-import { AboutItem, AboutTurn, AsyncQuestions, type Turn, type TurnError } from "./protocol.ts";
-import type { Thread } from "./thread.ts";
-import { describeError } from "./transcript.ts";
+import { asAgentError, ifRefused, type RpcPeer } from "../rpc.ts";
+import { AboutItem, AboutTurn, AsyncQuestions, type CodexTurn, type TurnError } from "./protocol.ts";
+import type { CodexThread } from "./thread.ts";
+import { describeError } from "./translator.ts";
 
 /**
  * Runs prompts on a thread. Newer models ask questions without waiting, so a turn of ours goes on until those are
  * answered, and an answer that comes too late for Codex's turn starts another within ours.
  */
-export class Turns {
-  #running: { id: Promise<string>; end(turn: Turn): void } | undefined;
+export class CodexTurns {
+  #running: { id: Promise<string>; end(turn: CodexTurn): void } | undefined;
   #cancel = new AbortController();
   /** Each resolves with its answer, unless the running turn took it. */
   #questions: Promise<PromptBlock[]>[] = [];
 
   constructor(
-    private readonly peer: Peer,
-    private readonly thread: Thread,
+    private readonly peer: RpcPeer,
+    private readonly thread: CodexThread,
     private readonly host: DriverHost,
   ) {}
 
@@ -66,9 +66,9 @@ export class Turns {
     if (turnId) await this.#tell("turn/interrupt", { turnId });
   }
 
-  #run(blocks: PromptBlock[]): Promise<Turn> {
+  #run(blocks: PromptBlock[]): Promise<CodexTurn> {
     const params = { threadId: this.thread.threadId, input: inputOf(blocks), ...this.thread.settings.turnParams };
-    const ended = new Promise<Turn>((end, fail) => {
+    const ended = new Promise<CodexTurn>((end, fail) => {
       const id = this.peer.request("turn/start", params, AboutTurn).then(({ turn }) => turn.id, asAgentError);
       id.catch(fail);
       this.#running = { id, end };

@@ -7,7 +7,7 @@ import { toolCallOf } from "./tool-calls.ts";
 const LIMIT_WARNING_PERCENT = 90;
 
 /** Turns Codex's notifications into updates. Those about its own housekeeping are not part of a run. */
-export class Transcript {
+export class CodexTranslator {
   /** An approval names its item by id alone. */
   readonly openCalls = new Map<string, ToolCall>();
   readonly #streamed = new Set<string>();

@@ -1,7 +1,7 @@
 import type { ToolCall } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
 import { limitWarning, textChunk, warning } from "../updates.ts";
-import { Plan } from "./plan.ts";
+import { ClaudePlan } from "./plan.ts";
 import * as claude from "./protocol.ts";
 import { outputOf, toolCallOf } from "./tool-calls.ts";
 
@@ -9,11 +9,11 @@ import { outputOf, toolCallOf } from "./tool-calls.ts";
 const HOUSEKEEPING = new Set(["init", "status", "thinking_tokens", "tool_progress", "command_lifecycle"]);
 
 /** Turns the SDK's messages into updates. */
-export class Transcript {
+export class ClaudeTranslator {
   /** The kind of the model's last failure. The result that follows has only its text. */
   lastError: string | undefined;
   readonly #openCalls = new Map<string, claude.ToolUse>();
-  readonly #plan = new Plan();
+  readonly #plan = new ClaudePlan();
   #streamingId: string | undefined;
   #context: { model: string; used: number } | undefined;
 
@@ -22,7 +22,7 @@ export class Transcript {
     private readonly workdir: string,
   ) {}
 
-  take(message: claude.Message): void {
+  take(message: claude.SdkMessage): void {
     const { host } = this;
     // A subagent's actions show, since they may need approval. Its words are for the main agent.
     const isMain = !message.parent_tool_use_id;
@@ -81,14 +81,14 @@ export class Transcript {
     return call;
   }
 
-  count({ usage, modelUsage, total_cost_usd }: claude.Result): void {
+  count({ usage, modelUsage, total_cost_usd }: claude.TurnResult): void {
     const contextSize = modelUsage[this.#context?.model ?? ""]?.contextWindow;
     const cost = { amount: total_cost_usd, currency: "USD" };
     const data = { ...usage, contextUsed: this.#context?.used, contextSize, cost };
     this.host.report({ type: "usage.updated", data });
   }
 
-  #stream(message: claude.Message): void {
+  #stream(message: claude.SdkMessage): void {
     const { event } = claude.StreamEvent.parse(message);
     this.#streamingId = event.message?.id ?? this.#streamingId;
     if (event.delta) this.#say(event.delta, this.#streamingId);
@@ -99,7 +99,7 @@ export class Transcript {
     if (thinking) this.host.update(textChunk("thought", `${messageId}:thinking`, thinking));
   }
 
-  #assistant(raw: claude.Message, isMain: boolean): void {
+  #assistant(raw: claude.SdkMessage, isMain: boolean): void {
     const { message, error } = claude.Assistant.parse(raw);
     if (isMain) this.lastError = error;
     // A failure comes dressed as the model's text.
@@ -112,7 +112,7 @@ export class Transcript {
     }
   }
 
-  #toolResults(raw: claude.Message, isMain: boolean): void {
+  #toolResults(raw: claude.SdkMessage, isMain: boolean): void {
     const { message, tool_use_result } = claude.User.parse(raw);
     for (const block of message.content.filter(({ type }) => type === "tool_result")) {
       const { tool_use_id: toolCallId, content: output, is_error } = claude.ToolResult.parse(block);

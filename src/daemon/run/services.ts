@@ -19,7 +19,7 @@ export interface Tuning {
   spoolBytes: number;
 }
 
-export interface Exit {
+export interface AgentExit {
   exitCode?: number;
   signal?: string;
   stderr?: string;
@@ -38,17 +38,17 @@ export interface AgentContext {
 }
 
 /** An agent's driver and every process that belongs to it. */
-export interface Agent {
+export interface SupervisedAgent {
   start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession>;
   /** Resolves once nothing of the agent is left. */
-  stop(): Promise<Exit>;
+  stop(): Promise<AgentExit>;
   /** Takes out what must not leave the computer. */
   redact(text: string): string;
   /** Words a failure for a person who is not at the computer. */
   explain(error: unknown): Failure;
 }
 
-export interface Machine {
+export interface DaemonServices {
   name: string;
   clock: Clock;
   tuning: Tuning;
@@ -58,5 +58,5 @@ export interface Machine {
   createSpool(runId: string, attempt: number): Spool;
   /** Both reject with an `AgentError` that is fit for the log. */
   prepareWorkspace(runId: string, launch: Launch): Promise<Workspace>;
-  prepareAgent(context: AgentContext): Promise<Agent>;
+  prepareAgent(context: AgentContext): Promise<SupervisedAgent>;
 }

@@ -3,17 +3,17 @@ import { messageOf, type RunholdError } from "../wire/errors.ts";
 import { runLinkPath } from "../wire/link.ts";
 import { within } from "./clock.ts";
 import type { Spool } from "./link/spool.ts";
-import type { Machine } from "./run/machine.ts";
 import { RunLoop } from "./run/run-loop.ts";
+import type { DaemonServices } from "./run/services.ts";
 import { DiffPusher } from "./workspace/diff-pusher.ts";
 import type { Workspaces } from "./workspace/workspaces.ts";
 
 /** A run's id becomes the name of a folder and of a branch. */
 const RUN_ID = /^\w[\w-]{0,99}$/;
 /** How long a daemon that is stopping waits for the service. What is left stays spooled for the next one. */
-const FAREWELL_MS = 2000;
+const FINAL_SEND_MS = 2000;
 
-interface Attachment {
+interface RunLink {
   loop: RunLoop;
   socket: KeptSocket;
   diffs: DiffPusher;
@@ -23,18 +23,18 @@ interface Attachment {
 }
 
 /** The runs that this computer holds a socket to. */
-export class Attachments {
+export class RunLinks {
   readonly #connection: Connection;
-  readonly #machine: Machine;
+  readonly #services: DaemonServices;
   readonly #workspaces: Workspaces;
-  readonly #runs = new Map<string, Attachment>();
+  readonly #runs = new Map<string, RunLink>();
   /** Runs whose agent is being stopped, or whose worktree is being tidied. */
   readonly #leaving = new Map<string, Promise<void>>();
   #stopping = false;
 
-  constructor(connection: Connection, machine: Machine, workspaces: Workspaces) {
+  constructor(connection: Connection, services: DaemonServices, workspaces: Workspaces) {
     this.#connection = connection;
-    this.#machine = machine;
+    this.#services = services;
     this.#workspaces = workspaces;
   }
 
@@ -60,7 +60,7 @@ export class Attachments {
   /** Ends a closed run, and removes its worktree if that loses nothing. */
   tidy(runId: string): void {
     if (!RUN_ID.test(runId)) return;
-    const { log } = this.#machine;
+    const { log } = this.#services;
     this.#discard(runId);
     this.#leave(runId, async () => {
       const kept = await this.#workspaces.tidy(runId);
@@ -76,8 +76,8 @@ export class Attachments {
     await Promise.all(this.#leaving.values());
   }
 
-  #open(runId: string, leftover?: Spool): Attachment {
-    const loop = new RunLoop(this.#machine, {
+  #open(runId: string, leftover?: Spool): RunLink {
+    const loop = new RunLoop(this.#services, {
       runId,
       leftover,
       send: (frame) => socket.send(frame),
@@ -90,7 +90,7 @@ export class Attachments {
     const diffs = new DiffPusher(
       async (workspace) => {
         if (this.#runs.get(runId) !== run) return undefined;
-        return this.#workspaces.diff(workspace).catch((error) => void this.#complain(runId, error));
+        return this.#workspaces.diff(workspace).catch((error) => void this.#logFailure(runId, error));
       },
       (diff) => loop.offerDiff(diff),
     );
@@ -100,19 +100,19 @@ export class Attachments {
       onFrame: (text) => loop.receive(text),
       onRefused: (error) => this.#refused(runId, run, error),
     });
-    const run: Attachment = { loop, socket, diffs, wanted: false };
+    const run: RunLink = { loop, socket, diffs, wanted: false };
     this.#runs.set(runId, run);
     return run;
   }
 
-  #refused(runId: string, run: Attachment, error: RunholdError): void {
+  #refused(runId: string, run: RunLink, error: RunholdError): void {
     run.onSettled?.();
-    if (error.code !== "run_closed" && error.code !== "not_found") this.#complain(runId, error);
+    if (error.code !== "run_closed" && error.code !== "not_found") this.#logFailure(runId, error);
     // After an upgrade the service will take the spool, so it stays. The control socket is refused too, and says so.
     if (error.code !== "upgrade_required") this.#discard(runId);
   }
 
-  async #closeIfDone(runId: string, run: Attachment): Promise<void> {
+  async #closeIfDone(runId: string, run: RunLink): Promise<void> {
     await run.diffs.finished();
     if (!run.wanted && run.loop.isSettled && this.#runs.get(runId) === run) this.#discard(runId);
   }
@@ -129,23 +129,23 @@ export class Attachments {
   #leave(runId: string, step: () => Promise<void>): void {
     const leaving = (this.#leaving.get(runId) ?? Promise.resolve())
       .then(step)
-      .catch((error) => this.#complain(runId, error))
+      .catch((error) => this.#logFailure(runId, error))
       .finally(() => this.#leaving.get(runId) === leaving && this.#leaving.delete(runId));
     this.#leaving.set(runId, leaving);
   }
 
-  async #windDown(run: Attachment): Promise<void> {
+  async #windDown(run: RunLink): Promise<void> {
     await run.loop.stopAgent();
     const settled = new Promise<void>((resolve) => {
       run.onSettled = resolve;
       if (run.loop.isSettled || !run.loop.isConnected) resolve();
     });
-    await within(this.#machine.clock, FAREWELL_MS, Promise.all([settled, run.diffs.finished()]));
+    await within(this.#services.clock, FINAL_SEND_MS, Promise.all([settled, run.diffs.finished()]));
     run.socket.close();
     run.loop.close();
   }
 
-  #complain(runId: string, error: unknown): void {
-    this.#machine.log(`Run ${runId}: ${messageOf(error)}`);
+  #logFailure(runId: string, error: unknown): void {
+    this.#services.log(`Run ${runId}: ${messageOf(error)}`);
   }
 }
