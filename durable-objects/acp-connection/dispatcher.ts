@@ -80,7 +80,10 @@ export class Dispatcher {
     await this.#guarded(() => Promise.all(connection.sessions.all().map((session) => connection.follow(session))));
   }
 
-  /** What names no session may be about any, and so waits for what came before it, unless it is a new request. */
+  /**
+   * Runs the task after the earlier messages of its session. A response or notification that names no session may
+   * concern any of them, so it waits for all. A request that names none, such as `session/new`, starts at once.
+   */
   async #inOrder(params: unknown, task: () => Promise<unknown>, id?: RequestId): Promise<void> {
     const sessionId = SessionParams.safeParse(params).data?.sessionId;
     if (sessionId === undefined) {
@@ -105,7 +108,8 @@ export class Dispatcher {
         return;
       }
       logFailure("an ACP message", error, { runId: sessionId });
-      // A bridge dials again and repeats what is unanswered. Without an id, closing is the only way to tell anybody.
+      // Closing makes a bridge dial again and resend what is unanswered. A message without an id cannot be replied to,
+      // so closing is also the only way to tell its sender that it failed.
       if (editor.state.isBridge || id === undefined) closeForRetry(editor.socket);
       else
         editor.reply(id, {

@@ -8,7 +8,7 @@ import { type SocketState, sendText, type TaggedSockets } from "../shared/socket
 export interface EditorSocketState extends AcpSocketParams, SocketState {
   /** Set by `initialize`. */
   client?: ClientCapabilities;
-  /** A cursor for each session's slot. Here, they cost no stored row. */
+  /** The `seq` that each session has been shown, by its slot. Kept with the socket, since storage bills each write. */
   cursors: number[];
   window: { sent: number; pinged: number; acknowledged: number };
 }
@@ -16,7 +16,7 @@ export interface EditorSocketState extends AcpSocketParams, SocketState {
 const PING = "ping:";
 const PING_EVERY_BYTES = limits.readerWindowBytes / 4;
 
-/** The client's socket, and what must outlive hibernation without a write. */
+/** The client's socket, with its capabilities, cursors and flow control. These outlive hibernation. */
 export class EditorSocket {
   readonly state: EditorSocketState;
   readonly #sockets: TaggedSockets<EditorSocketState>;
@@ -37,7 +37,10 @@ export class EditorSocket {
     return this.state.client ?? {};
   }
 
-  /** The socket has no backpressure, so the client's replies to pings stand in for it. */
+  /**
+   * The client is too far behind to be sent more. A socket here does not say how much is buffered, so the client is
+   * pinged now and then, and its reply shows that it has read everything before the ping.
+   */
   get isFull(): boolean {
     return this.state.window.sent - this.state.window.acknowledged >= limits.readerWindowBytes;
   }

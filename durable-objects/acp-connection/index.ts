@@ -103,7 +103,10 @@ export class AcpConnection extends DurableObject<Env> implements AcpConnectionOb
     await this.ctx.storage.deleteAll();
   }
 
-  /** A restart takes the socket without a word, and a sleeping laptop leaves it open. Either way the client is gone. */
+  /**
+   * Finds a session whose client is still connected. If the client has gone, this deletes the connection's storage. No
+   * close event comes when the service restarts, or when a laptop goes to sleep, so this is where both are noticed.
+   */
   async #open(sessionId: string): Promise<{ connection: ConnectionContext; session: Session } | undefined> {
     const socket = this.#client?.connection.editor.socket ?? this.#sockets.open()[0];
     const connection = socket && isOpen(socket) ? this.#clientOn(socket).connection : undefined;

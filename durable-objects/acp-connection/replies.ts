@@ -37,7 +37,7 @@ async function takeAnswer(
 ): Promise<void> {
   session.asked[interactionId] = { requestId: String(id), answered: true };
   const answer = answerIn(result);
-  // An answer that counts is followed by a delivery, which saves the session.
+  // The session is saved here only if the run will not change. Otherwise the run's next delivery saves it.
   if (!answer) return connection.sessions.save(session);
   const access = permit(await connection.currentAccess(session.runId), "decide");
   const command: Command = { type: "respond", interactionId, answer, by: connection.by(access) };

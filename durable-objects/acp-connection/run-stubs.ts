@@ -3,9 +3,10 @@ import type { Platform } from "../../src/service/env.ts";
 type RunStub = ReturnType<Platform["run"]>;
 
 /**
- * Cloudflare refuses a chain of calls more than 16 deep, and counts a new stub from the latest call that its object
- * received. A command to a run is followed by a delivery from it, so a queue of commands, each on a new stub, would
- * get two deeper with every one. A stub keeps the depth of its first call, so a queue shares one.
+ * Reuses one stub for each run while the connection is handling messages, to stay within Cloudflare's limit of 16
+ * nested calls between objects. A new stub counts as nested inside the latest call that this object received. Each
+ * command to a run makes the run call back with a delivery, so with a new stub for each of several queued commands
+ * the depth would grow by two every time. A reused stub keeps the depth of its first call.
  */
 export class RunStubs {
   readonly platform: Platform;
@@ -22,7 +23,7 @@ export class RunStubs {
     this.platform = { ...platform, run };
   }
 
-  /** Stubs last while any task does and no longer, since a run that restarts breaks them. */
+  /** Stubs are dropped when the last task ends, because a stub stops working if its run restarts. */
   async keepDuring(task: () => Promise<void>): Promise<void> {
     this.#tasks++;
     try {
@@ -33,7 +34,7 @@ export class RunStubs {
   }
 }
 
-/** A stub that has thrown stays broken. */
+/** Wraps a stub to report a failed call, after which the stub would fail every call and must be replaced. */
 function untilFailure(stub: RunStub, onFailure: () => void): RunStub {
   return new Proxy({} as RunStub, {
     get:

@@ -52,7 +52,8 @@ function bookmarkAt(
   after: number,
 ): acp.Bookmark {
   const { folderId } = connection.editor.state;
-  // A worktree's files are not those of the editor's checkout.
+  // With a folder, paths are translated between the editor's directory and the run's. A run in a worktree is left out,
+  // because its files differ from those in the editor's checkout.
   const standsForWorkdir = folderId !== undefined && folderId === run.folderId && !run.branch;
   return {
     sessionId,
@@ -113,7 +114,7 @@ const newSession = method(acp.NewSessionParams, async (connection, { cwd, mcpSer
 
 const loadSession = method(acp.LoadSessionParams, async (connection, { sessionId, cwd, mcpServers }, requestId) => {
   const access = permit(await accessBySessionId(connection, sessionId), "inspect");
-  // The binding may be of another agent, or of a later revision.
+  // Checked against the run's own revision, since this connection may be for another agent or revision.
   if (!offers(access.origin.spec.protocolProfiles.acp, "session/load"))
     throw new RunholdError("forbidden", "This run's revision has loadSession off. Read it with: runhold watch");
   const load = { requestId, through: access.run.lastSeq, ignoredMcp: Boolean(mcpServers?.length) };
@@ -171,7 +172,7 @@ const listSessions = method(acp.ListSessionsParams, async (connection, { cwd, cu
   return { sessions, nextCursor: page.next ?? undefined };
 });
 
-/** Ending what is not there succeeds, as clients expect. */
+/** Makes a method that ends a session. It succeeds if the session does not exist, as clients expect. */
 function ending(end: (connection: ConnectionContext, access: RunAccess) => Promise<unknown>): AcpMethod {
   return method(acp.SessionParams, async (connection, { sessionId }) => {
     unwrap(checkScope(await connection.principal(), "run_write"));

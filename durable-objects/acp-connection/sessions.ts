@@ -3,7 +3,7 @@ import { RunholdError } from "../../src/wire/errors.ts";
 import type { RequestId } from "../../src/wire/jsonrpc.ts";
 import { limits } from "../../src/wire/limits.ts";
 
-/** Routing alone. All that is said and decided in a session is in its run's log. */
+/** What the connection needs to route one session's messages. The conversation itself is in the run's log. */
 export interface Session extends Omit<Bookmark, "after"> {
   /** Where its cursor is in the socket's state. */
   slot: number;
@@ -13,7 +13,7 @@ export interface Session extends Omit<Bookmark, "after"> {
   asked: Record<string, { requestId: string; answered: boolean }>;
   /** The agent's calls that the client has not answered. */
   calls: string[];
-  /** Deliveries were refused for want of access. */
+  /** The client lost access to the run, so it is no longer subscribed. Its next permitted prompt subscribes again. */
   muted?: boolean;
 }
 

@@ -32,7 +32,7 @@ const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: 
     otherPrimary: await otherPrimary(platform, access),
   };
 
-  // Before the command, since the turn may end before the call returns.
+  // The request is recorded before the command is sent, because the turn may end before that call returns.
   session.prompts[turnId] = requestId;
   if (session.muted) await connection.follow(Object.assign(session, { muted: false }));
   sessions.save(session);
@@ -47,7 +47,10 @@ const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: 
   return undefined;
 });
 
-/** An editor is told at once that the computer is offline. A prompt that comes again may be in the log, and is taken. */
+/**
+ * Sends the prompt to the run, or refuses if the computer is offline, so that the editor does not wait in silence. A
+ * prompt that a bridge resends is never refused for that, because the log may have it already.
+ */
 async function submit(
   { platform }: ConnectionContext,
   { run, computer }: RunAccess,
@@ -63,7 +66,7 @@ async function submit(
   unwrap(result);
 }
 
-/** The bridge may have had all of the turn and lost only the reply. */
+/** Replies to a resent prompt whose turn has ended. The bridge may have got every update and lost only the reply. */
 async function replyIfOver(connection: ConnectionContext, session: Session, turnId: string): Promise<void> {
   const ending = await connection.platform.run(session.runId).turnEnding(turnId);
   const requestId = session.prompts[turnId];

@@ -91,7 +91,7 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
     if (retiring) await this.closeRuns(retiring.targetId, retiring.by);
   }
 
-  /** The newest socket wins, since the one before may be open only on this side. */
+  /** A new socket replaces any other, which may be one that the daemon lost without this side noticing. */
   override fetch(request: Request): Response {
     this.#dropAll({ code: "already_exists", message: "Another daemon has connected as this computer." });
     return this.#sockets.accept({ ...socketParamsOf<ControlSocketParams>(request), welcomed: false }).response;

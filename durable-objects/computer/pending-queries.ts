@@ -6,7 +6,7 @@ const ANSWER_WITHIN_MS = 30_000;
 
 type QueryReply = Result<Packed<unknown>>;
 
-/** Questions that wait for the computer. They live in memory, because whoever asked keeps the object awake. */
+/** Queries sent to the daemon and not yet answered. Memory is enough: a waiting caller keeps the object awake. */
 export class PendingComputerQueries {
   readonly #waiting = new Map<string, (answer: QueryReply) => void>();
 

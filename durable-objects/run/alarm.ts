@@ -1,4 +1,7 @@
-/** An object's one alarm, shared by all that have a deadline. Setting it costs a row, so it only ever moves earlier. */
+/**
+ * An object has one alarm, which all of its deadlines share. Setting it is billed as a written row, so it is only ever
+ * moved earlier. When it rings, each part sets it again for its own next deadline.
+ */
 export class Alarm {
   readonly #storage: DurableObjectStorage;
   #at = Number.POSITIVE_INFINITY;

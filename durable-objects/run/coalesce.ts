@@ -1,8 +1,8 @@
 import { logFailure } from "../../src/service/log.ts";
 
 /**
- * Makes a task that catches up with the log run one at a time, and once for all the calls made while it was
- * running. A call resolves to whether a run that began after it succeeded.
+ * Wraps a task so that it never overlaps itself. All the calls made during one execution share the next execution,
+ * and resolve to whether that one succeeded. A failure is logged under `name`.
  */
 export function coalesce(name: string, runId: () => string, task: () => Promise<void>): () => Promise<boolean> {
   let running: Promise<unknown> = Promise.resolve();

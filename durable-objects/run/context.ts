@@ -14,5 +14,8 @@ export interface RunContext {
   state(): RunState;
 }
 
-/** How soon work that failed, or that a crash may have cut, is taken up again. Sooner than an object hibernates. */
+/**
+ * How soon the alarm retries work that failed or that a crash interrupted. An idle object hibernates later than this,
+ * so the alarm seldom has to wake one.
+ */
 export const RETRY_MS = 5000;

@@ -9,7 +9,7 @@ import { SocketGuard } from "../shared/socket-guard.ts";
 import { closeForGood, closeForRetry, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import type { RunContext } from "./context.ts";
 
-/** All that agents say is parsed by this. A Worker may generate code only while it starts. */
+/** The parser for the busiest frames. It is compiled here because a Worker may generate code only as it starts. */
 const CompiledRunUp = z.compile(RunUp);
 
 const RUN_CLOSED = { code: "run_closed", message: "This run is closed." } as const;
@@ -52,7 +52,7 @@ export class DaemonLink {
     return this.#sockets.includes(socket);
   }
 
-  /** The newest socket wins, since the one before may be open only on this side. */
+  /** A new socket replaces any other, which may be one that the daemon lost without this side noticing. */
   accept(tokenId: string): Response {
     this.#sockets.open().forEach(closeForRetry);
     const { socket, response } = this.#sockets.accept({ ...NEW_LINK, tokenId });
@@ -86,7 +86,7 @@ export class DaemonLink {
     }
   }
 
-  /** Sends the orders that these events give or make due, and any change of pace. */
+  /** Sends the daemon the orders that follow from these events, and tells it if the run has gained or lost viewers. */
   update(events: RunEvent[] = []): void {
     for (const socket of this.#sockets.open()) this.#guard.use(socket, () => this.#instruct(socket, events));
   }

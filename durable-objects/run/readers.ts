@@ -10,7 +10,9 @@ import { SocketGuard } from "../shared/socket-guard.ts";
 import { closeForGood, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import type { RunContext } from "./context.ts";
 
-/** Small frames share a mark, so that the marks of a whole window fit in the socket's state. */
+/**
+ * Small frames are counted together up to this size, which keeps `unacknowledged` small enough for a socket's state.
+ */
 const MARK_BYTES = 64 * KiB;
 
 interface ReaderSocketState extends ReaderSocketParams, SocketState {
@@ -18,7 +20,10 @@ interface ReaderSocketState extends ReaderSocketParams, SocketState {
   unacknowledged: { through: number; bytes: number }[];
 }
 
-/** The WebSockets that follow the log. Each is fed from storage within a window, so a slow one only falls behind. */
+/**
+ * The WebSockets that follow the log. Each is sent events from storage, and only a limited number of bytes beyond what
+ * it has acknowledged. A slow reader therefore falls behind without using memory or delaying the others.
+ */
 export class Readers {
   readonly #run: RunContext;
   readonly #sockets: TaggedSockets<ReaderSocketState>;

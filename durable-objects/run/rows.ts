@@ -1,8 +1,8 @@
-/** How events lie in the log's rows: as JSON Lines, so that most readers parse nothing. */
+/** Events are stored as JSON Lines, several to a row, so that they can be sent to most readers without being parsed. */
 import type { RunEvent } from "../../src/wire/events.ts";
 import { PART_BYTES } from "./parts.ts";
 
-/** A character takes three bytes at most, so only a single large event can outgrow its row. */
+/** A character is at most three bytes in UTF-8, so this many fit in a row. A single longer event goes into `Parts`. */
 const ROW_CHARACTERS = PART_BYTES / 3;
 const NEWLINE = 10;
 

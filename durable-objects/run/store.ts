@@ -27,7 +27,7 @@ export class SqlLogStore implements LogStore {
   readonly #sql: SqlStorage;
   #sinceCheckpoint = { rows: 0, bytes: 0 };
   #checkpointBytes = 0;
-  /** Every live reader wants the row that was written or read last. */
+  /** The row that was written or read last. It is cached because every live reader asks for it next. */
   #recent: Row | undefined;
 
   constructor(storage: DurableObjectStorage) {
@@ -140,7 +140,7 @@ export class SqlLogStore implements LogStore {
       taken.push(piece);
       bytes += piece.lines.length;
     }
-    // Always a copy, since a call between objects would carry the whole buffer under a view.
+    // The lines are copied even from a single row, because sending a view to another object sends its whole buffer.
     return { lines: concatUint8Arrays(taken.map(({ lines }) => lines)), through: taken.at(-1)?.through ?? after };
   }
 

@@ -2,14 +2,14 @@ import { type ComputerRow, findComputer } from "../../src/db/computers.ts";
 import { type Caller, reauthenticate } from "../../src/service/auth.ts";
 import type { Platform } from "../../src/service/env.ts";
 
-/** An answer is used for this long, which adds as much to the time in which a revocation takes effect. */
+/** How long a result is reused. A revoked token may therefore work for this much longer. */
 const REUSED_FOR_MS = 1000;
 
 const answers = new Map<string, { value: unknown; askedAt: number }>();
 
 /**
  * Lets the sockets of one isolate share what the database has just said, since many have the same token and computer.
- * Only answers are shared: one object may not wait on the I/O of another.
+ * Only finished reads are shared, because the runtime does not let one object await a promise of another.
  */
 async function recently<T>(key: string, read: () => Promise<T>): Promise<T> {
   const askedAt = Date.now();

@@ -1,7 +1,10 @@
 import { RECHECK_AFTER_MS } from "../../src/domain/access.ts";
 import { closeOnFailure, isOpen } from "./sockets.ts";
 
-/** Until its last check is this old, a socket is used while the next is under way, so that a stream never halts. */
+/**
+ * A recheck starts after `RECHECK_AFTER_MS`, and the socket stays in use meanwhile, so that a stream does not pause for
+ * it. Once the last good check is this old, the socket waits for the result.
+ */
 const TRUSTED_FOR_MS = 8000;
 
 /** Checks a socket's access again before it is used, if the last check is old. It needs no timer. */

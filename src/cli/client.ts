@@ -6,7 +6,7 @@ export interface ClientFlags extends LoginFlags {
   json?: boolean;
 }
 
-/** Apart from login.ts, so that the bridge does not load the schemas of the whole API. */
+/** This is not in login.ts, because the bridge imports that file and would then load the schemas of the whole API. */
 export async function requireClient(flags: LoginFlags): Promise<Client> {
   return createClient(await requireConnection(flags));
 }

@@ -7,7 +7,7 @@ export function packageFile(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
 }
 
-/** The package that a service hands to its computers has no service in it. */
+/** Computers install a smaller package from their service, which lacks the files for running or deploying one. */
 export function requireFullPackage(command: string): void {
   if (existsSync(packageFile("wrangler.toml"))) return;
   throw new RunholdError(

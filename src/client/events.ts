@@ -13,7 +13,7 @@ export interface FollowOptions {
   onConnection?(connected: boolean): void;
 }
 
-/** An event of a newer service arrives as `agent.update`, whole. */
+/** An event whose type this client does not know is given whole inside an `agent.update` event. */
 const LenientEvent = z.looseObject({ seq: z.int(), at: z.string() }).transform((event): RunEvent => {
   const body = EventBody.safeParse(event).data ?? { type: "agent.update", data: { update: event } };
   return { seq: event.seq, at: event.at, ...body };
@@ -21,7 +21,7 @@ const LenientEvent = z.looseObject({ seq: z.int(), at: z.string() }).transform((
 
 const Frame = z.object({ items: z.array(LenientEvent) });
 
-/** Each acknowledgement wakes the run, so they are only as frequent as its window needs. */
+/** Each acknowledgement wakes the run's object, so they are sent only often enough to keep it sending. */
 const ACKNOWLEDGE_EVERY = 256 * KiB;
 
 /**

@@ -41,7 +41,7 @@ function serviceSocket(
       this.on("unexpected-response", (_request, response) => void this.#refused(response));
     }
 
-    /** Without waiting for the peer, which on a dead network would keep the process alive. */
+    /** Does not wait for the closing handshake, which on a dead network would keep the process alive. */
     override close(): void {
       if (this.readyState === WebSocket.OPEN) super.close(1000);
       this.terminate();

@@ -1,7 +1,7 @@
 import { Problem, RunholdError } from "../wire/errors.ts";
 import { parseFrame } from "../wire/json.ts";
 
-/** The error in a response that was not a success. Anything but a problem came from something in between. */
+/** The error in a failed response. A body that is not an RFC 9457 problem came from a proxy or another server. */
 export function errorFromResponse(url: string, status: number, body: string): RunholdError {
   const problem = parseFrame(Problem, body);
   return problem.ok

@@ -6,7 +6,7 @@ import { parseAs } from "../wire/json.ts";
 
 /**
  * Reads a file that a person may have edited: a BOM, CRLF, comments and trailing commas are all fine.
- * A file that does not exist is undefined, and a mistake is reported with its place and cause.
+ * A file that does not exist is undefined, and a mistake is reported with its position and cause.
  */
 export async function readJsonFile<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {

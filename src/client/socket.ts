@@ -16,12 +16,12 @@ export interface Connection {
 }
 
 export interface SocketHandlers {
-  /** Called for every new socket. Nothing is queued across sockets, so send here whatever is still owed. */
+  /** Called for every new socket. Nothing is queued across sockets, so resend here whatever is unacknowledged. */
   onOpen(): void;
   onFrame(text: string): void;
   /** A socket was lost, or a dial failed. Another dial follows. */
   onDrop?(): void;
-  /** The service will not have this socket, so there are no more dials. */
+  /** The service has refused the socket for good, so it is not dialled again. */
   onRefused(error: RunholdError): void;
 }
 
@@ -31,7 +31,7 @@ export interface KeptSocket {
   close(): void;
 }
 
-const LONGEST_PATIENCE_MS = 5 * 60_000;
+const LONGEST_REPLY_TIMEOUT_MS = 5 * 60_000;
 
 /** Keeps a socket to the service open: it dials again, with capped back-off, when one closes or falls silent. */
 export function keepSocket(
@@ -53,21 +53,21 @@ export function keepSocket(
   let timer: ReturnType<typeof setTimeout>;
   let heard = false;
   let closed = false;
-  // On a slow network a pong waits behind a large frame, so each miss buys the next one more time.
-  let patienceMs: number = heartbeat.replyWithinMs;
+  // On a slow network a pong may be stuck behind a large frame, so the timeout doubles each time that it is missed.
+  let replyTimeoutMs: number = heartbeat.replyWithinMs;
 
   function ping(): void {
     heard = false;
     socket.send(heartbeat.ping);
-    timer = setTimeout(checkForReply, patienceMs);
+    timer = setTimeout(checkForReply, replyTimeoutMs);
   }
 
   function checkForReply(): void {
     if (heard) {
-      patienceMs = heartbeat.replyWithinMs;
-      timer = setTimeout(ping, heartbeat.everyMs - patienceMs);
+      replyTimeoutMs = heartbeat.replyWithinMs;
+      timer = setTimeout(ping, heartbeat.everyMs - replyTimeoutMs);
     } else {
-      patienceMs = Math.min(patienceMs * 2, LONGEST_PATIENCE_MS);
+      replyTimeoutMs = Math.min(replyTimeoutMs * 2, LONGEST_REPLY_TIMEOUT_MS);
       socket.reconnect();
     }
   }

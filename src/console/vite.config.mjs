@@ -8,7 +8,7 @@ export default defineConfig({
   logLevel: "warn",
   build: {
     outDir: here("../../dist/public"),
-    // The daemon's package is written there too.
+    // The build also puts the daemon's package in this folder, and it must not be deleted.
     emptyOutDir: false,
     // The Content-Security-Policy allows no font from a data: URL.
     assetsInlineLimit: 0,

@@ -21,7 +21,7 @@ export interface Pager {
   where: SQL | undefined;
   orderBy: SQL[];
   limit: number;
-  /** Takes the rows of a query with the three fields above. */
+  /** Makes a page from the rows of a query that used `where`, `orderBy` and `limit`. */
   page<Row, Item>(
     rows: Row[],
     keyOf: (row: Row) => [time: string, tie: string | number],

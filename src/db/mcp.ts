@@ -32,7 +32,9 @@ export function findMcpServer(db: Database, { name, revision }: RevisionRef): Pr
     .get();
 }
 
-/** The first that is not published. In one query, since a request on the free plan may make only 50. */
+/**
+ * The first of these revisions that does not exist. It takes one query, since the free plan allows a request only 50.
+ */
 export async function missingMcpServer(db: Database, refs: RevisionRef[]): Promise<RevisionRef | undefined> {
   const wanted = sql`(select value ->> 'name', value ->> 'revision' from json_each(${JSON.stringify(refs)}))`;
   const found = await db

@@ -1,4 +1,5 @@
-import { and, eq, inArray, or } from "drizzle-orm";
+import { and, eq, or } from "drizzle-orm";
+import { runViewers } from "../domain/access.ts";
 import type { Database } from "./database.ts";
 import { computers, keyPairs, pushSubscriptions } from "./schema.ts";
 
@@ -20,10 +21,11 @@ export function findPushSubscription(db: Database, id: string): Promise<PushSubs
   return db.select().from(pushSubscriptions).where(eq(pushSubscriptions.id, id)).get();
 }
 
-/** The subscriptions of a run's creator and of its computer's owner. */
+/** The subscriptions of those who see a run, leaving out admins who have no part in it. */
 export function pushSubscriptionsFor(db: Database, run: { user: string; targetId: string }): Promise<{ id: string }[]> {
   const owner = db.select({ owner: computers.owner }).from(computers).where(eq(computers.id, run.targetId));
-  const theirs = or(eq(pushSubscriptions.user, run.user), inArray(pushSubscriptions.user, owner));
+  const viewers = runViewers<string | typeof owner>(run, { owner });
+  const theirs = or(...viewers.map((viewer) => eq(pushSubscriptions.user, viewer)));
   return db.select({ id: pushSubscriptions.id }).from(pushSubscriptions).where(theirs);
 }
 
@@ -35,7 +37,9 @@ export async function deletePushSubscription(
   return (await db.delete(pushSubscriptions).where(own).returning()).length > 0;
 }
 
-/** The first caller's pair is kept for good: browsers have subscribed with it. */
+/**
+ * Gives the service's key pair, and makes it the first time. It never changes, since browsers have subscribed with it.
+ */
 export async function vapidKeys(db: Database, generate: () => Promise<KeyPair>): Promise<KeyPair> {
   const saved = await db.select().from(keyPairs).where(eq(keyPairs.purpose, "vapid")).get();
   if (saved) return saved;

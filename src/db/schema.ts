@@ -16,7 +16,7 @@ export const tokens = sqliteTable("tokens", {
   name: text(),
   /** Set on a computer's token, which can act only as that computer. */
   targetId: text(),
-  /** Set on a browser's token: the token that signed it in, and takes it along when revoked. */
+  /** Set on a browser's token: the token that signed the browser in. Revoking that one revokes this one too. */
   parentId: text(),
   expiresAt: text(),
   createdAt: text().notNull(),
@@ -107,10 +107,10 @@ export const runs = sqliteTable(
     threadId: text().notNull(),
     agent: text().notNull(),
     user: text().notNull(),
-    /** Of its computer. */
+    /** The owner of the run's computer. */
     owner: text().notNull(),
     targetId: text().notNull(),
-    /** As it was asked for. The view has it as the computer resolved it. */
+    /** The directory as the request named it. `view.workdir` is the path that the computer resolved it to. */
     askedWorkdir: text(),
     status: text().$type<RunStatus>().notNull(),
     lastSeq: integer().notNull(),

@@ -28,7 +28,7 @@ export function findToken(db: Database, id: string): Promise<TokenRow | undefine
   return findUnexpired(db, eq(tokens.id, id));
 }
 
-/** People's tokens. A computer's goes with the computer. */
+/** Only people's tokens. A computer's token is revoked by removing or re-pairing the computer. */
 export async function listTokens(db: Database, query: PageQuery): Promise<Page<Token>> {
   const pager = newestFirst(query, tokens.createdAt, tokens.id);
   const where = and(isNull(tokens.targetId), pager.where);

@@ -11,6 +11,10 @@ export function unfinishedWork({ heldTurns, background }: Run): string[] {
   return [...counted(heldTurns, "held prompt"), ...counted(background.length, "background task")];
 }
 
+export function remarksOn(run: Run): string[] {
+  return [...(hasFailed(run) ? ["failed"] : []), ...unfinishedWork(run)];
+}
+
 function counted(count: number, noun: string): string[] {
   return count === 0 ? [] : [`${count} ${noun}${count === 1 ? "" : "s"}`];
 }

@@ -26,7 +26,7 @@ export interface ResolvedLocation {
   viaPrimary: boolean;
 }
 
-/** Finds the computer that a request means, and only then applies the gate to it. */
+/** Works out which computer and directory a request is for, and then checks that the caller may use that computer. */
 export async function resolveLocation(
   platform: Platform,
   principal: Principal,

@@ -83,7 +83,9 @@ function checkModeChoice(principal: Principal, { agent, spec, config }: RunCreat
 
 const MUST_MATCH = ["user", "agent", "revision", "targetId", "folderId", "workdir", "worktree"] as const;
 
-/** Undefined where the prewarmed agent is not the one that this run would start, or is taken. */
+/**
+ * Turns a prewarmed agent into this run. Undefined if it was started with other settings, or another run has taken it.
+ */
 async function adopt(
   platform: Platform,
   prewarmed: RunSummary,

@@ -1,6 +1,6 @@
 /**
  * A value as JSON in UTF-8. A call between objects carries 32 MiB at most, and sends text that is not all
- * Latin-1 at two bytes a character, so a prompt or an event near its limit would not fit as it is.
+ * Latin-1 at two bytes a character, so a prompt or an event near its size limit fits only as bytes.
  */
 export type Packed<T> = Uint8Array & { readonly packs?: T };
 

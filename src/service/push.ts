@@ -20,7 +20,7 @@ export async function sendPush(platform: Platform, subscriptionId: string, run: 
   const subscription = await findPushSubscription(db, subscriptionId);
   if (!subscription || !(await mayAnswer(platform, subscription, run))) return true;
 
-  // Push services take only an https or mailto address as the sender's contact.
+  // Push services want the sender's contact as an https or mailto address, so a local http origin is rewritten.
   const subject = subscription.origin.replace(/^http:/, "https:");
   const vapidDetails = { ...(await vapidKeys(db, generateVAPIDKeys)), subject };
   const request = await generateRequestDetails(subscription, body, {

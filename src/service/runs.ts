@@ -12,7 +12,7 @@ import { derivedId, digest } from "./ids.ts";
 import type { RunSummary } from "./objects.ts";
 import { pack } from "./packed.ts";
 
-/** A run, and one person's standing with it. */
+/** A run, with what is needed to check one person's access to it. */
 export interface RunAccess extends RunSummary {
   principal: Principal;
   computer: ComputerRow;
@@ -25,7 +25,7 @@ export async function requireSummary(platform: Platform, id: string): Promise<Ru
   return unwrap(refusal ? { ok: false, refusal } : runNotFound(id));
 }
 
-/** Checks nothing but that the run exists. */
+/** Checks only that the run exists. Pass the result to `permit` to check access. */
 export async function findRun(platform: Platform, principal: Principal, id: string): Promise<RunAccess> {
   const summary = await requireSummary(platform, id);
   const computer = !summary.origin.prewarmed && (await findComputer(platform.db, summary.run.targetId));
@@ -72,7 +72,9 @@ export async function idempotencyOf(
   return { key: await derivedId("key", user, key), fingerprint: await digest(JSON.stringify(request)) };
 }
 
-/** For a run that went to its user's primary computer, when another is now the primary. */
+/**
+ * The notice for a run that was sent to its user's primary computer, if another computer has since become the primary.
+ */
 export async function otherPrimary(
   { db }: Platform,
   { origin, computer }: RunAccess,

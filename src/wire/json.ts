@@ -22,7 +22,7 @@ export function parseJson(text: string, maxDepth: number = limits.jsonDepth): Re
     : accept(value);
 }
 
-/** One line that gives the place and the cause of each of the first few mistakes. */
+/** One line that gives the field and the cause of each of the first few mistakes. */
 export function describeIssues(error: z.core.$ZodError): string {
   return error.issues
     .slice(0, 5)

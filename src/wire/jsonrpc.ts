@@ -28,7 +28,7 @@ export type RpcMessage =
   | { kind: "request"; id: RequestId; method: string; params: unknown }
   | { kind: "notification"; method: string; params: unknown }
   | { kind: "response"; id: RequestId; result?: unknown; error?: RpcError }
-  /** To be answered with this error. */
+  /** A message that could not be read. The client is to be answered with this error. */
   | { kind: "invalid"; id: RequestId; error: RpcError };
 
 const Envelope = z.object({
@@ -73,8 +73,8 @@ export function rpcError(code: number, message: string, data?: unknown): RpcErro
 }
 
 /**
- * Clients take some of JSON-RPC's codes as leave to start afresh, or to offer a login, so those are kept for
- * what they really mean. Any other refusal has its HTTP status as its code.
+ * Clients react to some JSON-RPC codes by starting a new session or offering a login, so those codes are used only
+ * where that is right. Any other refusal has its HTTP status as its code.
  */
 export function rpcErrorOf({ code, message }: Refusal, sessionId?: string): RpcError {
   const status = errorStatus[code];

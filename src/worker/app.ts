@@ -33,7 +33,7 @@ const handlers: Handlers<keyof Api> = {
 
 export const app = new Hono<AppEnv>({ strict: false });
 
-// A flag and not a promise, since one request may not wait on the I/O of another.
+// Requests cannot share one promise of the migration, because the runtime does not let one await another's I/O.
 let isMigrated = false;
 app.use(async (c, next) => {
   if (!isMigrated) await migrate(c.env.DB);
@@ -46,7 +46,7 @@ for (const [name, operation] of Object.entries<Operation>(api)) {
   app.on(method, path.replace(/{(\w+)}/g, ":$1"), serve(operation, handlers[name as keyof Api] as Handler<Operation>));
 }
 
-// Generated ahead, by openapi.ts, since that takes many times the processor time that a request may use.
+// openapi.ts generates the document before the build, since that takes more processor time than a request may use.
 app.get("/v1/openapi.json", (c) => c.json(openApiDocument));
 app.get("/v1/link", openControl);
 app.get("/v1/link/runs/:id", openRunLink);

@@ -26,12 +26,15 @@ export function offeredProtocols(request: HonoRequest): string[] {
 }
 
 export function bearerOf(request: HonoRequest): string | undefined {
-  // A browser cannot set a header on a WebSocket.
+  // A browser cannot set a header on a WebSocket, so it offers its token as a subprotocol.
   const asProtocol = offeredProtocols(request).find((protocol) => protocol.startsWith(TOKEN_PROTOCOL));
   return request.header("authorization")?.match(/^bearer\s+(.+)$/i)?.[1] ?? asProtocol?.slice(TOKEN_PROTOCOL.length);
 }
 
-/** A browser sends its cookie on behalf of any page, so what a cookie does must come from one of ours. */
+/**
+ * Guards against forged requests. A browser attaches the cookie whichever site's page makes the request, so a request
+ * that relies on the cookie must come from this service's own origin.
+ */
 export function requireOwnOrigin(request: HonoRequest): void {
   if (request.header("origin") === originOf(request)) return;
   throw new RunholdError("forbidden", "This request did not come from the console. Send a bearer token instead.");

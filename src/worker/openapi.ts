@@ -44,7 +44,7 @@ function describe(operationId: string, operation: Operation): RouteConfig {
 
 const upgraded = { 101: { description: "A WebSocket, if the request asks to upgrade." } };
 
-/** The log is the one operation that is also a stream. */
+/** Listing events is the only operation that can also answer with a stream. */
 function withStreams(route: RouteConfig): RouteConfig {
   const events = { schema: z.string().describe("One event in each message, with its `seq` as the `id`.") };
   const content = { "application/json": { schema: api.listEvents.response }, "text/event-stream": events };

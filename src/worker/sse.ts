@@ -7,7 +7,7 @@ const ACKNOWLEDGE_EVERY = 256 * KiB;
 
 /**
  * Serves a run's socket as server-sent events. The Worker holds the response open, so that the object can hibernate,
- * and acknowledges only what the client has taken, so that a slow client holds no more than a window.
+ * and acknowledges only what the client has taken, so the run stops sending to a client that stops reading.
  */
 export function eventStream(c: Context, socket: WebSocket): Response {
   return streamSSE(c, async (stream) => {

@@ -100,7 +100,10 @@ it("gives up a prewarmed agent that no run adopts, and leaves nothing of it", as
 
 it("treats a socket that fails like one that closes, in each of the three objects", async () => {
   const fail = (stub: any, tag: string) =>
-    runInDurableObject(stub, (object: any, ctx) => object.webSocketError(ctx.getWebSockets(tag)[0]));
+    runInDurableObject(
+      stub as DurableObjectStub,
+      async (object: any, ctx) => void (await object.webSocketError(ctx.getWebSockets(tag)[0])),
+    );
   const { computer, editor, id, link } = await editorInTurn();
   const isWatched = () => link.socket.frames.findLast(({ type }) => type === "pace").watched;
   await expect.poll(isWatched).toBe(true);

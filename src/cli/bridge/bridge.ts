@@ -13,7 +13,7 @@ export interface BridgePorts {
 }
 
 /** A message of the editor's that the service has not been sent, or has not answered. */
-interface Owed {
+interface UnansweredMessage {
   id?: RequestId;
   method: string;
   params: unknown;
@@ -35,15 +35,15 @@ const QuestionParams = SessionParams.extend({ _meta: z.object({ runhold: z.objec
 const EditorParams = z.looseObject({ mcpServers: z.array(z.unknown()).optional().catch(undefined) });
 
 /**
- * Stands between an editor and the service, and hides drops from the editor. It remembers where each session is
- * and what is unanswered, and puts a new socket back in that state.
+ * Relays between an editor and the service, and hides a lost connection from the editor. It remembers how far each
+ * session has read and which messages are unanswered, and restores both on the next socket.
  */
 export class Bridge {
   readonly #ports: BridgePorts;
   readonly #bookmarks = new Map<string, Bookmark>();
   readonly #questions = new Map<RequestId, OpenQuestion>();
-  #owed: Owed[] = [];
-  #initialized: Owed | undefined;
+  #unanswered: UnansweredMessage[] = [];
+  #initialized: UnansweredMessage | undefined;
   #sent = 0;
   #socket: "first dial" | "open" | "lost" = "first dial";
 
@@ -51,9 +51,9 @@ export class Bridge {
     this.#ports = ports;
   }
 
-  /** The methods of the editor's messages that are still owed. */
+  /** The methods of the editor's messages that are still unsent or unanswered. */
   get waiting(): string[] {
-    return this.#owed.map(({ method }) => method);
+    return this.#unanswered.map(({ method }) => method);
   }
 
   fromEditor(line: string): void {
@@ -66,15 +66,15 @@ export class Bridge {
       return this.#ports.toService(line);
     }
     const { method, params } = message;
-    const owed: Owed = {
+    const pending: UnansweredMessage = {
       id: message.kind === "request" ? message.id : undefined,
       method,
       params,
       key: String(++this.#sent),
     };
-    for (const earlier of this.#owed) earlier.cancelled ||= cancels(owed, earlier);
-    if (this.#socket === "open") this.#send(owed, false);
-    if (this.#socket !== "open" || owed.id !== undefined) this.#owed.push(owed);
+    for (const earlier of this.#unanswered) earlier.cancelled ||= cancels(pending, earlier);
+    if (this.#socket === "open") this.#send(pending, false);
+    if (this.#socket !== "open" || pending.id !== undefined) this.#unanswered.push(pending);
   }
 
   fromService(frame: string): void {
@@ -94,7 +94,7 @@ export class Bridge {
   #isForEditor(message: RpcMessage): boolean {
     if (message.kind === "response") return this.#onReply(message);
     if (message.kind === "request" && message.method === acpExtensions.ping) {
-      // Answered only once the editor has caught up, so that the service's window covers it too.
+      // A ping is answered only after the editor has read what came before it, so the service waits for the editor.
       this.#ports.whenEditorHasRead(() => this.#ports.toService(rpcText({ id: message.id, result: {} })));
       return false;
     }
@@ -118,9 +118,9 @@ export class Bridge {
       if (error && loadId !== undefined) this.fromService(rpcText({ id: loadId, error }));
       return false;
     }
-    const answered = this.#owed.find((owed) => owed.id === id);
+    const answered = this.#unanswered.find((it) => it.id === id);
     if (answered?.method === "initialize" && !error) this.#initialized = answered;
-    this.#owed = this.#owed.filter((owed) => owed !== answered);
+    this.#unanswered = this.#unanswered.filter((it) => it !== answered);
     for (const bookmark of this.#bookmarks.values()) if (bookmark.load?.requestId === id) bookmark.load = undefined;
     return true;
   }
@@ -132,26 +132,26 @@ export class Bridge {
     for (const bookmark of this.#bookmarks.values()) this.#reattach(bookmark);
     for (const { answer } of this.#questions.values()) if (answer) this.#ports.toService(answer);
 
-    // A load that had begun goes on from its bookmark.
+    // A `session/load` that has a bookmark is not resent, because reattaching carries on its replay.
     const loading = new Set([...this.#bookmarks.values()].flatMap(({ load }) => (load ? [load.requestId] : [])));
-    for (const owed of this.#owed.filter(({ id }) => id === undefined || !loading.has(id))) {
-      this.#send(owed, resent);
-      // The cancel names its prompt, so that it cannot hit a later one.
-      if (owed.cancelled)
-        this.#ports.toService(rpcText({ method: "$/cancel_request", params: { requestId: owed.id } }));
+    for (const pending of this.#unanswered.filter(({ id }) => id === undefined || !loading.has(id))) {
+      this.#send(pending, resent);
+      // The cancel is resent for this one request, since `session/cancel` could also stop a later prompt.
+      if (pending.cancelled)
+        this.#ports.toService(rpcText({ method: "$/cancel_request", params: { requestId: pending.id } }));
     }
-    this.#owed = this.#owed.filter(({ id }) => id !== undefined);
+    this.#unanswered = this.#unanswered.filter(({ id }) => id !== undefined);
   }
 
   dropped(): void {
     if (this.#socket === "open") this.#socket = "lost";
   }
 
-  /** Answers all that waits with the reason why there will be no service. */
+  /** Replies to every unanswered request with the error that made the bridge give up. */
   refuse(refusal: Refusal): void {
     const error = rpcError(errorStatus[refusal.code], refusal.message, { code: refusal.code });
-    for (const { id } of this.#owed) if (id !== undefined) this.#write(rpcText({ id, error }));
-    this.#owed = [];
+    for (const { id } of this.#unanswered) if (id !== undefined) this.#write(rpcText({ id, error }));
+    this.#unanswered = [];
   }
 
   #reattach(bookmark: Bookmark): void {
@@ -162,7 +162,7 @@ export class Bridge {
     );
   }
 
-  #send({ id, method, params, key }: Owed, resent: boolean): void {
+  #send({ id, method, params, key }: UnansweredMessage, resent: boolean): void {
     const fields = EditorParams.safeParse(params).data;
     // The editor's MCP servers are only counted, so the secrets in them need not leave this computer.
     const marked = fields && {
@@ -178,7 +178,7 @@ export class Bridge {
   }
 }
 
-function cancels({ method, params }: Owed, earlier: Owed): boolean {
+function cancels({ method, params }: UnansweredMessage, earlier: UnansweredMessage): boolean {
   if (earlier.method !== "session/prompt") return false;
   if (method === "$/cancel_request") return CancelRequestParams.safeParse(params).data?.requestId === earlier.id;
   const sessionOf = (of: unknown): string | undefined => SessionParams.safeParse(of).data?.sessionId;

@@ -11,7 +11,7 @@ export interface AcpFlags extends LoginFlags {
   target?: string;
 }
 
-/** A service that has never answered is more likely a wrong address than a bad moment. */
+/** How many dials may fail before the first success. A service that never answers probably has another address. */
 const FIRST_DIALS = 4;
 /** How long replies are waited for after the editor has closed its end. */
 const PARTING_MS = 1500;
@@ -31,7 +31,10 @@ export async function acp(binding: string, { folder = "", target = "", ...login 
     process.stdout.write("", () => process.exit(refusal ? 1 : 0));
   }
 
-  /** An editor shows an error in a reply, and hides one on stderr, so a refusal waits for a request to answer. */
+  /**
+   * Exits once nothing more can be done. After a refusal it first waits for a request to reply to, because editors show
+   * an error in a reply and hide one on stderr.
+   */
   function leaveIfDone(): void {
     if (refusal && bridge.waiting.length > 0) {
       bridge.refuse(refusal);

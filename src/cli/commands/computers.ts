@@ -37,7 +37,7 @@ export async function add(name: string, flags: ClientFlags): Promise<void> {
   reportPairing(flags, await client.createTarget({ name }));
 }
 
-/** The service allows two of one name, but then a command could name neither. */
+/** Refuses a name that is in use. The service allows duplicates, but a command could then pick neither by name. */
 async function requireFreeName(client: Client, name: string): Promise<void> {
   const [{ user }, computers] = await Promise.all([client.me(), listAll(client.listTargets)]);
   if (!computers.some((computer) => computer.owner === user && isNamed(computer, name))) return;
@@ -74,7 +74,7 @@ export async function share(name: string, users: string[], flags: ClientFlags): 
 export async function unshare(name: string, typed: string[], flags: ClientFlags): Promise<void> {
   const users = typed.map((user) => parseFlag("The user", UserName, user));
   const changed = await change(await requireClient(flags), name, (computer) => {
-    // A mistyped name must not look like access withdrawn.
+    // Without this check, a mistyped user name would look as if that user's access had been withdrawn.
     const stranger = users.find((user) => !computer.sharedWith.includes(user));
     if (stranger) throw new RunholdError("not_found", `"${stranger}" has no share. ${describeSharing(computer)}`);
     return { sharedWith: computer.sharedWith.filter((user) => !users.includes(user)) };

@@ -60,7 +60,7 @@ async function paired(
     return { ...settings, url, token: settings.token };
   }
   if (!url) throw new RunholdError("invalid_request", "--code needs the service's address too. Add --url URL.");
-  // A code works once, so what could stop the daemon is found out before it is spent.
+  // A pairing code works only once, so everything that could stop the daemon is checked before the code is used.
   await requireNoDaemon(home);
   const service = createClient({ ...nodeConnection(url), timeoutMs: PAIR_WITHIN_MS });
   const saved = { ...settings, url, token: (await service.pair({ code: flags.code.trim() })).token };

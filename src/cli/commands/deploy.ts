@@ -97,7 +97,7 @@ async function welcome(url: string, addresses: string[], token: string | undefin
   report(flags, { url, addresses, token, signInUrl: link.url }, steps.join("\n\n"));
 }
 
-/** A login to another service may be the only copy of its token, so it stays. */
+/** Saves the login, unless one for another service is saved. That file may be the only copy of the other token. */
 async function adoptLogin(login: Login): Promise<void> {
   const current = await readJsonFile(loginPath("login"), Login);
   if (!current || current.url === login.url) await writeSecretFile(loginPath("login"), login);

@@ -25,7 +25,7 @@ export async function doctor(flags: ComputerFlags & { json?: boolean }): Promise
   if (items.some(({ ok }) => !ok)) process.exitCode = 1;
 }
 
-/** As `connect` has it, or where that has no settings, as `up` does. */
+/** The settings that `connect` saved, or if there are none, those of the last `up`. */
 async function thisComputer(): Promise<LocalComputer> {
   const home = runholdHome();
   const local = existsSync(settingsPath(home)) ? undefined : await lastLocalComputer();

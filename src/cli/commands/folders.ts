@@ -27,7 +27,7 @@ export async function list(flags: ClientFlags): Promise<void> {
 
 export async function add(name: string, typed: string, flags: ClientFlags & { target?: string }): Promise<void> {
   const client = await requireClient(flags);
-  // A second of one name would leave `--folder NAME` meaning neither, in every editor's settings.
+  // Two folders of one name would make `--folder NAME` ambiguous, and break every editor that is set up with it.
   if ((await listAll(client.listFolders)).some((folder) => isNamed(folder, name))) {
     throw new RunholdError("already_exists", `There is a folder "${name}" already. Remove it, or choose another name.`);
   }

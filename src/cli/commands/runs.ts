@@ -1,7 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { hasFailed, unfinishedWork } from "../../domain/run-remarks.ts";
+import { hasFailed, remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
 import type { Run, RunQuery, RunStatus } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
@@ -25,10 +25,6 @@ const STATUS_STYLES: Partial<Record<RunStatus, Style>> = { running: "green", blo
 
 function describeStatus(run: Run): string {
   return [run.status, ...remarksOn(run)].join(", ");
-}
-
-function remarksOn(run: Run): string[] {
-  return [...(hasFailed(run) ? ["failed"] : []), ...unfinishedWork(run)];
 }
 
 export async function list(flags: ListFlags): Promise<void> {

@@ -65,7 +65,7 @@ async function adminToken(data: string): Promise<string> {
   return token;
 }
 
-/** Pairs this computer as any other is paired, unless it still is. */
+/** Pairs this computer with the local service through the ordinary API, unless its pairing is still valid. */
 async function connectHere(admin: Client, home: string, settings: ComputerSettings): Promise<Daemon> {
   const { url } = admin.connection;
   let { token } = settings;

@@ -17,7 +17,7 @@ const Secrets = z.array(z.object({ name: z.string() }));
 /** wrangler.toml, aimed at what is already built: an installed package has no source. */
 export function builtConfig({ build: _, ...config }: WorkerConfig, name: string | undefined): WorkerConfig {
   const [database] = config.d1_databases;
-  // Under another name it is another service, which must not share this one's database.
+  // A Worker deployed under another name is a separate service, so it gets a database of its own.
   const own = name && name !== config.name ? { database_name: name, database_id: undefined } : {};
   return {
     ...config,

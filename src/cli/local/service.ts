@@ -19,7 +19,7 @@ export async function startLocalService(options: HostOptions): Promise<LocalServ
     detached: true,
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });
-  // Held back at first, since workerd reports a port in use as a crash, with a stack trace.
+  // Stderr is buffered until the service is up, since workerd reports a port in use as a crash with a stack trace.
   const diagnostics = child.stderr?.pipe(new PassThrough());
   const ended = once(child, "exit");
   const stop = (): Promise<unknown> => {

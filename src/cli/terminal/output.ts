@@ -1,4 +1,4 @@
-/** Stdout has what a command was asked for, and stderr has what is said about it. */
+/** A command's result goes to stdout. Progress, hints and warnings go to stderr. */
 import { styleText } from "node:util";
 import { plain, spelledOut } from "./text.ts";
 
@@ -22,7 +22,7 @@ export function note(text: string, style?: Style): void {
   process.stderr.write(`${paint(process.stderr, style, plain(text))}\n`);
 }
 
-/** JSON allows the 8-bit controls as they are, and an escape reads back as the same value. */
+/** JSON leaves 8-bit control characters unescaped, and a terminal would obey them. Escaping keeps the same value. */
 export function sayJson(value: unknown, indent?: number): void {
   process.stdout.write(`${spelledOut(JSON.stringify(value, null, indent))}\n`);
 }

@@ -2,7 +2,7 @@ import yoctoSpinner from "yocto-spinner";
 
 const { stdout, stderr, env } = process;
 
-/** Anywhere else, each frame would stay as a line of its own. */
+/** Without a terminal that can redraw, each frame of the spinner would stay as a line of its own. */
 const canRedraw = stdout.isTTY && stderr.isTTY && env.TERM !== "dumb" && env.CI === undefined;
 
 /** Shows a spinner until the returned function is called. */

@@ -40,11 +40,11 @@ function printTable(cells: Cell[][]): void {
   const widths: number[] = [];
   for (const row of rows) for (const [at, { width }] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, width);
   const taken = widths.slice(0, -1).reduce((sum, width) => sum + width + GAP.length, 0);
-  const room = stdout.columns ? Math.max(stdout.columns - taken, NARROWEST_LAST_COLUMN) : Number.POSITIVE_INFINITY;
+  const lastWidth = stdout.columns ? Math.max(stdout.columns - taken, NARROWEST_LAST_COLUMN) : Number.POSITIVE_INFINITY;
   for (const row of rows) {
     const line = row.map(({ text, style, width }, at) =>
       at === row.length - 1
-        ? paint(stdout, style, cut(text, room))
+        ? paint(stdout, style, cut(text, lastWidth))
         : paint(stdout, style, text) + " ".repeat((widths[at] ?? 0) - width),
     );
     stdout.write(`${line.join(GAP)}\n`);

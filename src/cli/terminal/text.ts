@@ -4,12 +4,18 @@ import { stripVTControlCharacters } from "node:util";
 const CONTROLS = /[^\P{Cc}\n\t]/gu;
 const CONTROLS_AND_DIRECTION_MARKS = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 
-/** For reading. A sequence that is split between two calls loses its escape character, and so its effect. */
+/**
+ * Removes control sequences from text that is only read. A sequence that is split between two calls loses its escape
+ * character, which disarms it.
+ */
 export function plain(text: string): string {
   return stripVTControlCharacters(text.replace(/\r+(?=[^\r\n])/g, "\n")).replace(CONTROLS, "");
 }
 
-/** For deciding on. Nothing is dropped, since what looks like a sequence may hide a part of a command. */
+/**
+ * Makes control characters visible in text that a person approves. Nothing is removed, because part of a command could
+ * be disguised as a control sequence.
+ */
 export function spelledOut(text: string): string {
   return text.replace(CONTROLS_AND_DIRECTION_MARKS, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

@@ -18,7 +18,7 @@ interface ComposerProps {
   draft: ComposerDraft;
   placeholder: string;
   commands?: SlashCommand[];
-  /** Being the point of its screen, it is taller and takes the focus. */
+  /** Makes it taller and gives it the focus, on a screen where it is the main control. */
   prominent?: boolean;
   options: ReactNode;
   onSubmit(): void;
@@ -74,7 +74,7 @@ export function Composer({
         value={draft.text}
         onChange={({ target }) => draft.setText(target.value)}
         onKeyDown={onKeyDown}
-        // A spreadsheet or a document puts a picture of the copied text beside the text.
+        // Office programs copy a picture of the selection along with its text. Rich text marks such a paste as text.
         onPaste={(event) => event.clipboardData.types.includes("text/rtf") || takeFiles(event, event.clipboardData)}
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
       />

@@ -10,7 +10,7 @@ export interface ComposerDraft {
   isEmpty: boolean;
   setText(text: string): void;
   setImages(change: (images: ImageBlock[]) => ImageBlock[]): void;
-  /** Clears what was sent once it has arrived. Sending the same draft again after a failure cannot send it twice. */
+  /** Sends the draft, and clears it once the service has it. Retrying after a failure never sends the prompt twice. */
   send<Result>(deliver: (prompt: PromptBlock[], idempotencyKey: string) => Promise<Result>): Promise<Result>;
 }
 

@@ -4,7 +4,7 @@ import type { ImageBlock } from "./draft.ts";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/** As base64, this still fits in a request. */
+/** The largest image that still fits in a request once it is encoded as base64. */
 const LARGEST_IMAGE = 16 * MiB;
 
 export async function readImage(file: File): Promise<ImageBlock> {

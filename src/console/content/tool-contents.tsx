@@ -9,7 +9,7 @@ import { Excerpt } from "./excerpt.tsx";
 const Edit = enhancement(() => import("./edit.tsx"));
 
 const OUTPUT_LENGTH = 1600;
-/** Their text is a plan or a report, and not a program's output. */
+/** Kinds of tool call whose text is a plan or a report, and so is shown as Markdown and not as a program's output. */
 const PROSE_KINDS = new Set(["switch_mode", "think"]);
 /** A program lines its output up in columns, so this scrolls sideways, by keyboard too, and does not wrap. */
 const TERMINAL = { className: "output terminal", tabIndex: 0 };

@@ -11,9 +11,9 @@ for (const type of ["pointerdown", "keydown", "wheel"]) {
 
 /** Nothing is polled while the page is hidden. */
 export const polling = {
-  /** For what the screen is about. */
+  /** For the screen's main content. It slows down when the person has not touched the page for a while. */
   foreground: { refetchInterval: (): number => (Date.now() - lastInputAt < ATTENTION_SPAN_MS ? 3000 : 10_000) },
-  /** For counts and names at its edge. */
+  /** For the sidebar and the inbox's count. */
   background: { refetchInterval: 30_000 },
 };
 
@@ -26,7 +26,10 @@ export function useWatching(): boolean {
   return useSyncExternalStore(focusManager.subscribe, () => focusManager.isFocused()) && online;
 }
 
-/** A watched run stores its output twenty times as often, so a hidden page lets go of its sockets. */
+/**
+ * Calls `follow` while the page is visible and online, and aborts it otherwise. A run with a viewer stores its output
+ * twenty times as often, so a hidden page should not count as one.
+ */
 export function useWhileWatching(follow: (signal: AbortSignal) => unknown): void {
   const watching = useWatching();
   useEffect(() => {

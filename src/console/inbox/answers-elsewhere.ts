@@ -5,7 +5,10 @@ import { api, cache, noticeSignOut } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { noteEvent } from "../interactions/pending.ts";
 
-/** Follows a blocked run, which costs nothing while it sleeps, so that an answer clears ahead of the next poll. */
+/**
+ * Follows a blocked run's log, so that a question answered elsewhere disappears before the next poll. The socket costs
+ * nothing while the run hibernates.
+ */
 export function AnswersElsewhere({ runId }: { runId: string }): null {
   useWhileWatching(useCallback((signal) => follow(runId, signal).catch(noticeSignOut), [runId]));
   return null;

@@ -32,7 +32,7 @@ export function InboxCard({ listed }: { listed: Interaction }): ReactNode {
   return listed.abridged ? <Unabridged listed={listed}>{card}</Unabridged> : card(listed);
 }
 
-/** Nobody is offered Allow for something that they have seen only a part of. */
+/** Fetches the whole of a question that the listing shortened, so that nobody approves what they have not seen. */
 function Unabridged({ listed, children }: { listed: Interaction; children(whole: Interaction): ReactNode }): ReactNode {
   const pending = useQuery({
     queryKey: ["unabridged", keyOf(listed)],

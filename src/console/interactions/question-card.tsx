@@ -25,25 +25,25 @@ const ASKS = new Map([
 interface QuestionCardProps {
   interaction: Interaction;
   workdir?: string | null;
-  /** Says which run asks, where that is not plain. */
+  /** Names the run that asks, on a screen that shows the questions of several. */
   source?: ReactNode;
-  /** A notification led here. */
-  sought?: boolean;
+  /** The person opened a notification about this question. */
+  fromNotification?: boolean;
 }
 
-export function QuestionCard({ interaction, workdir, source, sought }: QuestionCardProps): ReactNode {
+export function QuestionCard({ interaction, workdir, source, fromNotification }: QuestionCardProps): ReactNode {
   const { id, runId, kind, toolCall, options = [], schema = {}, expiresAt } = interaction;
   const card = useRef<HTMLElement>(null);
   const mayAnswer = useCan("interaction_respond");
   const { mutate, isPending, isSuccess, error } = useAction(async (answer: Answer) => {
     const answered = await api.respond({ id: runId, interactionId: id, ...answer });
-    // The pressed button is about to go. The next Tab should go on from here, and not from the top.
+    // The pressed button is about to be removed. Focus moves to the card, or the next Tab would start from the top.
     card.current?.parentElement?.focus({ preventScroll: true });
     noteAnswered(answered);
   });
   useEffect(() => {
-    if (sought) card.current?.focus();
-  }, [sought]);
+    if (fromNotification) card.current?.focus();
+  }, [fromNotification]);
 
   const busy = isPending || isSuccess;
   const isPermission = kind === "permission";
@@ -93,7 +93,7 @@ function Options(props: { options: PermissionOption[]; busy: boolean; answer(ans
             key={optionId}
             tone={kind === "allow_once" ? "primary" : undefined}
             busy={props.busy}
-            // The second half of a double tap may land on the next question, which has moved up.
+            // The second click of a double click is ignored, since the next question may have moved under the pointer.
             onClick={({ detail }) => detail < 2 && props.answer({ optionId })}
           >
             {name}

@@ -78,7 +78,7 @@ function FirstPrompt({
   const [configs, setConfigs] = useState<Map<string, Config>>(new Map());
   const config = configs.get(agent) ?? {};
   const start = useAction(async () => {
-    // A worktree is another directory, so its agent cannot be the one that is waiting.
+    // The prewarmed agent was started outside the worktree, so a run with a worktree cannot use it.
     const runtimeId = worktree ? undefined : take();
     const request = { agent, ...runLocation, worktree, config, runtimeId };
     const run = await draft.send((prompt, idempotencyKey) => api.createRun({ ...request, prompt }, { idempotencyKey }));

@@ -2,13 +2,13 @@ import { useEffect, useRef, useState } from "react";
 import type { NewRuntime, PrewarmedRuntime } from "../../wire/runs.ts";
 import { api } from "../data/client.ts";
 
-/** Arrow keys pass through a menu's choices, and each would start an agent. */
+/** How long a choice must stay before its agent is started. Arrow keys select each choice that they pass. */
 const SETTLE_MS = 300;
 
 export interface Prewarm {
   runtime?: PrewarmedRuntime;
   error?: unknown;
-  /** Gives the id for a run to adopt, after which the agent is no longer this screen's to stop. */
+  /** Gives the prewarmed agent's id for a run to adopt. This screen will then no longer stop that agent. */
   take(): string | undefined;
 }
 

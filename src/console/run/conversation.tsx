@@ -27,7 +27,7 @@ export function ConversationView({ run, conversation, loadEarlier }: Conversatio
   const { entries, pending, turns } = conversation;
   const { scroller, following, follow } = useReadingPosition();
   const { shown, showMore } = useShown(entries, following);
-  const sought = useSearchParams()[0].get("interaction");
+  const fromNotification = useSearchParams()[0].get("interaction");
   const earlier = useAction(async () => {
     if (shown.length === entries.length) await loadEarlier?.();
     showMore();
@@ -58,7 +58,7 @@ export function ConversationView({ run, conversation, loadEarlier }: Conversatio
                   key={interaction.id}
                   interaction={interaction}
                   workdir={run.workdir}
-                  sought={interaction.id === sought}
+                  fromNotification={interaction.id === fromNotification}
                 />
               ))}
             </div>

@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { List, SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useSearchParams } from "wouter";
-import { unfinishedWork } from "../../domain/run-remarks.ts";
+import { remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
 import { type Run, RunQuery } from "../../wire/runs.ts";
 import { polling } from "../data/attention.ts";
 import { api } from "../data/client.ts";
@@ -58,7 +58,7 @@ export function Runs(): ReactNode {
 
 function RunRow({ run, names }: { run: Run; names: LocationNames }): ReactNode {
   const tone = toneOf(run);
-  const work = unfinishedWork(run).join(", ");
+  const remarks = (tone === "failed" ? unfinishedWork(run) : remarksOn(run)).join(", ");
   return (
     <li>
       <Link href={`/runs/${run.id}`} className="run-row">
@@ -70,7 +70,7 @@ function RunRow({ run, names }: { run: Run; names: LocationNames }): ReactNode {
               {statusLabel(run)}
             </small>
           )}
-          {work && <small className="clip">{work}</small>}
+          {remarks && <small className="clip">{remarks}</small>}
         </span>
         <small className="run-location clip">
           <span className="clip">{run.agent}</span>

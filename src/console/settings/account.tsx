@@ -12,7 +12,7 @@ export function Account(): ReactNode {
   const { user, scopes } = useMe();
   const signOut = useAction(async () => {
     await api.signOut();
-    // Drafts are nobody else's to read.
+    // Stored drafts are cleared, so that the next person to use this browser cannot read them.
     localStorage.clear();
     location.assign("/sign-in");
   });

@@ -1,4 +1,4 @@
-/** The first match wins, since a browser's user agent also names those that it descends from. */
+/** The order matters, because a user agent also names older browsers: Edge's has "Chrome" and "Safari" in it. */
 const BROWSERS = { Edge: /Edg/, Firefox: /Firefox|FxiOS/, Chrome: /Chrome|CriOS/, Safari: /Safari/ };
 const SYSTEMS = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/, Mac: /Mac/, Windows: /Windows/, Linux: /Linux/ };
 

@@ -7,7 +7,7 @@ interface RemoveButtonProps {
   name: string;
   remove(): Promise<unknown>;
   changes: { queryKey: readonly unknown[] };
-  /** What follows from it. */
+  /** The consequences, which the confirmation dialog shows. */
   children: ReactNode;
 }
 

@@ -22,7 +22,7 @@ import { handlersFor } from "../operation.ts";
 
 async function computerView(platform: Platform, principal: Principal, row: ComputerRow): Promise<Computer> {
   const { roots: _, deletedAt: __, warnings, ...computer } = row;
-  // A warning may name a directory.
+  // A warning may name a directory, so it is shown only to those who may see the computer's paths.
   const mayRead = checkGate(principal, row).ok;
   return { ...computer, warnings: mayRead ? warnings : [], ...(await platform.computer(row.id).presence()) };
 }

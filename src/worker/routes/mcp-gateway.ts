@@ -1,4 +1,7 @@
-/** Streamable HTTP from an agent to an MCP server. The server's own headers are added here, and never leave. */
+/**
+ * Relays Streamable HTTP from an agent to an MCP server. The server's secret headers are added here, so that they never
+ * reach the computer.
+ */
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import type { Context } from "hono";
 import { findMcpServer, type McpServerRow } from "../../db/mcp.ts";
@@ -39,10 +42,12 @@ async function forward(
   const headers = pickHeaders(c.req.raw.headers, /^(accept|content-type|last-event-id|mcp-.+)$/);
   headers.set("user-agent", USER_AGENT);
   for (const [name, value] of Object.entries(server.headers)) headers.set(name, value);
-  // What was checked is what is sent. A redirect is not followed, since it would take the headers along.
+  // The body is rebuilt from the parsed message, so the server cannot read it differently from our check. A redirect is
+  // not followed, since it would take the secret headers to another address.
   const init = { method: c.req.method, headers, body: message && JSON.stringify(message), redirect: "manual" };
   const response = await fetch(server.url, init).catch(() => undefined);
-  // These are the protocol's own ways to refuse. A 401 would send the agent off to sign in to the gateway.
+  // 400, 404 and 405 have meanings in MCP, so they are passed on. Other failures are not: a 401, for one, would make
+  // the agent try to sign in to the gateway.
   const isAnswer =
     response?.ok || (message?.method !== "initialize" && [400, 404, 405].includes(response?.status ?? 0));
   if (response && isAnswer) return response;
@@ -58,8 +63,9 @@ async function forward(
 export async function relayMcp(c: GatewayContext): Promise<Response> {
   const platform = platformOf(c.env);
   const server = await grantedServer(c, platform);
-  // The server's own stream would hold a request open for all of the attempt, and tools do not need it.
-  // A reply is resumed by GET too, where the server broke it off to be polled.
+  // A plain GET opens the server's notification stream. It is refused, since it would hold a request open for as long
+  // as the agent runs, and tools do not need it.
+  // A GET with Last-Event-ID resumes an interrupted reply, and is let through.
   if (c.req.method === "GET" && !c.req.header("last-event-id")) return c.body(null, 405, { allow: "POST, DELETE" });
   const message = c.req.method === "POST" ? unwrap(parseAs(McpMessage, await readJson(c.req))) : undefined;
   const error = message && refusalOf(message, server.toolCatalog);

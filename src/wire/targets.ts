@@ -1,1 +1,0 @@
-export { DirectoryListing, Launcher } from "./computers.ts";
