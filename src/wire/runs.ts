@@ -87,7 +87,7 @@ export const PrewarmedRuntime = z.object({
 });
 export type PrewarmedRuntime = z.infer<typeof PrewarmedRuntime>;
 
-export const RunSort = z.enum(["created", "activity"]);
+const RunSort = z.enum(["created", "activity"]);
 
 export const RunQuery = PageQuery.extend({
   status: RunStatus.optional(),

@@ -99,26 +99,23 @@ it("gives up a prewarmed agent that no run adopts, and leaves nothing of it", as
 });
 
 it("treats a socket that fails like one that closes, in each of the three objects", async () => {
-  const fail = (stub: any, tag: string) =>
-    runInDurableObject(
-      stub as DurableObjectStub,
-      async (object: any, ctx) => void (await object.webSocketError(ctx.getWebSockets(tag)[0])),
-    );
+  const fail = (tag: string) => (object: any, ctx: DurableObjectState) =>
+    object.webSocketError(ctx.getWebSockets(tag)[0]);
   const { computer, editor, id, link } = await editorInTurn();
   const isWatched = () => link.socket.frames.findLast(({ type }) => type === "pace").watched;
   await expect.poll(isWatched).toBe(true);
 
-  await fail(
+  await runInDurableObject(
     env.ACP_CONNECTION.get(env.ACP_CONNECTION.idFromString(editor.headers.get("acp-connection-id")!)),
-    "client",
+    fail("client"),
   );
   await expect.poll(isWatched).toBe(false);
 
   await Socket.dial(`/v1/runs/${id}/events`, ADMIN_TOKEN);
   await expect.poll(isWatched).toBe(true);
-  await fail(env.RUN.getByName(id), "reader");
+  await runInDurableObject(env.RUN.getByName(id), fail("reader"));
   await expect.poll(isWatched).toBe(false);
 
-  await fail(env.TARGET.getByName(computer.id), "control");
+  await runInDurableObject(env.TARGET.getByName(computer.id), fail("control"));
   expect((await admin.getTarget({ id: computer.id })).online).toBe(false);
 });
