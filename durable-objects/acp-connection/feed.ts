@@ -4,10 +4,10 @@ import { asksClient, promptReply, questionFor } from "../../src/domain/acp/reque
 import {
   commandsUpdate,
   noticeUpdates,
-  OUTPUT_TAIL,
   optionUpdates,
   type Update,
   updatesFor,
+  type Viewer,
 } from "../../src/domain/acp/updates.ts";
 import { newId } from "../../src/service/ids.ts";
 import type { EventDelivery, RunSummary } from "../../src/service/objects.ts";
@@ -17,6 +17,7 @@ import { eventsIn } from "../../src/service/slices.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { Interaction } from "../../src/wire/interactions.ts";
 import type { ConnectionContext } from "./context.ts";
+import { recallOutputs, recallRequests } from "./recall.ts";
 import type { Session } from "./sessions.ts";
 
 /** A token that may drive but not read still follows the runs that it starts. */
@@ -43,7 +44,8 @@ export async function feed(connection: ConnectionContext, session: Session, deli
     !load && events.some(({ type, seq }) => type.startsWith("config.") && seq > session.optionsAsOf);
 
   // All that must be fetched comes first, so that the client is then told everything in one step.
-  const [summary, questions] = await Promise.all([
+  const [requests, summary, questions] = await Promise.all([
+    recallRequests(connection, session, events),
     finishesLoad || changesOptions ? connection.platform.run(session.runId).summary() : undefined,
     !load || finishesLoad ? newQuestions(connection, session, access, delivery, events) : [],
     recallOutputs(connection, session, events, delivery.after),
@@ -51,7 +53,7 @@ export async function feed(connection: ConnectionContext, session: Session, deli
   if (!isDue() || session.load !== load) return;
 
   const before = JSON.stringify(session);
-  showEvents(connection, session, access, delivery, events, changesOptions ? summary : undefined);
+  showEvents(connection, session, access, delivery, { events, requests }, changesOptions ? summary : undefined);
   if (load && finishesLoad && summary) finishLoad(connection, session, load, summary);
   keepQuestionsCurrent(connection, session, delivery, questions);
   answerPrompts(connection, session, events);
@@ -63,7 +65,7 @@ function showEvents(
   session: Session,
   { origin }: RunAccess,
   { slice, head }: EventDelivery,
-  events: RunEvent[],
+  { events, requests }: { events: RunEvent[]; requests: Viewer["requests"] },
   withOptions: RunSummary | undefined,
 ): void {
   const { client, state } = connection.editor;
@@ -77,7 +79,7 @@ function showEvents(
     stateUpdates.push({ sessionUpdate: "session_info_update", title: head.title });
     session.title = head.title;
   }
-  const viewer = {
+  const viewer: Viewer = {
     client,
     clientId: state.clientId,
     paths: connection.pathsToEditor(session, head.workdir),
@@ -85,8 +87,12 @@ function showEvents(
     replayThrough: session.load?.through ?? 0,
     awaits: (turnId: string) => turnId in session.prompts,
     outputs: connection.outputs(session),
+    requests,
+    steerId: session.steerId,
   };
-  connection.show(session, [...stateUpdates, ...updatesFor(viewer, events)], slice.through);
+  const updates = updatesFor(viewer, events);
+  session.steerId = viewer.steerId;
+  connection.show(session, [...stateUpdates, ...updates], slice.through);
 }
 
 function finishLoad(
@@ -162,24 +168,5 @@ function answerPrompts({ editor }: ConnectionContext, session: Session, events: 
     if (type !== "turn.ended" || requestId === undefined) continue;
     editor.reply(requestId, promptReply(data));
     delete session.prompts[turnId];
-  }
-}
-
-/** After hibernation, the output that a slice adds to is no longer in memory. */
-async function recallOutputs(
-  connection: ConnectionContext,
-  session: Session,
-  events: RunEvent[],
-  after: number,
-): Promise<void> {
-  if (!events.some(({ type }) => type === "tool.update")) return;
-  const outputs = connection.outputs(session);
-  const begun = new Set<string>();
-  for (const { type, data } of events) {
-    if (type === "tool.call") begun.add(data.toolCallId);
-    if (type !== "tool.update" || !data.appendedText || begun.has(data.toolCallId) || outputs.has(data.toolCallId))
-      continue;
-    const output = await connection.platform.run(session.runId).toolOutput(data.toolCallId, after, OUTPUT_TAIL);
-    outputs.set(data.toolCallId, output ?? "…");
   }
 }

@@ -77,8 +77,7 @@ export class RunCoordinator implements RunContext {
   #announce(events: RunEvent[]): void {
     if (!events.every(({ type }) => type === "message.delta" || type.startsWith("tool."))) this.link.update(events);
     this.readers.update();
-    // A delivery is a billed request, and ACP has no word for the start of a turn.
-    if (events.some(({ type }) => type !== "turn.started")) void this.editors.update();
+    if (events.some((event) => this.editors.needsDelivery(event))) void this.editors.update();
     for (const waiter of this.waiters) waiter(events);
     if (!events.some((event) => changesListings(event) || event.type.startsWith("attempt."))) return;
     // Set in the same write as the events, so that whatever a crash cuts below is taken up again.

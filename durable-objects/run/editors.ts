@@ -2,7 +2,7 @@ import { workdirOf } from "../../src/domain/run/state.ts";
 import { logFailure } from "../../src/service/log.ts";
 import type { EditorSubscription } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
-import type { Failure } from "../../src/wire/events.ts";
+import type { Failure, RunEvent } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import { RETRY_MS, type RunContext } from "./context.ts";
 
@@ -51,7 +51,15 @@ export class Editors {
   unsubscribe(subscription: Omit<EditorSubscription, "clientId">): void {
     this.#feeds.delete(keyOf(subscription));
     this.#run.ctx.storage.kv.delete(keyOf(subscription));
+    if (!this.any) this.#run.log.execute([{ type: "abandon" }]);
     this.#onChange();
+  }
+
+  /** A delivery is a billed request. The start of a turn is worth one only to an editor that did not send the prompt. */
+  needsDelivery({ type, turnId }: RunEvent): boolean {
+    if (type !== "turn.started") return true;
+    const sender = this.#run.state().turns.find(({ id }) => id === turnId)?.clientId;
+    return [...this.#feeds.values()].some(({ clientId }) => clientId !== sender);
   }
 
   /** Resolves when each connection has caught up, paused or failed. */

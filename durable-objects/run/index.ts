@@ -1,6 +1,10 @@
 import { DurableObject } from "cloudflare:workers";
+import { runNotFound } from "../../src/domain/access.ts";
+import { messagePage, turnPage } from "../../src/domain/history/pages.ts";
+import { HistoryReader } from "../../src/domain/history/reader.ts";
 import { type Command, SYSTEM } from "../../src/domain/run/commands.ts";
 import { adoptionDeadline } from "../../src/domain/run/deadlines.ts";
+import { isUnlisted } from "../../src/domain/run/state.ts";
 import { repeat } from "../../src/domain/run/turns.ts";
 import { runtimeView, runView } from "../../src/domain/views/run.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
@@ -12,8 +16,9 @@ import type { LogSlice } from "../../src/service/slices.ts";
 import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
 import type { RevisionRef } from "../../src/wire/agents.ts";
 import type { Page } from "../../src/wire/common.ts";
-import { accept, type Refusal, type Result, refuse } from "../../src/wire/errors.ts";
+import { accept, type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
 import type { EventOf, RunCreated } from "../../src/wire/events.ts";
+import type { TurnQuery } from "../../src/wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import type { RunDown } from "../../src/wire/link.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
@@ -22,7 +27,7 @@ import { Alarm } from "./alarm.ts";
 import { RETRY_MS } from "./context.ts";
 import { RunCoordinator } from "./coordinator.ts";
 import { createStorage, openStorage } from "./format.ts";
-import { interactionPage, messagePage, outputSoFar } from "./queries.ts";
+import { interactionPage, outputSoFar } from "./queries.ts";
 import { agentReady } from "./readiness.ts";
 
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
@@ -100,14 +105,24 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
   }
 
   export(request: ExportRequest): ReadableStream {
-    return exportLog(request, (after, limit) => this.events(after, limit));
+    const history = this.#history(request.seesPaths) ?? unwrap(runNotFound(request.run.id));
+    return exportLog(request, { history, slice: (after, limit) => this.events(after, limit) });
+  }
+
+  turns(query: TurnQuery, seesPaths: boolean): ReadableStream | undefined {
+    const history = this.#history(seesPaths);
+    return history && new Blob([pack(turnPage(history, query))]).stream();
   }
 
   messages(after: number, limit: number): ReadableStream {
-    const page: Page<Message> = this.#coordinator
-      ? messagePage(this.#coordinator, after, limit)
-      : { items: [], next: null };
+    const history = this.#history(false);
+    const page: Page<Message> = history ? messagePage(history, after, limit) : { items: [], next: null };
     return new Blob([pack(page)]).stream();
+  }
+
+  #history(seesPaths: boolean): HistoryReader | undefined {
+    const coordinator = this.#coordinator;
+    return coordinator && new HistoryReader(coordinator.log, coordinator.state(), seesPaths);
   }
 
   interactions(query: RunInteractionQuery): Packed<Page<Interaction>> {
@@ -116,6 +131,10 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
 
   interaction(id: string): Packed<Interaction | null> {
     return pack(this.#coordinator?.log.interaction(id) ?? null);
+  }
+
+  turnRequest(id: string): Packed<EventOf<"turn.requested"> | null> {
+    return pack(this.#coordinator?.log.turn(id)?.requested ?? null);
   }
 
   turnEnding(id: string): EventOf<"turn.ended"> | undefined {
@@ -184,7 +203,7 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     this.#alarm.rang();
     await this.#coordinator?.wake();
     const run = this.#stored?.log.state;
-    if (this.#erasing || (run?.origin.prewarmed && run.closed)) await this.erase(SYSTEM);
+    if (this.#erasing || (run?.closed && isUnlisted(run))) await this.erase(SYSTEM);
   }
 
   override fetch(request: Request): Response {

@@ -21,7 +21,12 @@ const LISTABLE = new Set<EventType>([
   "session.titled",
   "turn.requested",
   "turn.started",
+  "turn.held",
+  "turn.released",
   "turn.ended",
+  "background.started",
+  "background.ended",
+  "run.abandoned",
   "turn.held",
   "turn.released",
   "background.started",
@@ -99,7 +104,7 @@ export class RunIndexer {
   async #catchUp(): Promise<void> {
     const { ctx, platform, store, log, state } = this.#run;
     const run = state();
-    if (this.#unindexed) return unindexRun(platform.db, run.origin.id);
+    if (this.#unindexed || run.abandonedAt) return unindexRun(platform.db, run.origin.id);
     while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
       const events = seqs.flatMap((seq) => log.event(seq) ?? []);

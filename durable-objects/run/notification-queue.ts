@@ -60,7 +60,7 @@ export class NotificationQueue {
 
   /** What a rule has answered never waited for anybody. */
   #isNotable(event: RunEvent): event is NotableEvent {
-    if (event.type !== "interaction.requested") return event.type === "turn.ended";
+    if (event.type !== "interaction.requested") return event.type === "turn.ended" || event.type === "background.ended";
     return this.#run.log.interaction(event.data.id)?.by?.via !== "policy";
   }
 

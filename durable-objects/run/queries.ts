@@ -1,34 +1,14 @@
 /** Projections that are folded from the log when they are asked for. */
 import { foldToolCall, outputOf } from "../../src/domain/views/tool-calls.ts";
-import { Transcript } from "../../src/domain/views/transcript.ts";
-import { unpack } from "../../src/service/packed.ts";
+
 import type { Page } from "../../src/wire/common.ts";
 import type { ToolCall } from "../../src/wire/content.ts";
-import type { RunEvent } from "../../src/wire/events.ts";
 import type { Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import { MiB } from "../../src/wire/limits.ts";
-import type { Message } from "../../src/wire/runs.ts";
 import type { RunContext } from "./context.ts";
 
-/** A page ends at its first clean break past `soft`. Past `hard` it ends anyway, and a message goes on in the next. */
-const PAGE_BYTES = { soft: 4 * MiB, hard: 28 * MiB };
-
-export function messagePage({ store, state }: RunContext, after: number, limit: number): Page<Message> {
-  const transcript = new Transcript();
-  let bytes = 0;
-  for (const line of store.linesAfter(after, state().lastSeq)) {
-    const event = unpack<RunEvent>(line);
-    const isFull = transcript.messages.length >= limit || bytes > PAGE_BYTES.soft;
-    // A spoken message gives its text twice: in blocks, and joined.
-    const weight = line.length * (event.type.startsWith("tool.") ? 1 : 2);
-    if ((isFull && transcript.breaksBefore(event)) || (bytes > 0 && bytes + weight > PAGE_BYTES.hard)) {
-      return { items: transcript.messages, next: String(event.seq - 1) };
-    }
-    transcript.add(event);
-    bytes += weight;
-  }
-  return { items: transcript.messages, next: null };
-}
+/** A page of interactions ends once it is this long. */
+const PAGE_BYTES = 4 * MiB;
 
 export function interactionPage(
   { store, log }: RunContext,
@@ -38,7 +18,7 @@ export function interactionPage(
   const items: Interaction[] = [];
   let length = 0;
   for (const { id, opened } of store.interactionsBefore(before, status && status === "pending", limit + 1)) {
-    if (items.length === limit || length > PAGE_BYTES.soft) return { items, next: String(opened + 1) };
+    if (items.length === limit || length > PAGE_BYTES) return { items, next: String(opened + 1) };
     const interaction = log.interaction(id);
     if (interaction) items.push(interaction);
     length += JSON.stringify(interaction).length;

@@ -1,5 +1,6 @@
 import { concatUint8Arrays } from "uint8array-extras";
-import { type LogStore, type Producer, type Span, spanOf } from "../../src/domain/run/log.ts";
+import type { Section } from "../../src/domain/history/section.ts";
+import { type Appended, type LogStore, type Producer, type Span, spanOf } from "../../src/domain/run/log.ts";
 import type { Checkpoint } from "../../src/domain/run/state.ts";
 import { pack, unpack } from "../../src/service/packed.ts";
 import type { LogSlice } from "../../src/service/slices.ts";
@@ -36,7 +37,7 @@ export class SqlLogStore implements LogStore {
     this.parts = new Parts(storage.sql);
   }
 
-  append(events: RunEvent[], producer: Producer, checkpoint: () => Checkpoint): void {
+  append({ events, sections }: Appended, producer: Producer, checkpoint: () => Checkpoint): void {
     if (events.length === 0) {
       const latest = "last_seq = (SELECT max(last_seq) FROM batches)";
       this.#sql.exec(
@@ -50,6 +51,7 @@ export class SqlLogStore implements LogStore {
     this.#storage.transactionSync(() => {
       const spanSeqs = events.filter((event) => this.#recordSpan(event)).map(({ seq }) => seq);
       for (const row of rows) this.#insert(row, producer, spanSeqs);
+      this.saveSections(sections);
       this.#checkpointIfDue(checkpoint);
     });
     this.#remember(rows.at(-1));
@@ -96,6 +98,24 @@ export class SqlLogStore implements LogStore {
       .exec<{ rows: number; bytes: number }>(since, checkpoint?.state.lastSeq ?? 0)
       .one();
     return checkpoint;
+  }
+
+  saveSections(sections: Section[]): void {
+    for (const section of sections)
+      this.#sql.exec("INSERT OR IGNORE INTO sections VALUES (?, ?)", section.seq, JSON.stringify(section));
+  }
+
+  sectionAt(seq: number): Section | undefined {
+    return this.#section("SELECT section FROM sections WHERE seq <= ? ORDER BY seq DESC LIMIT 1", seq);
+  }
+
+  sectionAfter(seq: number): Section | undefined {
+    return this.#section("SELECT section FROM sections WHERE seq > ? ORDER BY seq LIMIT 1", seq);
+  }
+
+  #section(query: string, seq: number): Section | undefined {
+    const [row] = this.#sql.exec<{ section: string }>(query, seq).toArray();
+    return row && JSON.parse(row.section);
   }
 
   producer(): Producer | undefined {

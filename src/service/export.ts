@@ -1,51 +1,48 @@
-/** A whole log as a file. Its run writes it: a Worker on the free plan has 10 ms of processor time, an object 30 s. */
+/** A whole run as a file. Its run writes it: a Worker on the free plan has 10 ms of processor time, an object 30 s. */
 import { runNotFound } from "../domain/access.ts";
-import { MarkdownExport } from "../domain/views/markdown.ts";
+import { type HistoryReader, hasContent } from "../domain/history/reader.ts";
+import { markdownHeading, markdownTurn } from "../domain/views/markdown.ts";
 import { unwrap } from "../wire/errors.ts";
 import type { Run } from "../wire/runs.ts";
 import { eventsIn, type LogSlice } from "./slices.ts";
 
 export interface ExportRequest {
-  /** As the reader may see it. The export ends at its `lastSeq`. */
+  /** As the reader may see it. */
   run: Run;
   seesPaths: boolean;
   format: "jsonl" | "markdown";
 }
 
-/** Undefined once the run has been deleted. */
-type ReadSlice = (after: number, limit: number) => LogSlice | undefined;
+export interface ExportSource {
+  /** Undefined once the run has been deleted. */
+  slice(after: number, limit: number): LogSlice | undefined;
+  history: HistoryReader;
+}
 
-function* slicesOf({ id, lastSeq }: Run, read: ReadSlice): Iterable<LogSlice> {
+function* jsonl({ run: { id, lastSeq }, seesPaths }: ExportRequest, source: ExportSource): Generator<Uint8Array> {
   for (let after = 0; after < lastSeq; ) {
-    const slice = read(after, lastSeq - after) ?? unwrap(runNotFound(id));
-    yield slice;
+    const slice = source.slice(after, lastSeq - after) ?? unwrap(runNotFound(id));
+    const redacted = (): string[] => eventsIn(slice, false).map((event) => `${JSON.stringify(event)}\n`);
+    yield seesPaths ? slice.lines : new TextEncoder().encode(redacted().join(""));
     after = slice.through;
   }
 }
 
-function* jsonl({ seesPaths }: ExportRequest, slices: Iterable<LogSlice>): Generator<Uint8Array> {
-  for (const slice of slices) {
-    const redacted = (): string[] => eventsIn(slice, false).map((event) => `${JSON.stringify(event)}\n`);
-    yield seesPaths ? slice.lines : new TextEncoder().encode(redacted().join(""));
-  }
-}
-
-function* markdown({ run, seesPaths }: ExportRequest, slices: Iterable<LogSlice>): Generator<Uint8Array> {
+function* markdown({ run }: ExportRequest, { history }: ExportSource): Generator<Uint8Array> {
   const encoder = new TextEncoder();
-  const document = new MarkdownExport();
-  yield encoder.encode(document.heading(run));
-  for (const slice of slices) {
-    const pieces = eventsIn(slice, seesPaths).map((event) => document.add(event));
-    yield encoder.encode(pieces.join(""));
+  yield encoder.encode(markdownHeading(run));
+  for (let seq: number | undefined = 1; seq !== undefined; ) {
+    const { turns, waiting, nextSeq } = history.fold(history.log.sectionAt(seq));
+    for (const turn of [...turns.filter(hasContent), ...waiting]) yield encoder.encode(markdownTurn(turn));
+    seq = nextSeq;
   }
-  yield encoder.encode(document.end());
 }
 
 const writers = { jsonl, markdown };
 
 /** Reads the log only as fast as the file is taken. */
-export function exportLog(request: ExportRequest, read: ReadSlice): ReadableStream<Uint8Array> {
-  const chunks = writers[request.format](request, slicesOf(request.run, read));
+export function exportLog(request: ExportRequest, source: ExportSource): ReadableStream<Uint8Array> {
+  const chunks = writers[request.format](request, source);
   return new ReadableStream({
     pull(controller) {
       const { done, value } = chunks.next();

@@ -8,6 +8,7 @@ import type { RevisionRef } from "../wire/agents.ts";
 import type { Page } from "../wire/common.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
 import type { EventOf, Failure, RunCreated, Workspace } from "../wire/events.ts";
+import type { TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
 import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
 import type { Diff, Run, RunDiff, Runtime } from "../wire/runs.ts";
@@ -58,10 +59,12 @@ export interface RunObject extends SocketHost {
   whenReady(): Promise<Result<RunSummary>>;
   events(after: number, limit: number): (LogSlice & { more: boolean }) | undefined;
   export(request: ExportRequest): ReadableStream;
-  /** A page of messages as JSON. It is streamed, because a page may be larger than a call can return. */
+  /** These two give a page as JSON. It is streamed, because a page may be larger than a call can return. */
+  turns(query: TurnQuery, seesPaths: boolean): ReadableStream | undefined;
   messages(after: number, limit: number): ReadableStream;
   interactions(query: RunInteractionQuery): Packed<Page<Interaction>>;
   interaction(id: string): Packed<Interaction | null>;
+  turnRequest(id: string): Packed<EventOf<"turn.requested"> | null>;
   turnEnding(id: string): EventOf<"turn.ended"> | undefined;
   /** The last `length` characters that an unfinished tool call had put out by the event `through`. */
   toolOutput(toolCallId: string, through: number, length: number): string | undefined;

@@ -64,6 +64,8 @@ export const Bookmark = z.object({
   title: z.string().nullable(),
   /** The client has the options as they stood at this `seq`. */
   optionsAsOf: z.int(),
+  /** The steer that the agent's output goes under, while there is one. */
+  steerId: z.string().max(200).optional(),
   /** A `session/load` that is answered once the replay has reached `through`. */
   load: z.object({ requestId: RequestId, through: z.int(), ignoredMcp: z.boolean() }).optional(),
 });

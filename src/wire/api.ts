@@ -4,6 +4,7 @@ import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Toke
 import { Agent, Binding, NewBinding, NewRevision, Revision } from "./agents.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import * as computers from "./computers.ts";
+import { TurnPage, TurnQuery } from "./history.ts";
 import * as integrations from "./integrations.ts";
 import { Answer, Interaction, InteractionQuery, RunInteractionQuery } from "./interactions.ts";
 import * as runs from "./runs.ts";
@@ -82,6 +83,7 @@ export const api = {
   updateRun: { route: "PATCH /v1/runs/{id}", summary: "Rename a run", needs: "run_write", body: runs.RunChange, response: runs.Run },
   deleteRun: { route: "DELETE /v1/runs/{id}", summary: "Close a run and erase its log", needs: "run_write" },
   createTurn: { route: "POST /v1/runs/{id}/turns", summary: "Send a prompt", needs: "run_write", body: runs.NewTurn, response: runs.CreatedTurn, creates: true, idempotent: true },
+  listTurns: { route: "GET /v1/runs/{id}/turns", summary: "Read the history by turn, from its end", needs: "run_read", query: TurnQuery, response: TurnPage },
   releaseTurn: { route: "POST /v1/runs/{id}/turns/{turnId}/release", summary: "Let a held turn run, and those held behind it", needs: "run_write", response: runs.Run },
   cancelRun: { route: "POST /v1/runs/{id}/cancel", summary: "Cancel the running turn, the queue and background work, or one turn", needs: "run_write", body: runs.CancelRequest, response: runs.Run },
   closeRun: { route: "POST /v1/runs/{id}/close", summary: "Close a run for good", needs: "run_write", response: runs.Run },
@@ -89,7 +91,7 @@ export const api = {
   getRuntime: { route: "GET /v1/runs/{id}/runtime", summary: "Read the state of a run's agent", needs: "run_read", response: runs.Runtime },
   getDiff: { route: "GET /v1/runs/{id}/diff", summary: "Show what has changed since the run began", needs: "run_read", response: runs.RunDiff },
   listEvents: { route: "GET /v1/runs/{id}/events", summary: "Read the log in pages, or follow it as SSE or on a WebSocket", needs: "run_read", query: runs.EventQuery, response: runs.EventPage },
-  listMessages: { route: "GET /v1/runs/{id}/messages", summary: "Read the transcript", needs: "run_read", query: runs.MessageQuery, response: pageOf(runs.Message) },
+  listMessages: { route: "GET /v1/runs/{id}/messages", summary: "Read the history as a flat list of messages and tool calls", needs: "run_read", query: runs.MessageQuery, response: pageOf(runs.Message) },
   exportRun: { route: "GET /v1/runs/{id}/export", summary: "Download the log as JSON Lines or Markdown", needs: "run_read", query: runs.ExportQuery, document: ["application/jsonl", "text/markdown"] },
 
   listInteractions: { route: "GET /v1/interactions", summary: "List what was asked and decided, across runs", needs: "run_read", query: InteractionQuery, response: pageOf(Interaction) },

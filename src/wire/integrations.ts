@@ -49,7 +49,7 @@ export const McpServer = z
   .meta({ id: "McpServer" });
 export type McpServer = z.infer<typeof McpServer>;
 
-export const WebhookEvent = z.enum(["interaction.requested", "turn.ended"]);
+export const WebhookEvent = z.enum(["interaction.requested", "turn.ended", "background.ended"]);
 export type WebhookEvent = z.infer<typeof WebhookEvent>;
 
 export const NewWebhook = z.strictObject({ url: HttpUrl, events: z.array(WebhookEvent).min(1) });

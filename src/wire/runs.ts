@@ -108,7 +108,9 @@ export const NewTurn = z.strictObject({
 
 export const CreatedTurn = z.object({ id: z.string() });
 
-export const CancelRequest = z.strictObject({ turnId: z.string().optional() });
+export const CancelRequest = z
+  .strictObject({ turnId: z.string().optional(), taskId: z.string().optional().describe("A background task.") })
+  .refine(({ turnId, taskId }) => !(turnId && taskId), "Name a turn or a background task, not both.");
 export const ConfigChange = z.strictObject({ value: ConfigValue });
 
 export const Runtime = z
@@ -155,8 +157,18 @@ export const Message = z
       role: z.enum(["user", "agent", "thought"]),
       content: z.array(ContentBlock),
       text: z.string(),
+      /** Set on a prompt that the agent has not got. */
+      status: z.enum(["queued", "held", "withdrawn"]).optional(),
+      /** The waiting prompts are too large for one page, so this has only its first words. */
+      abridged: z.literal(true).optional(),
     }),
-    z.object({ ...messageFields, role: z.literal("tool"), toolCall: ToolCall }),
+    z.object({
+      ...messageFields,
+      role: z.literal("tool"),
+      toolCall: ToolCall,
+      /** The call's output is very long. It began earlier in the list, and this is what it did since. */
+      continued: z.literal(true).optional(),
+    }),
   ])
   .meta({ id: "Message" });
 export type Message = z.infer<typeof Message>;

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import * as z from "zod";
+import { turnPage } from "../../src/domain/history/pages.ts";
+import { HistoryReader } from "../../src/domain/history/reader.ts";
 import { receiveBatch } from "../../src/domain/run/link.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
-import { MarkdownExport } from "../../src/domain/views/markdown.ts";
-import { Transcript } from "../../src/domain/views/transcript.ts";
+import { markdownTurn } from "../../src/domain/views/markdown.ts";
 import { Report } from "../../src/wire/events.ts";
 import { parseFrame } from "../../src/wire/json.ts";
 import { parseRpc } from "../../src/wire/jsonrpc.ts";
@@ -68,7 +69,7 @@ it("stores and acknowledges a batch whatever its reports hold, and can show them
       log.create(originWith(), []);
       const batch = Batch.parse({ type: "batch", attempt: 1, from: 0, to: 1, reports });
       expect(receiveBatch(log, log.state!, batch)).toEqual({ type: "ack", attempt: 1, position: 1 });
-      for (const view of [new Transcript(), new MarkdownExport()]) for (const event of store.events) view.add(event);
+      turnPage(new HistoryReader(log, log.state!, true), { limit: 100 }).items.forEach(markdownTurn);
     }),
     { numRuns: 1000 },
   );

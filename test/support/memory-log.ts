@@ -1,9 +1,10 @@
+import type { Section } from "../../src/domain/history/section.ts";
 import { completeRevision } from "../../src/domain/revisions.ts";
-import { type LogStore, type Producer, spanOf } from "../../src/domain/run/log.ts";
+import { type Appended, type LogStore, type Producer, spanOf } from "../../src/domain/run/log.ts";
 import type { Checkpoint } from "../../src/domain/run/state.ts";
 import { NewRevision } from "../../src/wire/agents.ts";
 import { unwrap } from "../../src/wire/errors.ts";
-import type { RunCreated, RunEvent } from "../../src/wire/events.ts";
+import type { RunCreated } from "../../src/wire/events.ts";
 
 const stored = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
@@ -14,7 +15,17 @@ export class MemoryStore implements LogStore {
   #checkpoint?: Checkpoint;
   #writes = 0;
 
-  append(events: RunEvent[], producer: Producer, checkpoint: () => Checkpoint) {
+  readonly sections = new Map<number, Section>();
+
+  saveSections(sections: Section[]) {
+    for (const section of sections) this.sections.set(section.seq, stored(section));
+  }
+
+  sectionAt = (seq: number) => [...this.sections.values()].findLast((section) => section.seq <= seq);
+  sectionAfter = (seq: number) => [...this.sections.values()].find((section) => section.seq > seq);
+
+  append({ events, sections }: Appended, producer: Producer, checkpoint: () => Checkpoint) {
+    this.saveSections(sections);
     this.events.push(...stored(events));
     this.#producer = producer;
     if (++this.#writes % 3 === 0) this.saveCheckpoint(checkpoint());
@@ -24,8 +35,14 @@ export class MemoryStore implements LogStore {
     this.#checkpoint = stored(checkpoint);
   }
 
-  eventsAfter(seq: number) {
-    return this.events.slice(seq);
+  /** How many events have been read. */
+  reads = 0;
+
+  *eventsAfter(seq: number, through = this.events.length) {
+    for (let index = seq; index < through; index++) {
+      this.reads++;
+      yield stored(this.events[index]);
+    }
   }
 
   span(kind: string, id: string) {

@@ -78,6 +78,8 @@ export const routes: Record<string, Rule> = {
   "PATCH /v1/runs/{run}": manage({ title: "Renamed" }),
   "DELETE /v1/runs/{run}": manage(),
   "POST /v1/runs/{run}/turns": gated("run_write", { prompt: "More" }),
+  "GET /v1/runs/{run}/turns": read,
+  "POST /v1/runs/{run}/turns/{turn}/release": gated("run_write"),
   "POST /v1/runs/{run}/cancel": manage(),
   "POST /v1/runs/{run}/close": manage(),
   "PUT /v1/runs/{run}/config/{model}": gated("run_write", { value: "large" }),

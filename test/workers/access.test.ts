@@ -34,6 +34,7 @@ async function fixture() {
     run: () => run.id,
     target: () => computer.id,
     folder: () => folder.id,
+    turn: () => run.link.turnId!,
     interaction: () => interaction,
     name: () => unique("name"),
     agent: () => "stub",

@@ -1,12 +1,15 @@
 /** The commands that show a run as it happens. */
 import { buffer } from "node:stream/consumers";
-import { listAll } from "../../client/api.ts";
+import type { Client } from "../../client/api.ts";
+import { openHistory } from "../../client/history.ts";
+import { History } from "../../domain/history/history.ts";
 import type { Config } from "../../wire/content.ts";
 import { RunholdError } from "../../wire/errors.ts";
-import type { DataOf } from "../../wire/events.ts";
+import type { AfterFailure } from "../../wire/events.ts";
 import type { Run } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
-import { follow } from "../follow/follow.ts";
+import { type Following, follow } from "../follow/follow.ts";
+import { PromptWork } from "../follow/prompt-work.ts";
 import { findAgent, findRun } from "../lookup.ts";
 import { chooseLocation, type LocationFlags, warnIfOffline } from "../run-location.ts";
 import { note, report } from "../terminal/output.ts";
@@ -28,51 +31,67 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
   const created = await waitFor("Starting", create());
   if (flags.detach) return report(flags, created, created.id);
   note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
-  const { endings } = await follow(client, created, {
-    after: 0,
-    json: flags.json,
-    isDone: ({ endings: [first] }) => Boolean(first?.[1]),
-    cancel: () => client.cancelRun({ id: created.id }),
-  });
-  exitFor([...endings.values()][0]);
+  const cancel = (): Promise<unknown> => client.cancelRun({ id: created.id });
+  await followPrompt(client, created, new PromptWork(), { history: new History(), after: 0, json: flags.json, cancel });
 }
 
 export async function prompt(
   name: string,
   typed: string | undefined,
-  flags: ClientFlags & { steer?: boolean; detach?: boolean },
+  flags: ClientFlags & { steer?: boolean; afterFailure?: AfterFailure; detach?: boolean },
 ): Promise<void> {
   const prompt = await readPrompt(typed);
   const client = await requireClient(flags);
   const found = await findRun(client, name);
   const { id } = found;
-  const { id: turnId } = await client.createTurn({ id, prompt, steer: flags.steer });
+  const { history, page } = await openHistory(client, id, 1);
+  // A person at a terminal would not want a prompt to run after a failure. A script keeps the API's default.
+  const { steer, afterFailure = process.stdin.isTTY && process.stdout.isTTY ? "hold" : undefined } = flags;
+  const { id: turnId } = await client.createTurn({ id, prompt, steer, afterFailure });
   if (flags.detach) return report(flags, { id: turnId, runId: id }, turnId);
   warnIfOffline(await client.getTarget({ id: found.targetId }));
-  const { endings } = await follow(client, found, {
-    after: found.lastSeq,
-    pending: (await listAll((page) => client.listRunInteractions({ id, status: "pending", ...page }))).reverse(),
+  const work = new PromptWork(turnId);
+  await followPrompt(client, found, work, {
+    history,
+    after: page.lastSeq,
     json: flags.json,
-    // A steering prompt has no output of its own.
-    shows: (event) => flags.steer || (event.turnId ?? turnId) === turnId,
-    isDone: ({ endings }) => Boolean(endings.get(turnId)),
-    cancel: () => client.cancelRun({ id, turnId }),
+    // What the agent says after a steer is part of the turn that was steered.
+    shows: (event) => steer || work.includes(event.turnId),
+    cancel: () =>
+      Promise.all([
+        ...[turnId, ...work.replyIds].map((turnId) => client.cancelRun({ id, turnId })),
+        ...work.subAgentIds.map((taskId) => client.cancelRun({ id, taskId })),
+      ]),
   });
-  exitFor(endings.get(turnId));
+}
+
+async function followPrompt(
+  client: Client,
+  run: Run,
+  work: PromptWork,
+  following: Omit<Following, "onEvent" | "isDone">,
+): Promise<void> {
+  const { history } = following;
+  await follow(client, run, {
+    ...following,
+    onEvent: (event, changes) => work.note(event, changes, history),
+    isDone: () => work.isDone(history),
+  });
+  process.exitCode = work.succeeded ? 0 : 1;
 }
 
 export async function watch(name: string, flags: ClientFlags & { follow?: boolean }): Promise<void> {
   const client = await requireClient(flags);
-  const { endings } = await follow(client, await findRun(client, name), {
+  const found = await findRun(client, name);
+  const history = new History();
+  await follow(client, found, {
+    history,
     after: 0,
     json: flags.json,
-    isDone: ({ isIdle }) => isIdle && !flags.follow,
+    isDone: () => history.status === "idle" && !flags.follow,
   });
-  if (endings.size > 0) exitFor([...endings.values()].at(-1));
-}
-
-function exitFor(ending: DataOf<"turn.ended"> | undefined): void {
-  process.exitCode = ending?.stopReason === "end_turn" ? 0 : 1;
+  const { lastStopReason } = await client.getRun({ id: found.id });
+  process.exitCode = lastStopReason === null || lastStopReason === "end_turn" ? 0 : 1;
 }
 
 async function readPrompt(typed: string | undefined): Promise<string> {

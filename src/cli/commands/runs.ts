@@ -81,13 +81,36 @@ export async function rename(name: string, title: string, flags: ClientFlags): P
   report(flags, run, `Renamed ${run.id} to "${run.title}".`);
 }
 
-export async function cancel(name: string, flags: ClientFlags & { turn?: string }): Promise<void> {
+export async function cancel(name: string, flags: ClientFlags & { turn?: string; task?: string }): Promise<void> {
   const client = await requireClient(flags);
   const before = await findRun(client, name);
   const { id, status } = before;
-  const run = await client.cancelRun({ id, turnId: flags.turn });
+  if (flags.task && !before.background.some((task) => task.id === flags.task)) {
+    throw new RunholdError(
+      "not_found",
+      `No background task "${flags.task}" is running. List them with: runhold runs show ${id}`,
+    );
+  }
+  const run = await client.cancelRun({ id, turnId: flags.turn, taskId: flags.task });
   const wasBusy = status !== "closed" && (status !== "idle" || unfinishedWork(before).length > 0);
   report(flags, run, wasBusy ? `Cancelled the work of ${id}.` : `${id} is ${status}, with nothing to cancel.`);
+}
+
+export async function release(name: string, flags: ClientFlags & { turn?: string }): Promise<void> {
+  const client = await requireClient(flags);
+  const found = await findRun(client, name);
+  const { id } = found;
+  const { items } = await client.listTurns({ id, limit: 1 });
+  const turnId = flags.turn ?? items.findLast(({ status }) => status === "held")?.id;
+  const run = turnId ? await client.releaseTurn({ id, turnId }) : found;
+  const count = items.filter(({ status }) => status === "held").length - run.heldTurns;
+  report(
+    flags,
+    run,
+    count > 0
+      ? `Released ${count} held ${count === 1 ? "prompt" : "prompts"} of ${id}.`
+      : `No held prompt of ${id} was released.`,
+  );
 }
 
 export async function close(name: string, flags: ClientFlags): Promise<void> {

@@ -1,24 +1,28 @@
 import type { Client } from "../../client/api.ts";
 import { followEvents } from "../../client/events.ts";
+import type { History, HistoryChange } from "../../domain/history/history.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { RunEvent } from "../../wire/events.ts";
-import type { Interaction } from "../../wire/interactions.ts";
+import type { Turn } from "../../wire/history.ts";
 import type { Run } from "../../wire/runs.ts";
 import { findKeyboard } from "../terminal/keyboard.ts";
 import { sayJson } from "../terminal/output.ts";
 import { spin } from "../terminal/spinner.ts";
+import { oneLine } from "../terminal/text.ts";
 import { answerHere } from "./answer.ts";
 import { Printer } from "./printer.ts";
-import { Progress } from "./progress.ts";
+
 import { howToAnswer } from "./questions.ts";
 
 export interface Following {
-  /** The log is shown from here on, and `pending` is what was being asked by then. */
+  /** The history up to the event `after`. The log is shown from there on. */
+  history: History;
   after: number;
-  pending?: Interaction[];
   json?: boolean;
+  /** Told of each event before it is shown. */
+  onEvent?(event: RunEvent, changes: HistoryChange[]): void;
   shows?(event: RunEvent): boolean;
-  isDone(progress: Progress): boolean;
+  isDone(): boolean;
   /** What the first Ctrl-C does. A person who only watches has none, and leaves at once. */
   cancel?(): Promise<unknown>;
 }
@@ -26,10 +30,10 @@ export interface Following {
 const EXIT_INTERRUPTED = 130;
 
 /** Shows a run until it is done or closed, and puts its questions to the person. */
-export async function follow(client: Client, run: Run, following: Following): Promise<Progress> {
-  const { after, pending = [], json, shows = () => true, isDone } = following;
+export async function follow(client: Client, run: Run, following: Following): Promise<void> {
+  const { history, after, json, onEvent, shows = () => true, isDone } = following;
   const printer = new Printer(!following.cancel);
-  const progress = new Progress(after, pending);
+  let seq = after;
   const handled = new Set<string>();
   let keyboard = json ? undefined : findKeyboard();
   let { cancel } = following;
@@ -40,7 +44,7 @@ export async function follow(client: Client, run: Run, following: Following): Pr
   function showWait(): void {
     stopSpinner();
     if (json || !printer.isAtLineStart) return;
-    stopSpinner = spin(cancelling ? "Cancelling" : connected ? describeWait(progress) : "Reconnecting");
+    stopSpinner = spin(cancelling ? "Cancelling" : connected ? describeWait(history) : "Reconnecting");
   }
 
   function tell(text: string): void {
@@ -65,11 +69,11 @@ export async function follow(client: Client, run: Run, following: Following): Pr
   }
 
   async function handleQuestions(): Promise<void> {
-    for (const interaction of progress.pending.values()) {
+    for (const interaction of history.pending) {
       if (handled.has(interaction.id) || cancelling) continue;
       handled.add(interaction.id);
       printer.endLine();
-      const asking = keyboard && (await answerHere(client, interaction, progress.seq, keyboard));
+      const asking = keyboard && (await answerHere(client, interaction, seq, keyboard));
       if (asking === "left") return interrupt();
       // The event of that answer is on its way, and tells whether the next question is still open.
       if (asking === "settled") return;
@@ -78,22 +82,32 @@ export async function follow(client: Client, run: Run, following: Following): Pr
     }
   }
 
+  function take(event: RunEvent): void {
+    const changes = history.add(event);
+    seq = event.seq;
+    onEvent?.(event, changes);
+    if (!shows(event)) return;
+    if (json) return sayJson(event);
+    if (event.type === "plan.updated") printer.printPlan(event.data.entries);
+    for (const change of changes) printer.print(change);
+    if (event.type === "turn.held" && cancel) tell(howToRelease(run.id));
+  }
+
   process.on("SIGINT", interrupt);
   try {
     showWait();
     for await (const events of followEvents(client.connection, run.id, { after, onConnection })) {
       stopSpinner();
-      for (const event of events) {
-        progress.add(event);
-        if (shows(event)) json ? sayJson(event) : printer.print(event);
-      }
+      events.forEach(take);
+      history.forget();
       // What the log has yet to replay may answer a question, or open another turn.
-      if (progress.seq < run.lastSeq) continue;
-      if (isDone(progress)) break;
+      if (seq < run.lastSeq) continue;
+      if (isDone()) break;
       await handleQuestions();
       showWait();
     }
-    return progress;
+    stopSpinner();
+    if (!json) describeLeftovers(history, run.id).forEach(tell);
   } finally {
     stopSpinner();
     printer.endLine();
@@ -101,8 +115,24 @@ export async function follow(client: Client, run: Run, following: Following): Pr
   }
 }
 
-function describeWait({ pending, started, isIdle }: Progress): string {
-  if (pending.size > 0) return "Waiting for an answer";
-  if (started.size > 0) return "Working";
-  return isIdle ? "Waiting" : "Waiting for the agent";
+function describeWait({ status, running, waiting }: History): string {
+  if (status === "blocked") return "Waiting for an answer";
+  if (status === "running") return running.length > 0 ? "Working" : "Waiting for a sub-agent";
+  if (status === "queued") return "Waiting for the agent";
+  return waiting.length > 0 ? "Held until it is released" : "Waiting";
+}
+
+/** What goes on, or goes on waiting, after the command has exited. */
+function describeLeftovers({ background, waiting }: History, runId: string): string[] {
+  const held = waiting.filter(({ status }) => status === "held");
+  const promptOf = ({ prompt }: Turn): string => oneLine(prompt.find((block) => block.type === "text")?.text ?? "");
+  return [
+    ...background.map(({ title }) => `Still running: ${oneLine(title)}. Stop it with: runhold cancel ${runId}`),
+    ...held.map((turn) => `Held, not sent yet: ${promptOf(turn).slice(0, 200)}`),
+    ...(held.length > 0 ? [howToRelease(runId)] : []),
+  ];
+}
+
+function howToRelease(runId: string): string {
+  return `Let held prompts run with "runhold release ${runId}", or drop them with "runhold cancel ${runId}".`;
 }

@@ -1,7 +1,8 @@
+import type { HistoryChange } from "../../domain/history/history.ts";
 import { describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
-import { foldToolCall, outputOf } from "../../domain/views/tool-calls.ts";
-import type { ContentBlock, ToolCall } from "../../wire/content.ts";
-import type { EventOf, RunEvent } from "../../wire/events.ts";
+import { outputOf } from "../../domain/views/tool-calls.ts";
+import type { ContentBlock, PlanEntry } from "../../wire/content.ts";
+import type { NoticeItem, Turn } from "../../wire/history.ts";
 import type { Interaction } from "../../wire/interactions.ts";
 import { paint, type Style } from "../terminal/output.ts";
 import { oneLine, plain } from "../terminal/text.ts";
@@ -9,19 +10,24 @@ import { oneLine, plain } from "../terminal/text.ts";
 /** What these bring back is for the agent to read, and would bury its answer. */
 const QUIET_TOOLS = new Set(["read", "search", "fetch"]);
 const PLAN_MARKS: Record<string, string> = { completed: "[x]", in_progress: "[>]" };
+const NOTICE_STYLES: Record<NoticeItem["severity"], Style> = { info: "dim", warning: "yellow", error: "red" };
 
 function textOf(block: ContentBlock): string {
   return block.type === "text" ? (block.text ?? "") : `[${block.type}]`;
 }
 
-/** Shows a run as it happens. What the agent says and its commands print goes to stdout, and the rest to stderr. */
+/** Shows a history as it grows. What the agent says and its commands print goes to stdout, and the rest to stderr. */
 export class Printer {
-  readonly #calls = new Map<string, ToolCall>();
-  readonly #asked = new Map<string, Interaction>();
+  /** What has been printed of each call that is under way. */
+  readonly #printed = new Map<string, { title?: string | null; output: string }>();
+  /** Withdrawn prompts, which wait for the end of the answer that is being printed. */
+  readonly #withdrawn: Turn[] = [];
+  #isAnswering = false;
   #lastTitle = "";
   /** Who wrote a line that has not ended yet, and where. */
   #open: { source: string; stream: NodeJS.WriteStream } | undefined;
 
+  /** A person who sent the prompt themselves need not be shown it. */
   constructor(readonly showsPrompts: boolean) {}
 
   get isAtLineStart(): boolean {
@@ -37,65 +43,83 @@ export class Printer {
     this.#write("", process.stderr, `${text}\n`, style);
   }
 
-  print(event: RunEvent): void {
-    switch (event.type) {
-      case "turn.requested":
-        if (this.showsPrompts) this.note(event.data.prompt.map(textOf).join("\n").replace(/^/gm, "> "), "bold");
+  printPlan(entries: PlanEntry[]): void {
+    for (const { status, content } of entries) this.note(`${PLAN_MARKS[status] ?? "[ ]"} ${content}`);
+  }
+
+  print(change: HistoryChange): void {
+    switch (change.type) {
+      case "turn":
+        if (change.turn.status === "withdrawn") this.#withdrawn.push(change.turn);
+        if (!this.#isAnswering || change.turn.status === "running") this.#printWithdrawn();
+        if (change.turn.status === "running") this.#beginTurn(change.turn);
         return;
-      case "message.delta": {
-        const { role, messageId, content } = event.data;
-        if (role === "agent") this.#write(`${role} ${messageId}`, process.stdout, textOf(content));
-        else this.#write(`${role} ${messageId}`, process.stderr, textOf(content), "dim");
-        return;
+      case "turn_ended":
+        if (change.turn.status === "withdrawn") return;
+        this.#isAnswering = false;
+        this.endLine();
+        return this.#printWithdrawn();
+      case "message": {
+        const { role, id } = change.item;
+        const [stream, style] = role === "agent" ? [process.stdout] : [process.stderr, "dim" as const];
+        return this.#write(`${role} ${id}`, stream, textOf(change.block), style);
       }
-      case "tool.call":
-      case "tool.update":
-      case "tool.result":
-        return this.#printTool(event);
-      case "plan.updated":
-        for (const { status, content } of event.data.entries) this.note(`${PLAN_MARKS[status] ?? "[ ]"} ${content}`);
-        return;
-      case "interaction.requested":
-        return void this.#asked.set(event.data.id, event.data);
-      case "interaction.resolved": {
-        const { id, outcome, by } = event.data;
-        const asked = this.#asked.get(id);
-        this.#asked.delete(id);
-        const question = asked && oneLine(describeQuestion(asked));
-        const subject = question && question !== this.#lastTitle ? `: ${question}` : "";
-        return this.note(`${describeOutcome(asked ?? {}, outcome)} by ${describeBy(by)}${subject}`);
+      case "tool_call":
+        return this.#printTool(change);
+      case "interaction":
+        return this.#printVerdict(change.item.interaction);
+      case "notice": {
+        const { severity, code, message } = change.item;
+        if (change.turn?.status === "withdrawn" && code === "cancelled") return;
+        return this.note(message, NOTICE_STYLES[severity]);
       }
-      case "workspace.ready":
-        if (event.data.branch) this.note(`Working in ${event.data.workdir}, on the branch ${event.data.branch}`);
-        return;
-      case "notice":
-        return this.note(event.data.message, event.data.severity === "info" ? "dim" : "yellow");
-      case "turn.ended": {
-        const { stopReason, error } = event.data;
-        if (stopReason === "end_turn") return this.endLine();
-        const cause = stopReason === "cancelled" ? "was cancelled" : `stopped early (${stopReason})`;
-        return this.note(error?.message ?? `The turn ${cause}.`, "red");
-      }
-      case "run.closed":
-        return this.note(`The run was closed by ${describeBy(event.data.by)}.`);
     }
   }
 
-  #printTool({ type, data }: EventOf<"tool.call" | "tool.update" | "tool.result">): void {
-    const id = data.toolCallId;
-    const before = this.#calls.get(id);
-    const call = foldToolCall(before, data);
-    if (type === "tool.result") this.#calls.delete(id);
-    else this.#calls.set(id, call);
+  #beginTurn(turn: Turn): void {
+    this.#isAnswering = true;
+    this.endLine();
+    if (turn.origin === "agent") this.note("The agent goes on by itself.");
+    else this.#printPrompt(turn, "bold");
+  }
 
-    if (call.title && call.title !== before?.title) {
-      this.#lastTitle = oneLine(call.title);
-      this.note(`● ${this.#lastTitle}`, "cyan");
+  #printPrompt({ prompt }: Turn, style: Style): void {
+    if (this.showsPrompts) this.note(prompt.map(textOf).join("\n").replace(/^/gm, "> "), style);
+  }
+
+  #printWithdrawn(): void {
+    for (const turn of this.#withdrawn.splice(0)) {
+      this.#printPrompt(turn, "dim");
+      const cancelled = turn.items.find(
+        (item): item is NoticeItem => item.type === "notice" && item.code === "cancelled",
+      );
+      this.note(`Never sent to the agent.${cancelled ? ` ${cancelled.message}` : ""}`, "yellow");
     }
-    if (QUIET_TOOLS.has(call.kind ?? "") && call.status !== "failed") return;
+  }
+
+  #printVerdict(interaction: Interaction): void {
+    const { outcome, by } = interaction;
+    if (!outcome || !by) return;
+    const question = oneLine(describeQuestion(interaction));
+    const subject = question === this.#lastTitle ? "" : `: ${question}`;
+    this.note(`${describeOutcome(interaction, outcome)} by ${describeBy(by)}${subject}`);
+  }
+
+  #printTool({ item: { toolCall: call }, event }: Extract<HistoryChange, { type: "tool_call" }>): void {
+    const { toolCallId: id, title } = call;
+    const before = this.#printed.get(id) ?? { output: "" };
+    const isNewTitle = event.data.title && title !== before.title;
+    if (title && isNewTitle) {
+      this.#lastTitle = oneLine(title);
+      this.note(`${call.parentToolCallId ? "  ↳" : "●"} ${this.#lastTitle}`, "cyan");
+    }
+    const appended = event.type === "tool.update" ? (event.data.appendedText ?? "") : "";
+    const output = (event.data.content ? outputOf(event.data) : before.output) + appended;
     // Appended text is not looked for in the whole output, which would take longer as that grows.
-    const appended = type === "tool.update" && !data.content ? data.appendedText : undefined;
-    this.#write(`tool ${id}`, process.stdout, appended ?? growth(before ? outputOf(before) : "", outputOf(call)));
+    const added = event.data.content ? growth(before.output, output) : appended;
+    if (event.type === "tool.result") this.#printed.delete(id);
+    else this.#printed.set(id, { title: isNewTitle ? title : before.title, output });
+    if (!QUIET_TOOLS.has(call.kind ?? "") || call.status === "failed") this.#write(`tool ${id}`, process.stdout, added);
   }
 
   #write(source: string, stream: NodeJS.WriteStream, raw: string, style?: Style): void {

@@ -29,6 +29,7 @@ export function defineRunCommands(program: Command): void {
     .action(live("run"));
   defineRemote(program, "prompt <run> [prompt]", "send a run its next prompt, and stream that turn", 'prompt 3f9c "Now add a test"')
     .option("--steer", "join the running turn where the agent allows it, instead of queueing")
+    .option("--after-failure <choice>", "run, or hold it if the turn before it fails (default: hold at a terminal, else run)", oneOf("run", "hold"))
     .option("--detach", "print the turn's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)
     .action(live("prompt"));
@@ -44,7 +45,11 @@ export function defineRunCommands(program: Command): void {
   defineRemote(program, "deny <run> [interaction]", "refuse what a run asks for", "deny 3f9c").action(interactions("deny"));
   defineRemote(program, "cancel <run>", "stop the running turn, the queue and background work; the run stays open", "cancel 3f9c")
     .option("--turn <id>", "only this turn")
+    .addOption(new Option("--task <id>", "only this background task").conflicts("turn"))
     .action(runs("cancel"));
+  defineRemote(program, "release <run>", "let the prompts run that were held after a failure", "release 3f9c")
+    .option("--turn <id>", "only this turn and those behind it")
+    .action(runs("release"));
   defineRemote(program, "close <run>", "end a run for good; its log stays readable", "close 3f9c").action(runs("close"));
   defineRemote(program, "diff <run>", "show what has changed since a run began", "diff 3f9c", "runhold diff 3f9c | git apply")
     .option("--name-status", "list the files alone")

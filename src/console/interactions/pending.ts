@@ -1,6 +1,7 @@
 /** The service's index trails a run's log by a moment, so what this page knows to be answered overrides it. */
 import { queryOptions, skipToken, useQuery } from "@tanstack/react-query";
-import type { EventOf, RunEvent } from "../../wire/events.ts";
+import { withResolution } from "../../domain/views/interactions.ts";
+import type { RunEvent } from "../../wire/events.ts";
 import type { Interaction } from "../../wire/interactions.ts";
 import type { polling } from "../data/attention.ts";
 import { cache } from "../data/client.ts";
@@ -13,10 +14,6 @@ export function keyOf({ runId, id }: Pick<Interaction, "runId" | "id">): string 
   return `${runId} ${id}`;
 }
 
-export function resolved(interaction: Interaction, { at, data }: EventOf<"interaction.resolved">): Interaction {
-  return { ...interaction, status: "resolved", resolvedAt: at, outcome: data.outcome, by: data.by };
-}
-
 export function noteAnswered(interaction: Interaction): void {
   cache.setQueryData(answered.queryKey, (known = []) => [interaction, ...known].slice(0, REMEMBERED));
 }
@@ -27,7 +24,7 @@ export function noteEvent(runId: string, event: RunEvent): void {
   const listed = cache.getQueryData(queries.pending.queryKey);
   const known = listed?.find((it) => it.runId === runId && it.id === event.data.id);
   if (event.type === "interaction.resolved") {
-    if (known) noteAnswered(resolved(known, event));
+    if (known) noteAnswered(withResolution(known, event));
   } else if (listed && !known) cache.setQueryData(queries.pending.queryKey, [event.data, ...listed]);
 }
 

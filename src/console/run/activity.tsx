@@ -1,5 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import type { BackgroundTask } from "../../wire/events.ts";
+import type { Turn } from "../../wire/history.ts";
 import type { Run } from "../../wire/runs.ts";
 import { ComputerOffline } from "../computers/offline.tsx";
 import { Blocks } from "../content/blocks.tsx";
@@ -9,52 +11,85 @@ import { useCan } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
-import type { OpenTurn } from "./timeline.ts";
+import type { Conversation } from "./entries.ts";
 
 /** The foot of the conversation: what is under way, and the prompts that wait their turn. */
-export function Activity({ run, turns }: { run: Run; turns: OpenTurn[] }): ReactNode {
-  const computers = useQuery({ ...queries.computers, ...(turns.length > 0 && polling.background) }).data;
+export function Activity({ run, conversation }: { run: Run; conversation: Conversation }): ReactNode {
+  const { status, running, waiting, background } = conversation;
+  const needsComputer = status !== "idle" && status !== "closed";
+  const computers = useQuery({ ...queries.computers, ...(needsComputer && polling.background) }).data;
   const computer = computers?.find(({ id }) => id === run.targetId);
-  const isOffline = computer?.online === false && turns.length > 0;
-  const waiting = turns.filter(({ started }) => !started);
-  const next = run.status === "queued" && !isOffline ? waiting.shift() : undefined;
+  const isOffline = computer?.online === false && needsComputer;
+  const next = status === "queued" && !isOffline ? waiting.find((turn) => turn.status === "queued") : undefined;
   return (
     <>
-      {next && <div className="prompt">{textOf(next)}</div>}
+      {next && (
+        <div className="prompt">
+          <Blocks blocks={next.prompt} verbatim />
+        </div>
+      )}
       {isOffline ? (
         <ComputerOffline computer={computer} />
       ) : (
-        (next || run.status === "running") && (
+        (next || (status === "running" && running.length > 0)) && (
           <small className="note">
             <Spinner /> {next ? "Waiting for the agent…" : "Working…"}
           </small>
         )
       )}
-      {waiting.map((turn) => (
-        <Queued key={turn.id} runId={run.id} turn={turn} />
+      {background.map((task) => (
+        <Task key={task.id} runId={run.id} task={task} />
       ))}
+      {waiting.map((turn) => turn !== next && <Waiting key={turn.id} runId={run.id} turn={turn} />)}
     </>
   );
 }
 
-function textOf({ prompt }: OpenTurn): ReactNode {
-  return prompt?.role === "user" ? <Blocks blocks={prompt.content} verbatim /> : "An earlier prompt";
+function Task({ runId, task }: { runId: string; task: BackgroundTask }): ReactNode {
+  const stop = useAction(() => api.cancelRun({ id: runId, taskId: task.id }));
+  return (
+    <>
+      <div className="note background-task">
+        <Spinner />
+        <span className="clip">
+          {task.kind === "agent" ? "Sub-agent" : "In the background"}: {task.title}
+        </span>
+        {useCan("run_write") && (
+          <Button tone="quiet" aria-label={`Stop ${task.title}`} busy={stop.isPending} onClick={() => stop.mutate()}>
+            Stop
+          </Button>
+        )}
+      </div>
+      <Problem error={stop.error} />
+    </>
+  );
 }
 
-function Queued({ runId, turn }: { runId: string; turn: OpenTurn }): ReactNode {
+function Waiting({ runId, turn }: { runId: string; turn: Turn }): ReactNode {
   const withdraw = useAction(() => api.cancelRun({ id: runId, turnId: turn.id }));
+  const release = useAction(() => api.releaseTurn({ id: runId, turnId: turn.id }));
+  const mayChange = useCan("run_write");
+  const isHeld = turn.status === "held";
   return (
     <div className="queued">
-      <div className="prompt">{textOf(turn)}</div>
-      <small>
-        Queued
-        {useCan("run_write") && (
+      <div className="prompt">
+        <Blocks blocks={turn.prompt} verbatim />
+      </div>
+      <small className="prompt-label">
+        {isHeld ? "Held" : "Queued"}
+        {turn.abridged && " (first words only)"}
+        {mayChange && isHeld && (
+          <Button tone="quiet" busy={release.isPending} onClick={() => release.mutate()}>
+            Release
+          </Button>
+        )}
+        {mayChange && (
           <Button tone="quiet" busy={withdraw.isPending} onClick={() => withdraw.mutate()}>
             Withdraw
           </Button>
         )}
       </small>
-      <Problem error={withdraw.error} />
+      <Problem error={withdraw.error ?? release.error} />
     </div>
   );
 }

@@ -7,10 +7,10 @@ import { QuestionCard } from "../interactions/question-card.tsx";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/states.tsx";
 import { Activity } from "./activity.tsx";
+import type { Conversation, Entry } from "./entries.ts";
 import { EntryView } from "./entry.tsx";
 import { useReadingPosition } from "./reading-position.ts";
 import { RunFooter } from "./run-footer.tsx";
-import type { Conversation, Entry } from "./timeline.ts";
 import "./conversation.css";
 
 /** The page holds this many entries while it follows, and this many more for each step back. */
@@ -24,7 +24,7 @@ interface ConversationProps {
 }
 
 export function ConversationView({ run, conversation, loadEarlier }: ConversationProps): ReactNode {
-  const { entries, pending, turns } = conversation;
+  const { entries, pending, waiting } = conversation;
   const { scroller, following, follow } = useReadingPosition();
   const { shown, showMore } = useShown(entries, following);
   const fromNotification = useSearchParams()[0].get("interaction");
@@ -36,7 +36,7 @@ export function ConversationView({ run, conversation, loadEarlier }: Conversatio
   // A call that waits for approval is shown once, as the question.
   const asked = new Set(pending.map(({ toolCall }) => toolCall?.toolCallId));
   const isAsked = (entry: Entry): boolean =>
-    "message" in entry && entry.message.role === "tool" && asked.has(entry.message.id);
+    "item" in entry && entry.item.type === "tool_call" && asked.has(entry.item.toolCall.toolCallId);
   return (
     <>
       <div className="conversation">
@@ -48,10 +48,10 @@ export function ConversationView({ run, conversation, loadEarlier }: Conversatio
               </Button>
             )}
             <Problem error={earlier.error} />
-            {entries.length + turns.length === 0 && !loadEarlier && (
+            {entries.length + waiting.length === 0 && !loadEarlier && (
               <p className="placeholder">Nothing has been said yet. Send the first prompt below.</p>
             )}
-            {shown.map((entry) => !isAsked(entry) && <EntryView key={entry.seq} {...entry} workdir={run.workdir} />)}
+            {shown.map((entry) => !isAsked(entry) && <EntryView key={entry.id} {...entry} workdir={run.workdir} />)}
             <div className="questions" tabIndex={-1}>
               {pending.map((interaction) => (
                 <QuestionCard
@@ -62,7 +62,7 @@ export function ConversationView({ run, conversation, loadEarlier }: Conversatio
                 />
               ))}
             </div>
-            <Activity run={run} turns={turns} />
+            <Activity run={run} conversation={conversation} />
           </div>
         </section>
         {!following && (
@@ -78,15 +78,20 @@ export function ConversationView({ run, conversation, loadEarlier }: Conversatio
 
 /** Old entries leave the page only while it follows the end, so that nothing moves under a reader. */
 function useShown(entries: Entry[], following: boolean): { shown: Entry[]; showMore(): void } {
-  const [first, setFirst] = useState<{ seq: number; before: number }>();
-  const start = first ? entries.findIndex(({ seq }) => seq >= first.seq) - first.before : entries.length - PAGE_ENTRIES;
+  const [first, setFirst] = useState<{ id?: string; before: number }>();
+  const start = first ? entries.findIndex(({ id }) => id === first.id) - first.before : entries.length - PAGE_ENTRIES;
   const shown = entries.slice(Math.max(0, start));
-  const seq = shown[0]?.seq ?? 0;
+  // A long turn's opening is shown above its latest part, and moves up when an earlier part is loaded. An item stays.
+  const id = shown.find((entry) => "item" in entry)?.id;
+  const above = Math.max(
+    0,
+    shown.findIndex((entry) => entry.id === id),
+  );
   const [wasFollowing, setWasFollowing] = useState(following);
   if (following !== wasFollowing) {
     setWasFollowing(following);
     if (following) setFirst(undefined);
-    else setFirst(first ?? { seq, before: 0 });
+    else setFirst(first ?? { id, before: above });
   }
-  return { shown, showMore: () => setFirst({ seq, before: PAGE_ENTRIES }) };
+  return { shown, showMore: () => setFirst({ id, before: above + PAGE_ENTRIES }) };
 }

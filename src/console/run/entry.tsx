@@ -1,33 +1,70 @@
-import { Brain, Info } from "lucide-react";
+import { Brain, CornerDownRight, Info } from "lucide-react";
 import { memo, type ReactNode } from "react";
-import type { Message } from "../../wire/runs.ts";
+import type { MessageItem, NoticeItem, Turn, TurnItem } from "../../wire/history.ts";
 import { Blocks } from "../content/blocks.tsx";
 import { ToolData } from "../content/tool-contents.tsx";
 import { Verdict } from "../interactions/verdict.tsx";
 import { Callout } from "../ui/callout.tsx";
-import type { Note } from "./notes.ts";
+import type { Entry } from "./entries.ts";
 import { Step } from "./step.tsx";
-import type { Entry } from "./timeline.ts";
 import { ToolStep } from "./tool-step.tsx";
 
 type Workdir = { workdir?: string | null };
 
 /** Only the entry that is growing is rendered again. */
 export const EntryView = memo(function EntryView(entry: Entry & Workdir): ReactNode {
-  const { workdir } = entry;
   return (
     <div className="entry">
-      {"message" in entry && <MessageView message={entry.message} workdir={workdir} />}
-      {"verdict" in entry && <Verdict interaction={entry.verdict} workdir={workdir} />}
-      {"note" in entry && <NoteView {...entry.note} />}
+      {"item" in entry ? <ItemView item={entry.item} workdir={entry.workdir} /> : <Opening {...entry} />}
     </div>
   );
 });
 
-function MessageView({ message, workdir }: { message: Message } & Workdir): ReactNode {
+function Opening({
+  origin,
+  status,
+  prompt,
+  steered,
+}: Pick<Turn, "origin" | "status" | "prompt" | "steered">): ReactNode {
+  if (origin === "agent") {
+    return (
+      <p className="note">
+        <CornerDownRight /> The agent went on by itself
+      </p>
+    );
+  }
+  const isUnsent = status === "withdrawn";
+  return (
+    <div className={isUnsent ? "unsent" : undefined}>
+      <div className="prompt">
+        <Blocks blocks={prompt} verbatim />
+      </div>
+      {(isUnsent || steered) && <small className="prompt-label">{isUnsent ? "Never sent" : "Steer"}</small>}
+    </div>
+  );
+}
+
+const ItemView = memo(function ItemView({ item, workdir }: { item: TurnItem } & Workdir): ReactNode {
+  switch (item.type) {
+    case "message":
+      return <MessageView message={item} />;
+    case "tool_call":
+      return (
+        <ToolStep item={item} workdir={workdir}>
+          {item.steps?.map((step) => (
+            <ItemView key={step.seq} item={step} workdir={workdir} />
+          ))}
+        </ToolStep>
+      );
+    case "interaction":
+      return <Verdict interaction={item.interaction} workdir={workdir} />;
+    case "notice":
+      return <NoticeView notice={item} />;
+  }
+});
+
+function MessageView({ message }: { message: MessageItem }): ReactNode {
   switch (message.role) {
-    case "tool":
-      return <ToolStep call={message.toolCall} workdir={workdir} />;
     case "user":
       return (
         <div className="prompt">
@@ -51,19 +88,19 @@ function MessageView({ message, workdir }: { message: Message } & Workdir): Reac
   }
 }
 
-function NoteView({ tone, text, output }: Note): ReactNode {
-  if (output) {
+function NoticeView({ notice: { severity, message, detail } }: { notice: NoticeItem }): ReactNode {
+  if (detail) {
     return (
-      <Step icon={Info} title={text}>
-        <ToolData value={output} />
+      <Step icon={Info} title={message}>
+        <ToolData value={detail} />
       </Step>
     );
   }
-  if (tone) return <Callout tone={tone}>{text}</Callout>;
+  if (severity !== "info") return <Callout tone={severity}>{message}</Callout>;
   return (
     <div className="note">
       <Info />
-      <p>{text}</p>
+      <p>{message}</p>
     </div>
   );
 }

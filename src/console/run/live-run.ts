@@ -1,22 +1,27 @@
-import { listAll } from "../../client/api.ts";
 import { followEvents } from "../../client/events.ts";
+import { openHistory } from "../../client/history.ts";
+import { History } from "../../domain/history/history.ts";
+import { NO_SESSION, type SessionState, sessionChange } from "../../domain/run/session.ts";
 import type { EventType, RunEvent } from "../../wire/events.ts";
 import type { Run } from "../../wire/runs.ts";
 import { api, cache, hasCode, noticeSignOut, refresh } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { noteEvent } from "../interactions/pending.ts";
-import { type Conversation, type Snapshot, Timeline } from "./timeline.ts";
+import { type Conversation, conversationOf } from "./entries.ts";
 
-/** A run opens with this many of its last events, so opening costs the same at any length. */
-const PAGE_EVENTS = 1000;
-
-/** After these, the run's title, directory or usage is read again. */
-const CHANGES_RUN = new Set<EventType>(["run.updated", "session.titled", "workspace.ready", "turn.ended"]);
+/** After these, the run is read again, for its title, directory, usage and status. */
+const CHANGES_RUN = new Set<EventType>([
+  "run.updated",
+  "session.titled",
+  "workspace.ready",
+  "turn.ended",
+  "turn.released",
+  "background.started",
+  "background.ended",
+]);
 
 /** During a turn, usage is read again at most this often. */
 const USAGE_LAG_MS = 15_000;
-
-const NO_RUNTIME: Snapshot["runtime"] = { configOptions: [], availableCommands: [], plan: [], turns: [] };
 
 export interface LiveState {
   conversation?: Conversation;
@@ -25,14 +30,17 @@ export interface LiveState {
   error?: unknown;
 }
 
-/** The end of one run's log, kept current. A store for `useSyncExternalStore`. */
+/** The end of one run's history, kept current. A store for `useSyncExternalStore`. */
 export class LiveRun {
   readonly #id: string;
   readonly #listeners = new Set<() => void>();
   #state: LiveState = {};
-  #events: RunEvent[] = [];
-  #snapshot: Snapshot = { runtime: NO_RUNTIME, pending: [] };
-  #timeline = new Timeline(this.#snapshot);
+  #history = new History();
+  #session: SessionState = NO_SESSION;
+  /** Zero until the run is opened. */
+  #lastSeq = 0;
+  /** The cursor of the page before those that are loaded. */
+  #earlier: string | null = null;
 
   constructor(id: string) {
     this.#id = id;
@@ -49,9 +57,9 @@ export class LiveRun {
   async follow(signal: AbortSignal): Promise<void> {
     try {
       this.#publish({ error: undefined });
-      if (this.#events.length === 0) await this.#open(signal);
+      if (this.#lastSeq === 0) await this.#open(signal);
       if (this.#state.conversation?.status === "closed") return;
-      const after = this.#events.at(-1)?.seq;
+      const after = this.#lastSeq;
       const onConnection = (connected: boolean): void => this.#noteConnection(connected);
       for await (const events of followEvents(api.connection, this.#id, { after, signal, onConnection }))
         this.#append(events);
@@ -62,46 +70,43 @@ export class LiveRun {
   }
 
   async loadEarlier(): Promise<void> {
-    const earlier = await this.#pageThrough((this.#events[0]?.seq ?? 1) - 1);
-    this.#refold([...earlier, ...this.#events]);
+    const cursor = this.#earlier;
+    if (!cursor) return;
+    const { items, next } = await api.listTurns({ id: this.#id, cursor });
+    if (cursor !== this.#earlier) return;
+    this.#history = this.#history.withEarlier(items.reverse());
+    this.#earlier = next;
+    this.#show();
   }
 
   async #open(signal: AbortSignal): Promise<void> {
     const id = this.#id;
-    const { lastSeq } = await cache.fetchQuery({ ...queries.run(id), staleTime: 0 });
-    const [events, runtime, pending] = await Promise.all([
-      this.#pageThrough(lastSeq),
-      // Somebody may see a run and not reach its computer.
-      api
-        .getRuntime({ id })
-        .catch((error) => (hasCode(error, "forbidden", "missing_scope") ? NO_RUNTIME : Promise.reject(error))),
-      listAll((page) => api.listRunInteractions({ id, status: "pending", ...page })),
+    const [{ history, page }] = await Promise.all([
+      openHistory(api, id),
+      cache.fetchQuery({ ...queries.run(id), staleTime: 0 }),
     ]);
+    // This is read after the page, so that the events which follow the page cover whatever it misses.
+    const { configOptions, availableCommands, plan } = await api
+      .getRuntime({ id })
+      // Somebody may see a run and not reach its computer.
+      .catch((error) => (hasCode(error, "forbidden", "missing_scope") ? NO_SESSION : Promise.reject(error)));
     signal.throwIfAborted();
-    this.#snapshot = { runtime, pending };
-    this.#refold(events);
+    this.#session = { configOptions, availableCommands, plan };
+    this.#history = history;
+    this.#lastSeq = page.lastSeq;
+    this.#earlier = page.next;
+    this.#show();
   }
 
-  /** `seq` has no gaps, so a page can be counted back from any event. Large events split it into several. */
-  async #pageThrough(last: number): Promise<RunEvent[]> {
-    const events: RunEvent[] = [];
-    for (let after = Math.max(0, last - PAGE_EVENTS); after < last; after = events.at(-1)?.seq ?? last) {
-      events.push(...(await api.listEvents({ id: this.#id, after, limit: last - after })).items);
-    }
-    return events;
-  }
-
-  #refold(events: RunEvent[]): void {
-    this.#events = events;
-    this.#timeline = new Timeline(this.#snapshot);
-    for (const event of events) this.#timeline.add(event);
-    this.#publish({ conversation: this.#timeline.view(), hasEarlier: events[0]?.seq !== 1 });
+  #show(): void {
+    this.#publish({ conversation: conversationOf(this.#history, this.#session), hasEarlier: this.#earlier !== null });
   }
 
   #append(events: RunEvent[]): void {
     for (const event of events) {
-      this.#events.push(event);
-      this.#timeline.add(event);
+      this.#lastSeq = event.seq;
+      this.#history.add(event);
+      this.#session = { ...this.#session, ...sessionChange(this.#session, event) };
       noteEvent(this.#id, event);
     }
     const run = queries.run(this.#id);
@@ -111,7 +116,7 @@ export class LiveRun {
     else if (events.some(({ type }) => type === "usage.updated"))
       cache.prefetchQuery({ ...run, staleTime: USAGE_LAG_MS });
     if (events.some(({ type }) => type === "turn.ended")) refresh(queries.diff(this.#id));
-    this.#publish({ conversation: this.#timeline.view() });
+    this.#show();
   }
 
   #noteConnection(connected: boolean): void {

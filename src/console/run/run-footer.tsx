@@ -10,8 +10,8 @@ import { api, useAction } from "../data/client.ts";
 import { useCan } from "../data/me.ts";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/states.tsx";
+import type { Conversation } from "./entries.ts";
 import { Plan } from "./plan.tsx";
-import type { Conversation } from "./timeline.ts";
 
 interface RunFooterProps {
   run: Run;
@@ -40,12 +40,15 @@ export function RunFooter(props: RunFooterProps): ReactNode {
 function Prompter({ run: { id, agent }, conversation, onSent }: RunFooterProps): ReactNode {
   const draft = useDraft(id);
   const send = useAction(async (steer?: boolean) => {
-    await draft.send((prompt, idempotencyKey) => api.createTurn({ id, prompt, steer }, { idempotencyKey }));
+    await draft.send((prompt, idempotencyKey) =>
+      api.createTurn({ id, prompt, steer, afterFailure: "hold" }, { idempotencyKey }),
+    );
     onSent();
   });
   const stop = useAction(() => api.cancelRun({ id }));
   const configure = useAction((choice: { optionId: string; value: ConfigValue }) => api.setConfig({ id, ...choice }));
-  const isBusy = conversation.turns.length > 0;
+  const { running, waiting, status } = conversation;
+  const isBusy = running.length > 0 || waiting.some((turn) => turn.status === "queued");
   const busy = send.isPending;
 
   return (
@@ -63,7 +66,9 @@ function Prompter({ run: { id, agent }, conversation, onSent }: RunFooterProps):
           />
         }
       >
-        {isBusy && <Button icon={Square} title="Stop" busy={stop.isPending} onClick={() => stop.mutate()} />}
+        {(isBusy || status === "running") && (
+          <Button icon={Square} title="Stop" busy={stop.isPending} onClick={() => stop.mutate()} />
+        )}
         {isBusy && !draft.isEmpty && (
           <>
             <Button title="Give it to the agent during this turn" busy={busy} onClick={() => send.mutate(true)}>

@@ -12,7 +12,8 @@ import {
 } from "lucide-react";
 import type { ReactNode } from "react";
 import { actionOf } from "../../domain/policy/action.ts";
-import type { ToolCall } from "../../wire/content.ts";
+import { isFinished } from "../../domain/views/tool-calls.ts";
+import type { ToolCallItem } from "../../wire/history.ts";
 import { ToolContents, ToolData } from "../content/tool-contents.tsx";
 import { revealHidden, withinWorkdir } from "../ui/format.ts";
 import { Spinner } from "../ui/states.tsx";
@@ -32,24 +33,40 @@ const ICONS = new Map<unknown, LucideIcon>([
 const TITLE_LENGTH = 300;
 const FITS_A_PHONE = 32;
 
-export function ToolStep({ call, workdir }: { call: ToolCall; workdir?: string | null }): ReactNode {
-  const { kind, status, content } = call;
+interface ToolStepProps {
+  item: ToolCallItem;
+  workdir?: string | null;
+  /** The steps of the sub-agent that the call started. */
+  children?: ReactNode;
+}
+
+function markOf({ toolCall, cancelled, continues }: ToolCallItem): ReactNode {
+  if (continues) return <span>Goes on below</span>;
+  if (cancelled) return <span>Cancelled</span>;
+  if (!isFinished(toolCall)) return <Spinner />;
+  return toolCall.status === "failed" && <span className="failed">Failed</span>;
+}
+
+export function ToolStep({ item, workdir, children }: ToolStepProps): ReactNode {
+  const call = item.toolCall;
+  const { kind, content } = call;
   const { command } = actionOf(call);
   const title = withinWorkdir((call.title ?? command ?? "Tool call").slice(0, TITLE_LENGTH), workdir);
-  const isOver = status === "completed" || status === "failed";
+
   // What changed, and what a command printed, is what a reviewer came for.
-  const isTelling = content?.some(({ type }) => type === "diff" || kind === "execute");
+  const isTelling = Boolean(item.steps) || content?.some(({ type }) => type === "diff" || kind === "execute");
   const titleSaysAll = command === title && title.length <= FITS_A_PHONE && !title.includes("\n");
   return (
     <Step
       icon={ICONS.get(kind) ?? Wrench}
       title={<span className={kind === "execute" ? "mono" : undefined}>{title}</span>}
-      mark={isOver ? status === "failed" && <span className="failed">Failed</span> : <Spinner />}
+      mark={markOf(item)}
       unfolded={isTelling}
     >
       {command && !titleSaysAll && <pre className="output command">{revealHidden(command)}</pre>}
+      {children && <div className="sub-steps">{children}</div>}
       <ToolContents call={call} workdir={workdir} />
-      {!content?.length && (
+      {!content?.length && !children && (
         <>
           {command === undefined && <ToolData value={call.rawInput} />}
           <ToolData value={call.rawOutput} />

@@ -15,6 +15,7 @@ import { ShownOnce } from "./shown-once.tsx";
 const EVENTS: Record<WebhookEvent, string> = {
   "interaction.requested": "An agent asks for an approval or an answer",
   "turn.ended": "A turn finishes, fails or is cancelled",
+  "background.ended": "A sub-agent or a background command ends",
 };
 
 export function Webhooks(): ReactNode {

@@ -19,9 +19,11 @@ export function toolCallFor(client: ClientCapabilities, paths: PathMap, call: To
     if (item.type === "diff" && item.path !== undefined) return [{ ...item, path: paths.path(item.path) }];
     return item.type === "session" && client.subagents ? [item] : [];
   };
+  const { parentToolCallId, title, _meta } = call;
   return {
     toolCallId: call.toolCallId,
-    title: call.title ?? undefined,
+    // ACP cannot nest calls, so a sub-agent's step is marked as one.
+    title: title && parentToolCallId ? `↳ ${title}` : (title ?? undefined),
     name: call.name ?? undefined,
     kind: call.kind ? (KINDS.has(call.kind) ? call.kind : "other") : undefined,
     status: call.status && STATUSES.has(call.status) ? call.status : undefined,
@@ -29,6 +31,6 @@ export function toolCallFor(client: ClientCapabilities, paths: PathMap, call: To
     locations: call.locations?.map((location) => ({ ...location, path: paths.path(location.path) })),
     rawInput: call.rawInput,
     rawOutput: call.rawOutput,
-    _meta: call._meta,
+    _meta: parentToolCallId ? Object.assign({}, _meta, { runhold: { parentToolCallId } }) : _meta,
   };
 }

@@ -1,9 +1,12 @@
-/** The log as ACP `session/update`s, filtered by what one client has said that it understands. */
+/** The history as ACP `session/update`s, filtered by what one client has said that it understands. */
 import * as z from "zod";
 import type { ClientCapabilities } from "../../wire/acp.ts";
 import type { ConfigOption, ContentBlock, ToolCall } from "../../wire/content.ts";
 import type { DataOf, EventOf, RunEvent } from "../../wire/events.ts";
+import type { Turn } from "../../wire/history.ts";
 import { KiB } from "../../wire/limits.ts";
+import { agentTurn, History, type HistoryChange } from "../history/history.ts";
+import type { ToolEvent } from "../history/items.ts";
 import { outputOf, textContent } from "../views/tool-calls.ts";
 import { modesIn, optionsFor } from "./handshake.ts";
 import type { PathMap } from "./paths.ts";
@@ -27,6 +30,10 @@ export interface Viewer {
   awaits(turnId: string): boolean;
   /** The end of each unfinished tool call's output. ACP can replace content, but not add to it. */
   outputs: Map<string, string>;
+  /** The request of each turn that starts in these events, unless the client has it already. */
+  requests: Map<string, EventOf<"turn.requested">>;
+  /** The steer that the agent's output goes under, while there is one. `updatesFor` keeps it current. */
+  steerId?: string;
 }
 
 /** How much of a tool's output is shown while it grows. Its result has the whole. */
@@ -35,19 +42,28 @@ export const OUTPUT_TAIL = 64 * KiB;
 const CHUNKS = { agent: "agent_message_chunk", thought: "agent_thought_chunk", user: "user_message_chunk" };
 
 export function updatesFor(viewer: Viewer, events: RunEvent[]): Update[] {
+  const history = historyBefore(viewer, events);
   const updates: Update[] = [];
   let outputOnly: Update | undefined;
   for (const event of events) {
+    const changes = history.add(event);
     // Of the updates that only add output to one call, a client needs just the last.
     const onlyAdds = event.type === "tool.update" && event.data.appendedText && Object.keys(event.data).length === 2;
     if (onlyAdds && outputOnly?.toolCallId === event.data.toolCallId) updates.pop();
     const last = updates.at(-1);
     // A call that came finished is a call and a result in the log, and one update again here.
     if (event.type === "tool.result" && isFinishedCall(last, event.data)) addResult(last, toolUpdate(viewer, event));
-    else updates.push(...translate(viewer, event));
+    else if (changes.length === 0) updates.push(...sessionUpdates(viewer, event));
+    else for (const change of changes) updates.push(...render(viewer, change, event));
     outputOnly = onlyAdds ? updates.at(-1) : undefined;
   }
+  viewer.steerId = history.running.findLast(({ steered }) => steered)?.id;
   return updates;
+}
+
+function historyBefore({ steerId, requests }: Viewer, [first]: RunEvent[]): History {
+  const steer = first && steerId ? agentTurn({ ...first, turnId: steerId }, "running") : undefined;
+  return new History({ turns: steer ? [{ ...steer, steered: true }] : [], findRequest: (id) => requests.get(id) });
 }
 
 function isFinishedCall(update: Update | undefined, { toolCallId, status }: ToolCall): update is Update {
@@ -59,21 +75,44 @@ function addResult(call: Update, { content, rawOutput }: Update): void {
   call.rawOutput = rawOutput ?? call.rawOutput;
 }
 
-function translate(viewer: Viewer, event: RunEvent): Update[] {
+function render(viewer: Viewer, change: HistoryChange, event: RunEvent): Update[] {
+  const isReplay = event.seq <= viewer.replayThrough;
+  switch (change.type) {
+    case "turn":
+      return promptChunks(viewer, change.turn, isReplay);
+    case "message": {
+      const { turn, item, block } = change;
+      // An editor adds a chunk to the message that has its id, which after a steer would be above the steer.
+      const messageId = turn.steered ? `${item.id}~${turn.id}` : item.id;
+      const _meta = event.type === "message.delta" ? event.data._meta : undefined;
+      return chunk(viewer, { role: item.role, messageId, content: block, _meta });
+    }
+    case "tool_call":
+      return [toolUpdate(viewer, change.event)];
+    case "notice": {
+      // The reply to its own prompt tells a client how that turn ended.
+      const isInReply = event.type === "turn.ended" && !isReplay && viewer.awaits(event.turnId ?? "");
+      const isShown = event.type === "notice" || matters(change.item);
+      return isShown && !isInReply ? noticeUpdates(viewer.client, change.item, `notice-${event.seq}`, isReplay) : [];
+    }
+    // A question is put to the client as a request, and only while it is open.
+    case "interaction":
+    case "turn_ended":
+      return [];
+  }
+}
+
+/** ACP cannot mark a prompt as never sent, so a withdrawn one is left out. A client shows its own prompts itself. */
+function promptChunks(viewer: Viewer, { id, status, prompt }: Turn, isReplay: boolean): Update[] {
+  const isOwn = !isReplay && viewer.requests.get(id)?.data.clientId === viewer.clientId;
+  if (status === "withdrawn" || isOwn) return [];
+  return prompt.flatMap((content) => chunk(viewer, { role: "user", messageId: id, content }));
+}
+
+/** The updates for what is no part of the history. */
+function sessionUpdates(viewer: Viewer, event: RunEvent): Update[] {
   const isReplay = event.seq <= viewer.replayThrough;
   switch (event.type) {
-    case "message.delta":
-      return chunk(viewer, event.data);
-    case "turn.requested": {
-      if (!isReplay && event.data.clientId === viewer.clientId) return [];
-      return event.data.prompt.flatMap((content) =>
-        chunk(viewer, { role: "user", messageId: event.turnId ?? "", content }),
-      );
-    }
-    case "tool.call":
-    case "tool.update":
-    case "tool.result":
-      return [toolUpdate(viewer, event)];
     case "plan.updated":
       return [{ sessionUpdate: "plan", entries: event.data.entries, _meta: event.data._meta }];
     case "commands.updated":
@@ -86,13 +125,6 @@ function translate(viewer: Viewer, event: RunEvent): Update[] {
       return viewer.sessionInfo && !isReplay
         ? [{ sessionUpdate: "session_info_update", _meta: { runhold: event.data } }]
         : [];
-    case "notice":
-      return noticeUpdates(viewer.client, event.data, `notice-${event.seq}`, isReplay);
-    case "turn.ended": {
-      const { error } = event.data;
-      if (!error || (!isReplay && viewer.awaits(event.turnId ?? ""))) return [];
-      return noticeUpdates(viewer.client, { ...error, severity: "error" }, `notice-${event.seq}`, isReplay);
-    }
     case "agent.update":
       return optionalUpdate(viewer.client, event.data.update);
     default:
@@ -106,10 +138,7 @@ function chunk({ paths }: Viewer, { role, messageId, content, _meta }: DataOf<"m
     : [];
 }
 
-function toolUpdate(
-  { client, paths, outputs }: Viewer,
-  event: EventOf<"tool.call" | "tool.update" | "tool.result">,
-): Update {
+function toolUpdate({ client, paths, outputs }: Viewer, event: ToolEvent): Update {
   const call = toolCallFor(client, paths, event.data);
   const id = call.toolCallId;
   if (event.type === "tool.call" || event.data.content) outputs.set(id, outputOf(event.data).slice(-OUTPUT_TAIL));
@@ -137,6 +166,13 @@ export function optionUpdates(client: ClientCapabilities, options: ConfigOption[
   ];
 }
 
+const TELLING_CODES = new Set(["primary_changed", "background_ended"]);
+
+/** Whether a notice is worth a place in the conversation. */
+function matters({ severity, code }: DataOf<"notice">): boolean {
+  return severity !== "info" || TELLING_CODES.has(code);
+}
+
 /**
  * ACP's notices are live only, and few clients take them. Elsewhere one that matters is shown as a thought:
  * every client has those, and they are never mistaken for the agent's reply.
@@ -147,9 +183,9 @@ export function noticeUpdates(
   messageId: string,
   isReplay = false,
 ): Update[] {
-  const { severity, message, code } = notice;
+  const { severity, message } = notice;
   if (client.session?.notices && !isReplay) return [{ sessionUpdate: "notice", severity, title: message }];
-  if (severity === "info" && code !== "primary_changed") return [];
+  if (!matters(notice)) return [];
   const content: ContentBlock = { type: "text", text: `Runhold: ${message}\n` };
   return [{ sessionUpdate: CHUNKS.thought, messageId, content }];
 }

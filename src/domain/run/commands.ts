@@ -19,6 +19,7 @@ export interface PromptCommand {
 export interface CancelCommand {
   type: "cancel";
   turnId?: string;
+  taskId?: string;
   by: By;
 }
 
@@ -62,6 +63,7 @@ export type Command =
 
 /** The events that begin and end a turn. A turn that the agent began by itself has no request. */
 export interface TurnEvents {
+  first: Pick<EventOf<"turn.requested" | "turn.started">, "seq" | "at" | "turnId">;
   requested?: EventOf<"turn.requested">;
   ended?: EventOf<"turn.ended">;
 }

@@ -1,6 +1,6 @@
 import { type Schema, Validator } from "@cfworker/json-schema";
 import { accept, type Result, refuse, unwrap } from "../../wire/errors.ts";
-import type { EventBody, EventOf } from "../../wire/events.ts";
+import type { EventBody } from "../../wire/events.ts";
 import type { Answer, By, Interaction, Question } from "../../wire/interactions.ts";
 import { actionOf } from "../policy/action.ts";
 import { judge } from "../policy/judge.ts";
@@ -67,8 +67,4 @@ export function ask(run: RunState, question: Question, turnId: string | undefine
   if (question.kind !== "permission" || !question.toolCall || rules.length === 0) return [requested];
   const { decision, rule } = judge(rules, actionOf(question.toolCall), workdirOf(run) ?? "/");
   return decision === "ask" ? [requested] : [requested, ...settle(interaction, decision, { via: "policy", rule })];
-}
-
-export function withResolution(interaction: Interaction, { at, data }: EventOf<"interaction.resolved">): Interaction {
-  return { ...interaction, status: "resolved", resolvedAt: at, outcome: data.outcome, by: data.by };
 }

@@ -42,13 +42,13 @@ export function reconcile(log: RunLog, before: RunState, held: Ready): RunDown[]
 /** What the service remembers of one socket. */
 export interface LinkMemory {
   ready: boolean;
-  /** The keys of the standing orders that it has had. */
+  /** The keys of the repeatable orders that it has had. */
   sent: string[];
 }
 
 export const NEW_LINK: LinkMemory = { ready: false, sent: [] };
 
-/** The orders that these events give or make due, and the standing orders that the socket will then have had. */
+/** The orders that these events give or make due, and the repeatable orders that the socket will then have had. */
 export function ordersDue(
   log: RunLog,
   run: RunState,
@@ -56,13 +56,13 @@ export function ordersDue(
   events: RunEvent[],
   mcpToken: () => string,
 ): { orders: RunDown[]; sent: string[] } {
-  const standing = ready ? standingOrders(log, run, mcpToken) : [];
+  const due = ready ? dueOrders(log, run, mcpToken) : [];
   return {
     orders: [
       ...events.flatMap((event) => orderIn(event, ready) ?? []),
-      ...standing.filter(({ key }) => !sent.includes(key)).map(({ build }) => build()),
+      ...due.filter(({ key }) => !sent.includes(key)).map(({ build }) => build()),
     ],
-    sent: standing.map(({ key }) => key),
+    sent: due.map(({ key }) => key),
   };
 }
 
@@ -88,15 +88,15 @@ function orderIn(event: RunEvent, ready: boolean): RunDown | undefined {
 }
 
 /** An order that stands until the log shows it carried out. Its key tells whether a socket has had it. */
-interface StandingOrder {
+interface DueOrder {
   key: string;
   build(): Order;
 }
 
 /** The queue stays here, where it can be cancelled: the computer gets one turn at a time, and those that steer it. */
-function standingOrders(log: RunLog, run: RunState, mcpToken: () => string): StandingOrder[] {
+function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder[] {
   const attempt = currentAttempt(run);
-  const orders: StandingOrder[] = [];
+  const orders: DueOrder[] = [];
   if (wantsAgent(run) && !run.live) {
     orders.push({
       key: `start ${attempt}`,

@@ -1,9 +1,10 @@
 import { accept, type Result, refuse } from "../../wire/errors.ts";
 import type { EventBody, RunCreated, RunEvent } from "../../wire/events.ts";
 import type { Interaction } from "../../wire/interactions.ts";
+import { FIRST_SECTION, type Section } from "../history/section.ts";
+import { withResolution } from "../views/interactions.ts";
 import type { Command, DecisionContext, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
-import { withResolution } from "./interactions.ts";
 import { reduce } from "./reduce.ts";
 import { type Checkpoint, fromCheckpoint, type RunState, toCheckpoint } from "./state.ts";
 
@@ -13,16 +14,27 @@ export interface Producer {
   position: number;
 }
 
-/** Where a turn or an interaction begins and ends in the log. */
+/** Where a turn, an interaction or a background task begins and ends in the log. */
 export interface Span {
   opened: number;
   closed: number | null;
 }
 
+/** What one write adds: events, and the sections of history that begin among them. */
+export interface Appended {
+  events: RunEvent[];
+  sections: Section[];
+}
+
 export interface LogStore {
   /** Stores the events and the producer's position together, or not at all. `checkpoint` is called if one is due. */
-  append(events: RunEvent[], producer: Producer, checkpoint: () => Checkpoint): void;
-  eventsAfter(seq: number): Iterable<RunEvent>;
+  append(appended: Appended, producer: Producer, checkpoint: () => Checkpoint): void;
+  eventsAfter(seq: number, through?: number): Iterable<RunEvent>;
+  /** A section that is stored already is passed over. */
+  saveSections(sections: Section[]): void;
+  /** The last stored section that begins at or before `seq`, and the first that begins after it. */
+  sectionAt(seq: number): Section | undefined;
+  sectionAfter(seq: number): Section | undefined;
   span(kind: "turn" | "interaction", id: string): Span | undefined;
   producer(): Producer | undefined;
   checkpoint(): Checkpoint | undefined;
@@ -50,7 +62,9 @@ export class RunLog {
     const checkpoint = store.checkpoint();
     const restored = checkpoint && fromCheckpoint(checkpoint);
     this.#state = restored;
-    for (const event of store.eventsAfter(this.#state?.lastSeq ?? 0)) this.#state = reduce(this.#state, event);
+    const sections: Section[] = [];
+    for (const event of store.eventsAfter(restored?.lastSeq ?? 0)) this.#state = apply(this.#state, event, sections);
+    store.saveSections(sections);
     // A checkpoint of another version is replaced now. Otherwise an idle run would replay its whole log at every wake.
     if (checkpoint && !restored && this.#state) store.saveCheckpoint(toCheckpoint(this.#state));
   }
@@ -83,6 +97,7 @@ export class RunLog {
       findTurn: (id) => this.turn(id),
       findInteraction: (id) => this.interaction(id),
     };
+    const sections: Section[] = [];
     let state = start;
     for (const command of commands) {
       const decision = decide(state, command, context);
@@ -90,11 +105,11 @@ export class RunLog {
       for (const body of decision.value) {
         const event = numbered(body, state, context.now);
         events.push(event);
-        state = reduce(state, event);
+        state = apply(state, event, sections);
       }
     }
     if (events.length === 0 && producer === this.#producer) return accept(state);
-    this.#store.append(events, producer, () => toCheckpoint(state));
+    this.#store.append({ events, sections }, producer, () => toCheckpoint(state));
     this.#state = state;
     this.#producer = producer;
     this.#host.committed(events);
@@ -106,10 +121,24 @@ export class RunLog {
     return event;
   }
 
+  events(after: number, through: number): Iterable<RunEvent> {
+    return this.#store.eventsAfter(after, through);
+  }
+
+  /** The section that holds an event. */
+  sectionAt(seq: number): Section {
+    return this.#store.sectionAt(seq) ?? FIRST_SECTION;
+  }
+
+  sectionAfter(seq: number): Section | undefined {
+    return this.#store.sectionAfter(seq);
+  }
+
   turn(id: string): TurnEvents | undefined {
     const [first, last] = this.#ends("turn", id);
     if (!first) return undefined;
     return {
+      first,
       requested: first.type === "turn.requested" ? first : undefined,
       ended: last?.type === "turn.ended" ? last : undefined,
     };
@@ -127,6 +156,13 @@ export class RunLog {
   }
 }
 
+/** The state after an event. If the event begins a section, that is added to `sections`. */
+function apply(before: RunState | undefined, event: RunEvent, sections: Section[]): RunState {
+  const state = reduce(before, event);
+  if (before && state.section.start !== before.section.start) sections.push(state.section.start);
+  return state;
+}
+
 function numbered(body: EventBody, run: RunState, at: string): RunEvent {
   const seq = run.lastSeq + 1;
   if (body.type !== "interaction.resolved") return { seq, at, ...body };
@@ -135,13 +171,18 @@ function numbered(body: EventBody, run: RunState, at: string): RunEvent {
 }
 
 /** The span that an event opens or closes. */
-export function spanOf(event: RunEvent): { kind: "turn" | "interaction"; id: string; opens: boolean } | undefined {
+export function spanOf(
+  event: RunEvent,
+): { kind: "turn" | "interaction" | "task"; id: string; opens: boolean } | undefined {
   switch (event.type) {
     case "turn.started":
       return event.data.origin ? { kind: "turn", id: event.turnId ?? "", opens: true } : undefined;
     case "turn.requested":
     case "turn.ended":
       return { kind: "turn", id: event.turnId ?? "", opens: event.type === "turn.requested" };
+    case "background.started":
+    case "background.ended":
+      return { kind: "task", id: event.data.id, opens: event.type === "background.started" };
     case "interaction.requested":
     case "interaction.resolved":
       return { kind: "interaction", id: event.data.id, opens: event.type === "interaction.requested" };

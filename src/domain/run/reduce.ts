@@ -2,14 +2,18 @@ import type { PromptBlock } from "../../wire/content.ts";
 import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { Usage } from "../../wire/runs.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
+import { advanceSection } from "../history/section-breaks.ts";
 import { sizeOf } from "../size.ts";
+import { headingOf } from "../views/tool-calls.ts";
 import { sessionChange } from "./session.ts";
-import { type Choice, initialState, type OpenTurn, type RunState } from "./state.ts";
+import { type Choice, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   if (event.type === "run.created") return initialState(event);
   if (!run) throw new Error(`A log begins with run.created, not with ${event.type}`);
-  return { ...run, ...changes(run, event), lastSeq: event.seq, updatedAt: event.at };
+  // Stopping an agent that has nothing to do is no activity, and must not lift its run to the top of a list.
+  const updatedAt = event.type === "attempt.ended" && statusOf(run) === "idle" && run.live ? run.updatedAt : event.at;
+  return { ...run, ...changes(run, event), section: advanceSection(run, event), lastSeq: event.seq, updatedAt };
 }
 
 function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }>): Partial<RunState> | undefined {
@@ -46,7 +50,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "turn.started":
       return event.data.origin === "agent"
         ? { turns: [...run.turns, { id: turnId ?? "", seq, status: "running" }] }
-        : { turns: changeTurn({ status: "running" }), hasHistory: true };
+        : { turns: changeTurn({ status: "running", steered: event.data.steered || undefined }), hasHistory: true };
     case "turn.held":
       return { turns: changeTurn({ status: "held" }) };
     case "turn.released":
@@ -70,7 +74,18 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "background.ended":
       return { background: run.background.filter(({ id }) => id !== event.data.id) };
     case "tool.call":
-      return { openToolCalls: run.openToolCalls.set(event.data.toolCallId, { seq, turnId }) };
+      return {
+        openToolCalls: run.openToolCalls.set(event.data.toolCallId, { seq, turnId, heading: headingOf(event.data) }),
+      };
+    case "tool.update": {
+      const { toolCallId, title } = event.data;
+      const call = title ? run.openToolCalls.get(toolCallId) : undefined;
+      return (
+        call && {
+          openToolCalls: run.openToolCalls.set(toolCallId, { ...call, heading: headingOf({ ...call.heading, title }) }),
+        }
+      );
+    }
     case "tool.result":
       return { openToolCalls: run.openToolCalls.delete(event.data.toolCallId) };
     case "interaction.requested": {
@@ -100,7 +115,6 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       // A refusal names the option that it is about, in quotes.
       return { choices: settleChoices(run, ({ optionId }) => event.data.message.includes(`"${optionId}"`)) };
     case "message.delta":
-    case "tool.update":
     case "diagnostic":
     case "file.accessed":
     case "terminal.accessed":

@@ -1,5 +1,5 @@
 import { Map as ImmutableMap } from "immutable";
-import type { ConfigValue } from "../../wire/content.ts";
+import type { ConfigValue, ToolCall } from "../../wire/content.ts";
 import type {
   AfterFailure,
   BackgroundTask,
@@ -10,6 +10,7 @@ import type {
 } from "../../wire/events.ts";
 import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus, Usage } from "../../wire/runs.ts";
+import { FIRST_SECTION, type OpenSection } from "../history/section.ts";
 import { NO_SESSION, type SessionState } from "./session.ts";
 import { statusFrom } from "./status.ts";
 
@@ -20,6 +21,8 @@ export interface OpenTurn {
   status: "queued" | "held" | "running";
   /** The sender asked for the prompt to join the running turn. */
   steer?: boolean;
+  /** And the agent got it so. */
+  steered?: true;
   afterFailure?: AfterFailure;
   clientId?: string;
   cancelRequestedAt?: string;
@@ -46,6 +49,7 @@ export interface PendingInteraction extends Pick<Interaction, "id" | "kind" | "e
 }
 
 export interface OpenToolCall {
+  heading: ToolCall;
   seq: number;
   turnId?: string;
 }
@@ -84,6 +88,7 @@ export interface RunState extends SessionState {
   sessionCost: number;
   /** The other primary computer that the user has been told about. */
   noticedPrimaryId: string | null;
+  section: OpenSection;
 }
 
 export function initialState({ seq, at, data }: EventOf<"run.created">): RunState {
@@ -112,6 +117,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     usage: { inputTokens: 0, outputTokens: 0 },
     sessionCost: 0,
     noticedPrimaryId: null,
+    section: { start: FIRST_SECTION, size: 0 },
   };
 }
 

@@ -4,7 +4,7 @@ import type { By } from "../../wire/interactions.ts";
 import { limits } from "../../wire/limits.ts";
 import type { CancelCommand, Decision, DecisionContext, PromptCommand } from "./commands.ts";
 import { cancelInteractions, endTurn } from "./endings.ts";
-import { type RunState, turnsThatAre } from "./state.ts";
+import { type RunningTask, type RunState, turnsThatAre } from "./state.ts";
 
 /** A request that comes again changes nothing, unless it is another request under the same key. */
 export function repeat(first: Idempotency | undefined, again: Idempotency | undefined): Result<never[]> {
@@ -42,18 +42,30 @@ export function release(run: RunState, turnId: string, by: By, { findTurn }: Dec
   return accept(released.map(({ id }) => ({ type: "turn.released", turnId: id, data: { by } })));
 }
 
+function cancelTasks(tasks: RunningTask[], by: By): EventBody[] {
+  const ids = tasks.filter((task) => !task.cancelRequested).map(({ id }) => id);
+  return ids.length > 0 ? [{ type: "background.cancel_requested", data: { ids, by } }] : [];
+}
+
 /**
- * Cancels one turn, or else all of the run's work. A running turn ends once its agent has stopped, so that its last
+ * Cancels one turn, one background task, or else all of the run's work. A running turn ends once its agent has stopped, so that its last
  * output comes before its end. A waiting turn ends now, and so does a running one whose computer cannot be told.
  */
-export function cancel(run: RunState, { turnId, by }: CancelCommand, { linked, findTurn }: DecisionContext): Decision {
+export function cancel(run: RunState, command: CancelCommand, { linked, findTurn }: DecisionContext): Decision {
+  const { turnId, taskId, by } = command;
+  if (taskId !== undefined)
+    return accept(
+      cancelTasks(
+        run.background.filter(({ id }) => id === taskId),
+        by,
+      ),
+    );
   if (turnId !== undefined && !findTurn(turnId)) return turnNotFound(turnId);
   const turns = run.turns.filter((turn) => (turnId ?? turn.id) === turn.id && !turn.cancelRequestedAt);
   const stopsAgent = turnId === undefined || turns.some(({ status }) => status === "running");
-  const ids = turnId === undefined ? run.background.filter((task) => !task.cancelRequested).map(({ id }) => id) : [];
   return accept([
     ...turns.map(({ id }): EventBody => ({ type: "turn.cancel_requested", turnId: id, data: { by } })),
-    ...(ids.length > 0 ? [{ type: "background.cancel_requested", data: { ids, by } } as const] : []),
+    ...(turnId === undefined ? cancelTasks(run.background, by) : []),
     ...(stopsAgent ? cancelInteractions(run.pending, by) : []),
     ...turns.flatMap(({ id, status }) =>
       status === "running" && linked() ? [] : endTurn(run, id, { stopReason: "cancelled" }),

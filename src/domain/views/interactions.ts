@@ -1,3 +1,4 @@
+import type { EventOf } from "../../wire/events.ts";
 import type { By, Interaction, Outcome } from "../../wire/interactions.ts";
 import { KiB } from "../../wire/limits.ts";
 import { actionOf } from "../policy/action.ts";
@@ -21,6 +22,10 @@ export function abridge(interaction: Interaction): Interaction {
     options: options?.slice(0, 20).map(({ optionId, kind, name }) => ({ optionId, kind, name: excerpt(name) ?? "" })),
     outcome: outcome && "action" in outcome ? { action: outcome.action } : outcome,
   };
+}
+
+export function withResolution(interaction: Interaction, { at, data }: EventOf<"interaction.resolved">): Interaction {
+  return { ...interaction, status: "resolved", resolvedAt: at, outcome: data.outcome, by: data.by };
 }
 
 /** What is being asked, for a person. A command is shown itself, since a title may say something else. */

@@ -1,6 +1,7 @@
 import type { EventOf } from "../../wire/events.ts";
 import type { PushMessage, WebhookEvent } from "../../wire/integrations.ts";
 import type { Run } from "../../wire/runs.ts";
+import { backgroundNotice } from "../history/notices.ts";
 import { abridge, describeQuestion } from "./interactions.ts";
 
 export type NotableEvent = EventOf<WebhookEvent>;
@@ -33,6 +34,13 @@ export function pushMessage(
     const title = `${kind === "permission" ? "Approve" : "Question"}: ${name}`;
     const url = `/runs/${run.id}?interaction=${encodeURIComponent(id)}`;
     return isPending(id) ? message(title, describeQuestion(event.data), url) : undefined;
+  }
+  if (event.type === "background.ended") {
+    const { status, reason } = event.data;
+    const wasCancelled = status === "stopped" && !reason;
+    if (run.status !== "idle" || wasCancelled) return undefined;
+    const word = { completed: "Finished", failed: "Failed", stopped: "Stopped" }[status];
+    return message(`${word}: ${name}`, backgroundNotice(event.data).message, `/runs/${run.id}`);
   }
   const { stopReason, error } = event.data;
   if (run.status !== "idle" || stopReason === "cancelled") return undefined;

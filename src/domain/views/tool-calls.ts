@@ -20,10 +20,24 @@ function withOutput(call: ToolCall, text: string): ToolCall {
   return { ...call, content: index < 0 ? [...content, textContent(text)] : content.with(index, textContent(text)) };
 }
 
+export function isFinished({ status }: ToolCall): boolean {
+  return status === "completed" || status === "failed";
+}
+
+const HEADING_LENGTH = 200;
+
+/** Just enough of a call to recognise it by, whatever the size of its input and output. */
+export function headingOf({ toolCallId, title, kind, parentToolCallId }: ToolCall): ToolCall {
+  const shortened =
+    title && title.length > HEADING_LENGTH ? `${title.slice(0, HEADING_LENGTH).toWellFormed()}…` : title;
+  return { toolCallId, title: shortened, kind, parentToolCallId };
+}
+
 /** The call as it stands after an update. */
 export function foldToolCall(call: ToolCall | undefined, update: ToolCall & { appendedText?: string }): ToolCall {
-  const { appendedText, ...fields } = update;
-  const changed = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);
-  const merged: ToolCall = { ...call, ...Object.fromEntries(changed), toolCallId: update.toolCallId };
+  const merged: ToolCall = { ...call, toolCallId: update.toolCallId };
+  // A plain loop, since this runs for every event of every call.
+  for (const field in update) if (field !== "appendedText" && update[field] != null) merged[field] = update[field];
+  const { appendedText } = update;
   return appendedText ? withOutput(merged, outputOf(merged) + appendedText) : merged;
 }

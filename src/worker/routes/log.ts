@@ -34,6 +34,11 @@ export const logHandlers = handlersFor({
     return rawJson(`{"items":${itemsJson(page, seesPaths(access))},"next":${JSON.stringify(next)}}`);
   },
 
+  async listTurns({ platform, caller, params, query }) {
+    const access = await openRun(platform, caller, params.id, "read");
+    return rawJson((await platform.run(params.id).turns(query, seesPaths(access))) ?? unwrap(runNotFound(params.id)));
+  },
+
   async listMessages({ platform, caller, params, query }) {
     await openRun(platform, caller, params.id, "read");
     return rawJson(await platform.run(params.id).messages(query.cursor, query.limit));

@@ -1,0 +1,35 @@
+import type { History } from "../../domain/history/history.ts";
+import type { SessionState } from "../../domain/run/session.ts";
+import type { BackgroundTask } from "../../wire/events.ts";
+import type { Turn, TurnItem } from "../../wire/history.ts";
+import type { Interaction } from "../../wire/interactions.ts";
+import type { RunStatus } from "../../wire/runs.ts";
+
+/** One thing in the conversation: the opening of a turn, or an item. Its fields stay the same until it changes. */
+export type Entry = { id: string } & ({ item: TurnItem } | Pick<Turn, "origin" | "status" | "prompt" | "steered">);
+
+export interface Conversation extends SessionState {
+  entries: Entry[];
+  running: Turn[];
+  waiting: Turn[];
+  pending: Interaction[];
+  background: BackgroundTask[];
+  status: RunStatus;
+}
+
+export function conversationOf(history: History, session: SessionState): Conversation {
+  const { turns, running, waiting, pending, background, status, earlyNotices } = history;
+  const notices = [...waiting.flatMap(({ items }) => items), ...earlyNotices];
+  const entries = [...turns.flatMap(entriesOf), ...notices.map(itemEntry)];
+  return { ...session, entries, running, waiting, pending, background, status };
+}
+
+function entriesOf({ id, origin, status, prompt, steered, items }: Turn): Entry[] {
+  const isSilent = origin === "agent" && items.every(({ type }) => type === "notice");
+  return [...(isSilent ? [] : [{ id, origin, status, prompt, steered }]), ...items.map(itemEntry)];
+}
+
+/** One event can add both a call's step and, where the call began on an earlier page, the call itself. */
+function itemEntry(item: TurnItem): Entry {
+  return { id: `${item.type} ${item.seq}`, item };
+}

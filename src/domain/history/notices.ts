@@ -1,0 +1,97 @@
+/** The words for events that a person should know of, and that are neither the agent's nor a prompt. */
+import type { DataOf, RunEvent } from "../../wire/events.ts";
+import type { NoticeItem } from "../../wire/history.ts";
+import type { By } from "../../wire/interactions.ts";
+import { ignoreUnknown } from "../exhaustive.ts";
+import { describeBy } from "../views/interactions.ts";
+
+export type Notice = Pick<NoticeItem, "severity" | "code" | "message" | "detail">;
+
+/** The events that make up turns, messages, tool calls and interactions. */
+type Structural =
+  | `turn.${"requested" | "started" | "cancel_requested" | "ended"}`
+  | "message.delta"
+  | `tool.${string}`
+  | `interaction.${string}`;
+
+const info = (code: string, message: string): Notice => ({ severity: "info", code, message });
+const warning = (code: string, message: string): Notice => ({ severity: "warning", code, message });
+
+export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notice | undefined {
+  switch (event.type) {
+    case "notice": {
+      const { severity, code, message } = event.data;
+      return { severity, code, message };
+    }
+    case "turn.held":
+      return warning("held", "The waiting prompts are held, because the turn before them failed.");
+    case "turn.released":
+      return info("released", `Held prompts were released by ${describeBy(event.data.by)}`);
+    case "background.cancel_requested":
+      return info("background_cancelled", `Background work was cancelled by ${describeBy(event.data.by)}`);
+    case "background.ended":
+      return backgroundNotice(event.data);
+    case "attempt.ended": {
+      const { reason, error, stderr } = event.data;
+      const message = reason === "failed_to_start" ? "The agent could not start" : "The agent's process ended";
+      return (
+        error && { ...info("agent_stopped", message), detail: [error.message, stderr].filter(Boolean).join("\n\n") }
+      );
+    }
+    case "config.changed":
+      return info("option_set", `${describeBy(event.data.by)} set ${event.data.optionId} to ${event.data.value}`);
+    case "workspace.ready": {
+      const { branch, workdir } = event.data;
+      return branch ? info("worktree", `Working in ${workdir ?? "a worktree"}, on the branch ${branch}`) : undefined;
+    }
+    case "file.accessed":
+    case "terminal.accessed":
+      return event.data.allowed
+        ? undefined
+        : warning("access_refused", event.data.reason ?? "The agent was refused access.");
+    case "run.closed":
+      return info("run_closed", `Closed by ${describeBy(event.data.by)}`);
+    case "run.created":
+    case "run.updated":
+    case "run.abandoned":
+    case "attempt.started":
+    case "session.saved":
+    case "session.titled":
+    case "background.started":
+    case "plan.updated":
+    case "commands.updated":
+    case "config.updated":
+    case "usage.updated":
+    case "diagnostic":
+    case "agent.update":
+      return undefined;
+    default:
+      return ignoreUnknown(event);
+  }
+}
+
+export function backgroundNotice({ title, status, reason }: DataOf<"background.ended">): Notice {
+  const outcome = { completed: "finished", failed: "failed", stopped: "was stopped" }[status];
+  const message = `Background work ${outcome}: ${title}${reason ? `. ${reason}` : ""}`;
+  return (status === "failed" || reason ? warning : info)("background_ended", message);
+}
+
+const EARLY_STOPS = {
+  max_tokens: "The agent stopped at its limit of tokens. Ask it to go on.",
+  max_turn_requests: "The agent stopped at its limit of steps. Ask it to go on.",
+  refusal: "The agent refused to go on. Try another prompt.",
+};
+
+/** Undefined for a turn that ended well. */
+export function endingNotice({ stopReason, error }: DataOf<"turn.ended">, cancelledBy?: By): Notice | undefined {
+  switch (stopReason) {
+    case "end_turn":
+      return undefined;
+    case "error":
+      return { severity: "error", code: error?.code ?? "error", message: error?.message ?? "The turn failed." };
+    case "cancelled":
+      return info("cancelled", cancelledBy ? `Cancelled by ${describeBy(cancelledBy)}` : "The turn was cancelled.");
+    default:
+      return warning(stopReason, EARLY_STOPS[stopReason]);
+  }
+}

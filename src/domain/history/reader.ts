@@ -1,0 +1,101 @@
+import type { RunEvent } from "../../wire/events.ts";
+import type { Turn, TurnItem } from "../../wire/history.ts";
+import { MiB } from "../../wire/limits.ts";
+import type { RunLog } from "../run/log.ts";
+import type { OpenTurn, RunState } from "../run/state.ts";
+import { sizeOf } from "../size.ts";
+import { redactEvent } from "../views/redact.ts";
+import { isFinished } from "../views/tool-calls.ts";
+import { agentTurn, History, requestedTurn } from "./history.ts";
+import type { Section } from "./section.ts";
+
+/** Once this much of the waiting prompts has been read for a page, the rest are abridged. */
+const WAITING_BYTES = 4 * MiB;
+
+export interface FoldedSection {
+  /** Oldest first. One that only goes on from the section before may have no items. */
+  turns: Turn[];
+  /** Only the last section has them. */
+  waiting: Turn[];
+  /** About how much was read. */
+  size: number;
+  /** Where the next section begins. */
+  nextSeq?: number;
+}
+
+/** Reads a stored log as history, a section at a time. It shows the run as it stood when the reader was made. */
+export class HistoryReader {
+  constructor(
+    readonly log: RunLog,
+    readonly run: RunState,
+    private readonly seesPaths: boolean,
+  ) {}
+
+  fold(section: Section): FoldedSection {
+    const { log, run } = this;
+    const following = log.sectionAfter(section.seq)?.seq;
+    const nextSeq = following !== undefined && following <= run.lastSeq ? following : undefined;
+    const history = new History({
+      turns: section.running.flatMap((turn) => this.#continuation(turn)),
+      openCalls: section.openCalls,
+      findRequest: (id) => log.turn(id)?.requested,
+    });
+    let size = 0;
+    for (const event of log.events(section.seq - 1, nextSeq ? nextSeq - 1 : run.lastSeq)) {
+      history.add(this.#visible(event));
+      size += sizeOf(event);
+    }
+    const { turns, earlyNotices } = history;
+    const waiting = nextSeq ? [] : this.#waiting(history.waiting);
+    const [early] = earlyNotices;
+    if (early && waiting.length + turns.length === 0) turns.push(agentTurn(early, "ended"));
+    (waiting[0] ?? turns.at(-1))?.items.push(...earlyNotices);
+    if (nextSeq) this.#addLaterNews(history);
+    return { turns, waiting, size: size + sizeOf(turns.map(({ prompt }) => prompt)), nextSeq };
+  }
+
+  #visible<Event extends RunEvent>(event: Event): Event {
+    return this.seesPaths ? event : (redactEvent(event) as Event);
+  }
+
+  #continuation({ id, steered }: Section["running"][number]): Turn[] {
+    const events = this.log.turn(id);
+    if (!events) return [];
+    const turn = events.requested ? requestedTurn(events.requested) : agentTurn(events.first, "running");
+    return [{ ...turn, status: "running", steered, continued: true }];
+  }
+
+  /** What was still open at the end of a section may have ended since, and a page must not say otherwise. */
+  #addLaterNews({ running, turns }: History): void {
+    for (const turn of running) {
+      const { ended } = this.log.turn(turn.id) ?? {};
+      if (ended && ended.seq <= this.run.lastSeq) Object.assign(turn, this.#visible(ended).data, { status: "ended" });
+    }
+    const update = (item: TurnItem): void => {
+      if (item.type === "interaction" && item.interaction.status === "pending")
+        item.interaction = this.log.interaction(item.interaction.id) ?? item.interaction;
+      if (item.type !== "tool_call") return;
+      if (!isFinished(item.toolCall)) item.continues = true;
+      item.steps?.forEach(update);
+    };
+    for (const { items } of turns) items.forEach(update);
+  }
+
+  #waiting(inSection: Turn[]): Turn[] {
+    let room = WAITING_BYTES;
+    return this.run.turns.flatMap(({ id, seq, status, request }: OpenTurn): Turn[] => {
+      if (status === "running" || !request) return [];
+      const { by, at, excerpt, size } = request;
+      const turn: Turn = { id, origin: "person", status, prompt: [], by, seq, at, items: [] };
+      if (room <= 0) return [{ ...turn, prompt: [{ type: "text", text: excerpt }], abridged: true }];
+      room -= size;
+      const prompt = inSection.find((it) => it.id === id)?.prompt ?? this.log.turn(id)?.requested?.data.prompt ?? [];
+      return [{ ...turn, prompt }];
+    });
+  }
+}
+
+/** A turn that runs through a section without adding anything there is shown in the sections where it does. */
+export function hasContent({ continued, items }: Turn): boolean {
+  return !continued || items.length > 0;
+}
