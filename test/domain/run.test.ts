@@ -1,35 +1,5 @@
 import { expect, it } from "vitest";
-import { RunLog } from "../../src/domain/run/log.ts";
-import { runView } from "../../src/domain/views/run.ts";
-import { BY, MemoryStore, originWith } from "../support/memory-log.ts";
-
-function startRun(revision = {}) {
-  const store = new MemoryStore();
-  const log = new RunLog(store, { now: () => "2030-01-01T00:00:00.000Z", linked: () => true, committed() {} });
-  log.create(originWith(revision), []);
-  const execute = (command: any) => {
-    const result = log.execute([{ by: BY, ...command }]);
-    return result.ok ? "done" : result.refusal.code;
-  };
-  const report = (type: string, data: object = {}, turnId?: string) =>
-    execute({ type: "report", report: { type, turnId, data } });
-  report("attempt.started", { context: "new" });
-  return {
-    execute,
-    report,
-    view: () => runView(log.state!),
-    dataOf: (type: string) => store.events.filter((event) => event.type === type).map(({ data }) => data),
-    prompt: (turnId: string) => execute({ type: "prompt", turnId, prompt: [{ type: "text", text: turnId }] }),
-    ask(id: string, command = "make") {
-      const options = ["allow_always", "allow_once", "reject_always", "reject_once"].map((kind) => ({
-        optionId: kind,
-        kind,
-      }));
-      const toolCall = { toolCallId: id, kind: "execute", rawInput: { command } };
-      report("interaction.asked", { id, kind: "permission", toolCall, options });
-    },
-  };
-}
+import { startRun } from "../support/memory-log.ts";
 
 it("goes from idle through queued, running and blocked to closed, and is blocked on its oldest question", () => {
   const run = startRun();

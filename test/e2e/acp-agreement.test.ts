@@ -1,4 +1,5 @@
 // ACP is a view of the log, so it never disagrees with /v1.
+import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { checkedEditors } from "../support/checked-editors.ts";
 import { Editor } from "../support/editor.ts";
@@ -15,6 +16,11 @@ beforeAll(async () => {
   cwd = lab.computer.workdir;
 });
 afterAll(() => lab.service.stop());
+
+const childrenOf = (pid: number) =>
+  execFileSync("ps", ["-eo", "ppid="], { encoding: "utf8" })
+    .split("\n")
+    .filter((parent) => Number(parent) === pid).length;
 
 async function open(loading?: string) {
   const editor = checked(await Editor.socket(lab.service.url, lab.service.token, "scripted"));
@@ -60,6 +66,38 @@ it("replays the history that /v1 has, with its plan, usage and images, and by th
   expect(editor.updates("user_message_chunk").at(-1).content).toEqual(image);
   expect(editor.updates(/^(plan|usage_update)$/)).toMatchObject([{ entries }, { used: 5, size: 10 }]);
   expect((items[2] as any).toolCall).toMatchObject({ content: editor.updates("tool_call_update").at(-1).content });
+});
+
+it("leaves no run in the lists and no agent behind for a session that was never prompted", async () => {
+  const editor = await open();
+  const id = await editor.newSession(cwd);
+  const isListed = async () => (await lab.api.listRuns()).items.some((run) => run.id === id);
+  const agentsBefore = childrenOf(lab.computer.daemon.child.pid!);
+  expect(await isListed()).toBe(true);
+  await editor.quit();
+  await expect.poll(isListed).toBe(false);
+  await expect.poll(() => childrenOf(lab.computer.daemon.child.pid!)).toBe(agentsBefore - 1);
+
+  // An editor that had only lost its connection can still use the session.
+  const returned = await open(id);
+  expect(await returned.prompt(id, "say back")).toEqual({ stopReason: "end_turn" });
+  await expect.poll(isListed).toBe(true);
+});
+
+it("shows a watching editor a queued prompt when it starts, and a withdrawn one never", async () => {
+  const run = await lab.run({ prompt: "ask" });
+  await run.blocked();
+  const editor = await open(run.id);
+  const [next, withdrawn] = [
+    await lab.api.createTurn({ id: run.id, prompt: "say next" }),
+    await lab.api.createTurn({ id: run.id, prompt: "say withdrawn" }),
+  ];
+  await lab.api.cancelRun({ id: run.id, turnId: withdrawn.id });
+  await run.answer("allow");
+  await lab.service.ended(run.id, next.id);
+  const chunks = (it: Editor) => it.updates(/_message_chunk$/).map(({ content }) => content.text);
+  await expect.poll(() => chunks(editor)).toEqual(["ask", "allow", "say next", "next"]);
+  expect(chunks(await open(run.id))).toEqual(chunks(editor));
 });
 
 it("asks every editor, takes the first answer, logs who gave it, and tells the others", async () => {

@@ -1,7 +1,9 @@
+import { HistoryReader } from "../../src/domain/history/reader.ts";
 import type { Section } from "../../src/domain/history/section.ts";
 import { completeRevision } from "../../src/domain/revisions.ts";
-import { type Appended, type LogStore, type Producer, spanOf } from "../../src/domain/run/log.ts";
+import { type Appended, type LogStore, type Producer, RunLog, spanOf } from "../../src/domain/run/log.ts";
 import type { Checkpoint } from "../../src/domain/run/state.ts";
+import { runView } from "../../src/domain/views/run.ts";
 import { NewRevision } from "../../src/wire/agents.ts";
 import { unwrap } from "../../src/wire/errors.ts";
 import type { RunCreated } from "../../src/wire/events.ts";
@@ -52,6 +54,43 @@ export class MemoryStore implements LogStore {
 
   producer = () => this.#producer;
   checkpoint = () => this.#checkpoint;
+}
+
+/** A run whose agent has started, with a clock that moves a second at each command. */
+export function startRun(revision = {}) {
+  const store = new MemoryStore();
+  let seconds = 0;
+  const now = () => new Date(Date.UTC(2030, 0, 1, 0, 0, seconds++)).toISOString();
+  const log = new RunLog(store, { now, linked: () => true, committed() {} });
+  log.create(originWith(revision), []);
+  const execute = (command: any) => {
+    const result = log.execute([{ by: BY, ...command }]);
+    return result.ok ? "done" : result.refusal.code;
+  };
+  const report = (type: string, data: object = {}, turnId?: string) =>
+    execute({ type: "report", report: { type, turnId, data } });
+  report("attempt.started", { context: "new" });
+  return {
+    store,
+    log,
+    execute,
+    report,
+    view: () => runView(log.state!),
+    reader: () => new HistoryReader(log, log.state!, true),
+    dataOf: (type: string) => store.events.filter((event) => event.type === type).map(({ data }) => data),
+    prompt: (turnId: string, options = {}) =>
+      execute({ type: "prompt", turnId, prompt: [{ type: "text", text: turnId }], ...options }),
+    say: (text: string, turnId?: string, messageId = "m") =>
+      report("message.delta", { messageId, role: "agent", content: { type: "text", text } }, turnId),
+    ask(id: string, command = "make") {
+      const options = ["allow_always", "allow_once", "reject_always", "reject_once"].map((kind) => ({
+        optionId: kind,
+        kind,
+      }));
+      const toolCall = { toolCallId: id, kind: "execute", rawInput: { command } };
+      report("interaction.asked", { id, kind: "permission", toolCall, options });
+    },
+  };
 }
 
 export const BY = { via: "api", user: "ada" } as const;

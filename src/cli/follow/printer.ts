@@ -20,8 +20,8 @@ function textOf(block: ContentBlock): string {
 export class Printer {
   /** What has been printed of each call that is under way. */
   readonly #printed = new Map<string, { title?: string | null; output: string }>();
-  /** Withdrawn prompts, which wait for the end of the answer that is being printed. */
-  readonly #withdrawn: Turn[] = [];
+  /** Prompts that were never sent, each with the reason. They wait for the end of the answer that is being printed. */
+  readonly #withdrawn = new Map<Turn, string>();
   #isAnswering = false;
   #lastTitle = "";
   /** Who wrote a line that has not ended yet, and where. */
@@ -50,13 +50,12 @@ export class Printer {
   print(change: HistoryChange): void {
     switch (change.type) {
       case "turn":
-        if (change.turn.status === "withdrawn") this.#withdrawn.push(change.turn);
-        if (!this.#isAnswering || change.turn.status === "running") this.#printWithdrawn();
-        if (change.turn.status === "running") this.#beginTurn(change.turn);
-        return;
+        if (change.turn.status === "withdrawn") return void this.#withdrawn.set(change.turn, "");
+        this.#printWithdrawn();
+        return this.#beginTurn(change.turn);
       case "turn_ended":
-        if (change.turn.status === "withdrawn") return;
-        this.#isAnswering = false;
+        if (change.turn.status !== "withdrawn") this.#isAnswering = false;
+        if (this.#isAnswering) return;
         this.endLine();
         return this.#printWithdrawn();
       case "message": {
@@ -69,8 +68,9 @@ export class Printer {
       case "interaction":
         return this.#printVerdict(change.item.interaction);
       case "notice": {
-        const { severity, code, message } = change.item;
-        if (change.turn?.status === "withdrawn" && code === "cancelled") return;
+        const { severity, message } = change.item;
+        if (change.turn && this.#withdrawn.get(change.turn) === "")
+          return void this.#withdrawn.set(change.turn, message);
         return this.note(message, NOTICE_STYLES[severity]);
       }
     }
@@ -88,13 +88,11 @@ export class Printer {
   }
 
   #printWithdrawn(): void {
-    for (const turn of this.#withdrawn.splice(0)) {
+    for (const [turn, why] of this.#withdrawn) {
       this.#printPrompt(turn, "dim");
-      const cancelled = turn.items.find(
-        (item): item is NoticeItem => item.type === "notice" && item.code === "cancelled",
-      );
-      this.note(`Never sent to the agent.${cancelled ? ` ${cancelled.message}` : ""}`, "yellow");
+      this.note(`Never sent to the agent. ${why}`, turn.error ? "red" : "yellow");
     }
+    this.#withdrawn.clear();
   }
 
   #printVerdict(interaction: Interaction): void {

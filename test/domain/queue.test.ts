@@ -1,0 +1,90 @@
+// What a run does with its queue, its background work and its options when something goes wrong.
+import { expect, it } from "vitest";
+import { NEW_LINK, ordersDue } from "../../src/domain/run/link.ts";
+import { startRun } from "../support/memory-log.ts";
+
+type Run = ReturnType<typeof startRun>;
+const HOLD = { afterFailure: "hold" };
+const FAILED = { stopReason: "error", error: { code: "rate_limited", message: "429" } };
+
+const queueOf = ({ log }: Run) => log.state!.turns.map(({ id, status }) => `${id} ${status}`);
+const ordersOf = ({ log }: Run): any[] => ordersDue(log, log.state!, { ...NEW_LINK, ready: true }, [], () => "").orders;
+
+function failWith(...queued: [id: string, options?: object][]) {
+  const run = startRun();
+  run.prompt("first");
+  run.report("turn.started", {}, "first");
+  for (const [id, options] of queued) run.prompt(id, options);
+  run.report("turn.ended", FAILED, "first");
+  return run;
+}
+
+it("runs the next turn after a failure unless that turn asked to be held", () => {
+  expect(queueOf(failWith(["a"], ["b", HOLD]))).toEqual(["a queued", "b queued"]);
+  const run = failWith(["a", HOLD], ["b"]);
+  expect([queueOf(run), ordersOf(run)]).toEqual([["a held", "b held"], []]);
+  expect(run.view()).toMatchObject({ status: "idle", heldTurns: 2, lastStopReason: "error" });
+});
+
+it("lets a prompt that is sent after the failure pass the held ones", () => {
+  const run = failWith(["a", HOLD]);
+  run.prompt("fix", HOLD);
+  expect(ordersOf(run)).toMatchObject([{ type: "prompt", turnId: "fix" }]);
+});
+
+it("releases a turn with those behind it, and releases nothing when one is withdrawn", () => {
+  const run = failWith(["a", HOLD], ["b"], ["c"], ["d"]);
+  run.execute({ type: "cancel", turnId: "a" });
+  expect(run.view().lastStopReason).toBe("error");
+  run.execute({ type: "release", turnId: "c" });
+  expect(queueOf(run)).toEqual(["b held", "c queued", "d queued"]);
+  expect(run.execute({ type: "release", turnId: "nope" })).toBe("not_found");
+});
+
+it("fails one prompt and holds the rest when the agent cannot start", () => {
+  const run = startRun();
+  run.report("attempt.ended", { reason: "idle" });
+  for (const id of ["a", "b", "c"]) run.prompt(id, HOLD);
+  run.report("attempt.ended", { reason: "failed_to_start", error: FAILED.error });
+  expect([queueOf(run), ordersOf(run)]).toEqual([["b held", "c held"], []]);
+});
+
+it("is running while a sub-agent works, but not for a command, and names both when their agent stops", () => {
+  const run = startRun();
+  run.report("background.started", { id: "server", title: "npm run dev", kind: "command" });
+  expect(run.view().status).toBe("idle");
+  run.report("background.started", { id: "sub", title: "Research", kind: "agent" });
+  expect(run.view().status).toBe("running");
+  run.execute({ type: "cancel", taskId: "sub" });
+  run.execute({ type: "cancel" });
+  expect(run.dataOf("background.cancel_requested").map(({ ids }) => ids)).toEqual([["sub"], ["server"]]);
+  run.report("attempt.ended", { reason: "lost" });
+  expect(run.dataOf("background.ended").map(({ title, status }) => `${title} ${status}`)).toEqual([
+    "npm run dev stopped",
+    "Research stopped",
+  ]);
+  expect(run.view()).toMatchObject({ status: "idle", background: [] });
+});
+
+it("restarts an agent with each option as it last was, whoever changed it", () => {
+  const options = ["ask", "auto", "plan"].map((value) => ({ value, name: value }));
+  const modeAfter = (...steps: string[]) => {
+    const run = startRun({ config: { mode: "auto" } });
+    for (const step of ["agent auto", ...steps]) {
+      const [who, value] = step.split(" ");
+      if (who === "person") run.execute({ type: "configure", optionId: "mode", value });
+      else if (who === "refused")
+        run.report("notice", { severity: "error", code: "invalid_config", message: '"mode" was not changed.' });
+      else
+        run.report("config.updated", { configOptions: [{ id: "mode", type: "select", currentValue: value, options }] });
+    }
+    run.report("attempt.ended", { reason: "idle" });
+    run.prompt("again");
+    return ordersOf(run)[0].launch.config.mode;
+  };
+  expect(modeAfter("agent plan")).toBe("plan");
+  expect(modeAfter("person ask", "agent ask", "agent plan")).toBe("plan");
+  expect(modeAfter("agent plan", "person ask")).toBe("ask");
+  expect(modeAfter("person ask", "agent auto"), "a report that crossed with the choice").toBe("ask");
+  expect(modeAfter("agent plan", "person auto", "agent plan", "refused")).toBe("plan");
+});
