@@ -13,7 +13,7 @@ import { SYSTEM } from "../run/commands.ts";
 import { statusFrom } from "../run/status.ts";
 import { OpenItems, type ToolEvent } from "./items.ts";
 import { joinTurns } from "./join.ts";
-import { endingNotice, type Notice, noticeFor } from "./notices.ts";
+import { cancelNotice, endingNotice, type Notice, noticeFor } from "./notices.ts";
 
 /** What an event did to the history, for a renderer that cannot draw it all again. */
 export type HistoryChange =
@@ -155,7 +155,9 @@ export class History {
         return this.#start(event);
       case "turn.cancel_requested":
         this.#cancelledBy.set(event.turnId, event.data.by);
-        return [];
+        // A waiting turn ends with the next event, and is told of there.
+        if (!this.#running.some(({ id }) => id === event.turnId)) return [];
+        return this.#notify(event, cancelNotice(event.data.by), this.#running.at(-1));
       case "turn.ended":
         return this.#end(event);
       case "message.delta": {
@@ -205,7 +207,8 @@ export class History {
     const running = this.#running.find(({ id }) => id === turnId);
     const unsent = running ? undefined : this.#takeWaiting(turnId);
     const turn = running ?? unsent;
-    const notice = endingNotice(data, this.#cancelledBy.get(turnId));
+    const withdrawnBy = unsent && this.#cancelledBy.get(turnId);
+    const notice = withdrawnBy ? cancelNotice(withdrawnBy) : endingNotice(data);
     this.#cancelledBy.delete(turnId);
     if (!turn) return this.#notify(event, notice, this.#turnOfNotice());
     // A turn and its steers end together, and that is said once, after all of their output.

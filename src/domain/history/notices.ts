@@ -82,15 +82,19 @@ const EARLY_STOPS = {
   refusal: "The agent refused to go on. Try another prompt.",
 };
 
+export function cancelNotice(by: By): Notice {
+  return info("cancel_requested", `Cancelled by ${describeBy(by)}`);
+}
+
 /** Undefined for a turn that ended well. */
-export function endingNotice({ stopReason, error }: DataOf<"turn.ended">, cancelledBy?: By): Notice | undefined {
+export function endingNotice({ stopReason, error }: DataOf<"turn.ended">): Notice | undefined {
   switch (stopReason) {
     case "end_turn":
       return undefined;
     case "error":
       return { severity: "error", code: error?.code ?? "error", message: error?.message ?? "The turn failed." };
     case "cancelled":
-      return info("cancelled", cancelledBy ? `Cancelled by ${describeBy(cancelledBy)}` : "The turn was cancelled.");
+      return info("cancelled", "The turn was cancelled.");
     default:
       return warning(stopReason, EARLY_STOPS[stopReason]);
   }
