@@ -16,7 +16,7 @@ import type { Session, Sessions } from "./sessions.ts";
 
 const BURST_MS = 100;
 
-/** One client, while its object is awake: what the handlers of its messages and deliveries share. */
+/** What the handlers of one client's messages and deliveries share. It is rebuilt after hibernation. */
 export class ConnectionContext {
   readonly #accessByRun = new Map<string, { access: RunAccess; checkedAt: number }>();
   readonly #outputs = new WeakMap<Session, Map<string, string>>();
@@ -32,17 +32,20 @@ export class ConnectionContext {
     return reauthenticate(this.platform, this.editor.state.tokenId);
   }
 
-  /** The run as it is now, and the client's standing with it. */
+  /** Reads the run, the client's token and the computer afresh. */
   async freshAccess(runId: string): Promise<RunAccess> {
     return this.remember(await findRun(this.platform, await this.principal(), runId));
   }
 
-  /** For a command. Only those in one burst share a check. */
+  /** Access for a command. It is checked each time, except that commands sent together share one check. */
   currentAccess(runId: string): Promise<RunAccess> {
     return this.recentAccess(runId, BURST_MS);
   }
 
-  /** The client's standing, as checked lately. Of the run, only what never changes is current. */
+  /**
+   * Reuses a check that is younger than `withinMs`. The token and the computer are read again after that, but the run
+   * is not, so rely only on its fields that never change.
+   */
   async recentAccess(runId: string, withinMs: number = RECHECK_AFTER_MS): Promise<RunAccess> {
     const known = this.#accessByRun.get(runId);
     if (!known) return this.freshAccess(runId);
@@ -94,7 +97,7 @@ export class ConnectionContext {
     return this.platform.run(session.runId).answerCall(reply);
   }
 
-  /** Gives every request that waits on a session the same reply, and takes back every question. */
+  /** Answers every waiting prompt of a session with `reply`, and withdraws every question put to the client. */
   settle(session: Session, reply: RpcReply): void {
     for (const requestId of Object.values(session.prompts)) this.editor.reply(requestId, reply);
     session.prompts = {};
@@ -105,13 +108,13 @@ export class ConnectionContext {
   withdrawQuestions(session: Session, interactionIds: string[]): void {
     for (const id of interactionIds) {
       const { requestId, answered } = session.asked[id] ?? {};
-      // A bridge keeps an answer, to send again after a drop, until it hears this.
+      // A bridge is told even if it has answered, because it keeps resending its answer after each drop until then.
       if (!answered || this.editor.state.isBridge) this.editor.notify("$/cancel_request", { requestId });
       delete session.asked[id];
     }
   }
 
-  /** The run goes on without this client. */
+  /** Unsubscribes a session, and fails the agent's calls that the client had not answered. The run goes on. */
   async leave(session: Session): Promise<void> {
     this.sessions.remove(session);
     const error = { code: "client_gone", message: "The editor that serves this call has gone." };

@@ -23,7 +23,7 @@ interface McpGrant {
   token: string;
 }
 
-/** Joins a run's log to all that follow it. */
+/** Holds a run's log, and passes each commit on to the link, readers, editors, indexer and notifications. */
 export class RunCoordinator implements RunContext {
   readonly store: SqlLogStore;
   readonly log: RunLog;
@@ -56,7 +56,7 @@ export class RunCoordinator implements RunContext {
       onCall: (call) => void this.#forward(call),
       onDiff: (diff) => this.saveDiff(diff),
     });
-    // A delivery is what finds out that an editor has gone.
+    // Editors are updated first, because only a delivery reveals that an editor has gone.
     this.notifications = new NotificationQueue(this, () =>
       this.editors.update().then(() => this.readers.anyResponsive || this.editors.any),
     );
@@ -80,13 +80,13 @@ export class RunCoordinator implements RunContext {
     if (events.some((event) => this.editors.needsDelivery(event))) void this.editors.update();
     for (const waiter of this.waiters) waiter(events);
     if (!events.some((event) => changesListings(event) || event.type.startsWith("attempt."))) return;
-    // Set in the same write as the events, so that whatever a crash cuts below is taken up again.
+    // The alarm is stored together with the events. If the object crashes during the work below, the alarm redoes it.
     this.alarm.noLaterThan(Math.min(Date.now() + RETRY_MS, nextDeadline(this.state())));
     void this.syncLinkRequest();
     this.indexer.indexSoon();
   }
 
-  /** Does what is due, and all that may have failed since the last time. */
+  /** Runs when the alarm rings: applies deadlines, and retries whatever has failed or was interrupted. */
   async wake(): Promise<void> {
     this.log.execute([{ type: "expire" }]);
     this.notifications.sendDue();

@@ -8,7 +8,7 @@ import { RETRY_MS, type RunContext } from "./context.ts";
 
 interface Feed extends EditorSubscription {
   cursor: number;
-  /** The connection has said where it is. Until then the cursor is a guess. */
+  /** The connection has reported its cursor. Until then, as after hibernation, `cursor` is a guess. */
   confirmed: boolean;
   paused: boolean;
   running?: Promise<void>;
@@ -20,7 +20,10 @@ function keyOf({ connectionId, sessionId }: Omit<EditorSubscription, "clientId">
   return `${PREFIX}${connectionId} ${sessionId}`;
 }
 
-/** Feeds the log to ACP connections by call, so that both sides can hibernate. Replay and live are one loop. */
+/**
+ * Delivers the log to ACP connections by calling their objects. Unlike a socket between the two, a call lets both
+ * hibernate. Replay and live updates use the same loop.
+ */
 export class Editors {
   readonly #run: RunContext;
   readonly #onChange: () => void;
@@ -42,7 +45,7 @@ export class Editors {
   subscribe(subscription: EditorSubscription, after: number): void {
     const key = keyOf(subscription);
     if (!this.#feeds.has(key)) this.#run.ctx.storage.kv.put(key, subscription);
-    // A new record, so that a receipt still on its way cannot pause it.
+    // The old record is replaced and not changed, so that the receipt of a delivery in flight cannot pause the new one.
     this.#feeds.set(key, { ...subscription, cursor: after, confirmed: false, paused: false });
     this.#onChange();
     void this.update();
@@ -95,7 +98,7 @@ export class Editors {
   /** Passes an agent's call to the editor that sent the running turn's prompt, and to no other. */
   async forward(call: ClientCall): Promise<Failure | undefined> {
     const clientId = this.#run.state().turns.find(({ status }) => status === "running")?.clientId;
-    // Its updates go first, since the call may be about a tool call that they announce.
+    // The editor is brought up to date first, since the call may refer to a tool call that it has not been shown yet.
     await this.update();
     const feed = [...this.#feeds.values()].findLast((it) => it.clientId === clientId);
     if (feed) return this.#run.platform.connection(feed.connectionId).call(feed.sessionId, pack(call));

@@ -9,7 +9,7 @@ import type { NotificationQueue } from "./notification-queue.ts";
 const CURSOR = "published";
 const STALE = "index stale";
 const EVENTS_PER_PASS = 40;
-/** All runs share one database, so a run that keeps changing faster than this is indexed at this pace. */
+/** All runs share one database, so a run that keeps changing is indexed at most once in this interval. */
 const PACE_MS = 100;
 const BURST_MS = 20 * PACE_MS;
 
@@ -54,7 +54,7 @@ export class RunIndexer {
   #cursor: number;
   #isStale: boolean;
   #unindexed = false;
-  /** Each pass moves it on by the pace, so it runs ahead of the clock only in a burst. */
+  /** A rate limit. Each write adds `PACE_MS` to it, and writes wait once it is `BURST_MS` ahead of the clock. */
   #busyUntil = 0;
   #isWaiting = false;
 
@@ -76,7 +76,7 @@ export class RunIndexer {
     return this.#isStale;
   }
 
-  /** For a change that nobody waits for. */
+  /** Indexes within the rate limit, for a change whose caller does not wait for the listings. */
   indexSoon(): void {
     if (this.#isWaiting) return;
     const now = Date.now();

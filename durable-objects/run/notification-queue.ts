@@ -58,7 +58,7 @@ export class NotificationQueue {
     return deliveries.length > 0;
   }
 
-  /** What a rule has answered never waited for anybody. */
+  /** An interaction that a rule answered at once never waited for a person, so nobody is notified of it. */
   #isNotable(event: RunEvent): event is NotableEvent {
     if (event.type !== "interaction.requested") return event.type === "turn.ended" || event.type === "background.ended";
     return this.#run.log.interaction(event.data.id)?.by?.via !== "policy";
@@ -84,7 +84,7 @@ export class NotificationQueue {
 
   async #send({ id, channel, recipient, body, tries }: QueuedNotification): Promise<void> {
     const { platform, state } = this.#run;
-    // The next try is booked first, so that a crash during this one loses nothing.
+    // The retry is stored before this try is made, so that a crash in the middle of it loses no notification.
     const retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS);
     this.#sql.exec("UPDATE deliveries SET tries = tries + 1, due_at = ? WHERE id = ?", retryAt, id);
     this.#sending.add(id);

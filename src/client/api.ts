@@ -5,10 +5,10 @@ import { messageOf } from "../wire/errors.ts";
 import { errorFromResponse, unreachable } from "./problem.ts";
 import type { Connection } from "./socket.ts";
 
-type Fields<Schema> = Schema extends z.ZodType ? z.input<Schema> : unknown;
+type OperationFields<Schema> = Schema extends z.ZodType ? z.input<Schema> : unknown;
 
 /** An operation's path parameters, query and body, in one object. */
-export type Input<Op extends Operation> = ParamsOf<Op> & Fields<Op["query"]> & Fields<Op["body"]>;
+export type Input<Op extends Operation> = ParamsOf<Op> & OperationFields<Op["query"]> & OperationFields<Op["body"]>;
 
 export type Output<Op extends Operation> = Op["response"] extends z.ZodType
   ? z.output<Op["response"]>
@@ -22,13 +22,13 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-type Method<Op extends Operation> =
+type ClientMethod<Op extends Operation> =
   Record<never, never> extends Input<Op>
     ? (input?: Input<Op>, options?: CallOptions) => Promise<Output<Op>>
     : (input: Input<Op>, options?: CallOptions) => Promise<Output<Op>>;
 
 /** A method for each operation of /v1. A refusal is thrown as a `RunholdError`. */
-export type Client = { [Name in keyof Api]: Method<Api[Name]> } & { connection: Connection };
+export type Client = { [Name in keyof Api]: ClientMethod<Api[Name]> } & { connection: Connection };
 
 export function createClient({ url, ...rest }: Connection): Client {
   const connection = { ...rest, url: url.trim().replace(/\/+$/, "") };

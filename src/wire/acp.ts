@@ -59,7 +59,7 @@ export const Bookmark = z.object({
   sessionId,
   runId: z.string().max(200),
   after: z.int().nonnegative(),
-  /** The editor's directory, where it stands for the run's. */
+  /** The editor's directory, if paths are translated between it and the run's. */
   cwd: cwd.optional(),
   title: z.string().nullable(),
   /** The client has the options as they stood at this `seq`. */

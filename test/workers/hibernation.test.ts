@@ -105,10 +105,8 @@ it("treats a socket that fails like one that closes, in each of the three object
   const isWatched = () => link.socket.frames.findLast(({ type }) => type === "pace").watched;
   await expect.poll(isWatched).toBe(true);
 
-  await runInDurableObject(
-    env.ACP_CONNECTION.get(env.ACP_CONNECTION.idFromString(editor.headers.get("acp-connection-id")!)),
-    fail("client"),
-  );
+  const connection = env.ACP_CONNECTION.get(env.ACP_CONNECTION.idFromString(editor.headers.get("acp-connection-id")!));
+  await runInDurableObject(connection, fail("client"));
   await expect.poll(isWatched).toBe(false);
 
   await Socket.dial(`/v1/runs/${id}/events`, ADMIN_TOKEN);

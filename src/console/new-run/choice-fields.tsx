@@ -4,12 +4,12 @@ import type { Computer } from "../../wire/computers.ts";
 import { DirectoryPicker } from "../computers/directory-picker.tsx";
 import { api } from "../data/client.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
-import { Choice as Checkbox, SelectField } from "../ui/field.tsx";
-import type { Choice } from "./choice.ts";
+import { NewRunChoice as Checkbox, SelectField } from "../ui/field.tsx";
+import type { NewRunChoice } from "./choice.ts";
 
 const NOWHERE = { folderId: undefined, workdir: undefined };
 
-export function ChoiceFields({ choice, computers }: { choice: Choice; computers: Computer[] }): ReactNode {
+export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; computers: Computer[] }): ReactNode {
   const { computer, agents, folders, agent, runLocation, worktree, change } = choice;
 
   /** The computer checks a typed path, and says what it resolves to. */

@@ -13,7 +13,7 @@ export interface Saved {
   worktree?: boolean;
 }
 
-export interface Choice {
+export interface NewRunChoice {
   computer: Computer;
   /** Those that the computer can start. */
   agents: Agent[];
@@ -26,7 +26,7 @@ export interface Choice {
 }
 
 /** The last run's choices, as far as they still exist. Undefined without a computer. */
-export function useChoice(computers: Computer[], allAgents: Agent[]): Choice | undefined {
+export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoice | undefined {
   const [saved, save] = useLocalStorageState<Saved>("new run", { defaultValue: {} });
   const allFolders = useQuery(queries.folders).data;
   const computer =

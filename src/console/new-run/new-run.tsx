@@ -16,7 +16,7 @@ import { queries } from "../data/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep, Problem, Spinner } from "../ui/states.tsx";
-import { type Choice, useChoice } from "./choice.ts";
+import { type NewRunChoice, useChoice } from "./choice.ts";
 import { ChoiceFields } from "./choice-fields.tsx";
 import { usePrewarm } from "./prewarm.ts";
 import "./new-run.css";
@@ -71,7 +71,7 @@ function FirstPrompt({
   choice: { computer, runLocation, worktree },
 }: {
   agent: string;
-  choice: Choice;
+  choice: NewRunChoice;
 }): ReactNode {
   const draft = useDraft("new run");
   const { runtime, error, take } = usePrewarm(computer.online ? { agent, ...runLocation } : undefined);
