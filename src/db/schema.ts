@@ -3,7 +3,7 @@ import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { Scope } from "../wire/access.ts";
 import type { AgentSpec } from "../wire/agents.ts";
-import type { Launcher } from "../wire/computers.ts";
+import type { Launcher, SandboxState } from "../wire/computers.ts";
 import type { CatalogTool, NewPushSubscription, NewTool, Webhook, WebhookEvent } from "../wire/integrations.ts";
 import type { Interaction } from "../wire/interactions.ts";
 import type { Run, RunStatus } from "../wire/runs.ts";
@@ -43,6 +43,8 @@ export const computers = sqliteTable(
     launchers: text({ mode: "json" }).$type<Launcher[]>().notNull(),
     warnings: text({ mode: "json" }).$type<string[]>().notNull(),
     roots: text({ mode: "json" }).$type<string[]>().notNull(),
+    features: text({ mode: "json" }).$type<string[]>().notNull().default([]),
+    sandbox: text({ mode: "json" }).$type<SandboxState>(),
     createdAt: text().notNull(),
     /** The row outlives the computer, since it says who may read the history of its runs. */
     deletedAt: text(),

@@ -4,6 +4,19 @@ import { Label, RemotePath, Slug, Timestamp, UserName } from "./common.ts";
 export const Launcher = z.object({ name: Slug, driver: z.string().max(100), version: z.string().max(200).optional() });
 export type Launcher = z.infer<typeof Launcher>;
 
+/** What a daemon can do beyond the first release's. The service uses what is there, and serves the rest as before. */
+const Features = z.array(z.string().max(100)).max(100);
+
+/** Whether a computer's agents are confined by its operating system. `detail` is a sentence for people. */
+const SandboxState = z.object({ state: z.enum(["off", "on", "unavailable"]), detail: z.string().max(4000) });
+export type SandboxState = z.infer<typeof SandboxState>;
+
+/** What a daemon says of itself in its `hello`, and an older one leaves out. */
+export const DaemonTraits = z.object({
+  features: Features.default([]),
+  sandbox: SandboxState.nullable().default(null),
+});
+
 /** The API calls a computer a target, in its routes, its fields and the names of its schemas. */
 export const Computer = z
   .object({
@@ -19,6 +32,9 @@ export const Computer = z
     version: z.string().nullable(),
     launchers: z.array(Launcher),
     warnings: z.array(z.string()),
+    features: Features,
+    /** Null for a daemon that is too old to have one. */
+    sandbox: SandboxState.nullable(),
     createdAt: Timestamp,
   })
   .meta({ id: "Target" });

@@ -15,7 +15,10 @@ export const By = z
   .meta({ id: "By" });
 export type By = z.infer<typeof By>;
 
-const PermissionAnswer = z.object({ optionId: z.string() });
+const PermissionAnswer = z.object({
+  optionId: z.string(),
+  message: z.string().trim().max(10_000).optional().describe("Words for the agent, such as why it is denied."),
+});
 
 export const InputAnswer = z.object({
   action: z.enum(["accept", "decline", "cancel"]),

@@ -4,7 +4,7 @@
  */
 import * as z from "zod";
 import { ExecutionProfile, PolicyRule } from "./agents.ts";
-import { Launcher } from "./computers.ts";
+import { DaemonTraits, Launcher } from "./computers.ts";
 import { Config, ConfigValue, PromptBlock } from "./content.ts";
 import { Failure, Report, Workspace } from "./events.ts";
 import { Outcome } from "./interactions.ts";
@@ -43,8 +43,9 @@ export const ControlHello = frame("hello", {
   launchers: z.array(Launcher).max(100),
   warnings: z.array(z.string().max(4000)).max(100),
   roots: z.array(z.string().max(4096)).max(100),
+  ...DaemonTraits.shape,
 });
-export type ControlHello = z.infer<typeof ControlHello>;
+export type ControlHello = z.input<typeof ControlHello>;
 
 /** A computer is online from its `hello`. */
 export const ControlUp = z.discriminatedUnion("type", [ControlHello, frame("reply", reply)]);
