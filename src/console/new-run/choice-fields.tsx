@@ -4,7 +4,7 @@ import type { Computer } from "../../wire/computers.ts";
 import { DirectoryPicker } from "../computers/directory-picker.tsx";
 import { api } from "../data/client.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
-import { NewRunChoice as Checkbox, SelectField } from "../ui/field.tsx";
+import { Choice as Checkbox, SelectField } from "../ui/field.tsx";
 import type { NewRunChoice } from "./choice.ts";
 
 const NOWHERE = { folderId: undefined, workdir: undefined };
