@@ -99,8 +99,8 @@ it("gives up a prewarmed agent that no run adopts, and leaves nothing of it", as
 });
 
 it("treats a socket that fails like one that closes, in each of the three objects", async () => {
-  const fail = (tag: string) => (object: any, ctx: DurableObjectState) =>
-    object.webSocketError(ctx.getWebSockets(tag)[0]);
+  const fail = (tag: string) => (object: DurableObject, ctx: DurableObjectState) =>
+    object.webSocketError!(ctx.getWebSockets(tag)[0]!, new Error("Lost"));
   const { computer, editor, id, link } = await editorInTurn();
   const isWatched = () => link.socket.frames.findLast(({ type }) => type === "pace").watched;
   await expect.poll(isWatched).toBe(true);
