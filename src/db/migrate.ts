@@ -3,12 +3,14 @@ import initial from "../../migrations/0000_initial.sql";
 import activity from "../../migrations/0001_activity.sql";
 
 import daemonTraits from "../../migrations/0002_daemon_traits.sql";
+import repeatsAndRestores from "../../migrations/0003_repeats_and_restores.sql";
 
 /** Every file in migrations/, in order. */
 const MIGRATIONS: Record<string, string> = {
   "0000_initial.sql": initial,
   "0001_activity.sql": activity,
   "0002_daemon_traits.sql": daemonTraits,
+  "0003_repeats_and_restores.sql": repeatsAndRestores,
 };
 
 /** The record that `wrangler d1 migrations apply` keeps, so that neither repeats what the other has done. */

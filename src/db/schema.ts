@@ -183,3 +183,17 @@ export const keyPairs = sqliteTable("key_pairs", {
   publicKey: text().notNull(),
   privateKey: text().notNull(),
 });
+
+/** The answers to creating requests that came with an `Idempotency-Key`, kept for a day so that a repeat gets the same. */
+export const keptAnswers = sqliteTable("kept_answers", {
+  /** A digest of the caller and their key. */
+  id: text().primaryKey(),
+  /** A digest of the request. */
+  fingerprint: text().notNull(),
+  /** Encrypted with the caller's key, since it may hold a new token. Null while the request is under way. */
+  answer: text(),
+  createdAt: text().notNull(),
+});
+
+/** The backup that was loaded into this service, or is being loaded. */
+export const restores = sqliteTable("restores", { backupId: text().primaryKey(), finishedAt: text() });
