@@ -1,7 +1,8 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
-import { messageOf, type RunholdError } from "../wire/errors.ts";
+import type { RunholdError } from "../wire/errors.ts";
 import { runLinkPath } from "../wire/link.ts";
 import { within } from "./clock.ts";
+import { describeFailure } from "./failures.ts";
 import type { Spool } from "./link/spool.ts";
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
@@ -22,7 +23,7 @@ interface RunLink {
   onSettled?(): void;
 }
 
-/** The runs that this computer holds a socket to. */
+/** This computer's links: one socket for each run that has an agent here, or something left to send. */
 export class RunLinks {
   readonly #connection: Connection;
   readonly #services: DaemonServices;
@@ -68,7 +69,7 @@ export class RunLinks {
     });
   }
 
-  /** `forGood` says that the service will never take what is spooled. */
+  /** With `forGood`, the service has refused this computer, so the spools are deleted rather than kept for next time. */
   async stop(forGood: boolean): Promise<void> {
     this.#stopping = true;
     if (forGood) for (const runId of this.#runs.keys()) this.#discard(runId);
@@ -146,6 +147,6 @@ export class RunLinks {
   }
 
   #logFailure(runId: string, error: unknown): void {
-    this.#services.log(`Run ${runId}: ${messageOf(error)}`);
+    this.#services.log(`Run ${runId}: ${describeFailure(error)}`);
   }
 }

@@ -32,6 +32,7 @@ export const ComputerSettings = z.strictObject({
   shell: z.boolean().optional(),
   maxAgents: z.int().positive().optional(),
   idleSeconds: z.number().positive().max(2_000_000).optional(),
+  backgroundSeconds: z.number().positive().max(2_000_000).optional(),
 });
 export type ComputerSettings = z.infer<typeof ComputerSettings>;
 

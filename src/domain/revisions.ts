@@ -1,12 +1,12 @@
 import type { AgentSpec, NewRevision } from "../wire/agents.ts";
 import { accept, type Result, refuse } from "../wire/errors.ts";
 
-/** Their agents use files and terminals by themselves, and never ask a client. */
-const NATIVE_LAUNCHERS = new Set(["codex", "claude"]);
+/** The launchers that have a driver of their own. Their agents use files and terminals by themselves, and never ask a client. */
+export const nativeLaunchers = { codex: "codex", claude: "claude" } as const;
 
 /** Fills in the defaults, and refuses a revision that promises what it cannot do. */
 export function completeRevision(draft: NewRevision): Result<AgentSpec> {
-  const native = NATIVE_LAUNCHERS.has(draft.launcher);
+  const native = Object.values<string>(nativeLaunchers).includes(draft.launcher);
   const served = native ? "none" : "target";
   const executionProfile = { fs: served, terminal: served, ...draft.executionProfile } as const;
   const acp = draft.protocolProfiles?.acp;

@@ -47,7 +47,7 @@ it("keeps three runs' changes apart, and accounts for every decision", async () 
       await lab.api.createRevision({ name: launcher, launcher, permissionPolicy: { rules } });
       const run = await lab.startRun({ agent: launcher, workdir: repository, worktree: true });
       await run.turn("say ready");
-      const { workdir } = await run.get();
+      const workdir = (await run.get()).workdir!;
       await run.turn(`write ${join(workdir, "shared.txt")} by ${launcher}`);
       await run.turn(`run ${command}`);
 
@@ -55,7 +55,7 @@ it("keeps three runs' changes apart, and accounts for every decision", async () 
       expect(existsSync(join(workdir, made))).toBe(true);
       const { files } = await lab.api.getDiff({ id: run.id });
       expect(files).toMatchObject([{ path: "shared.txt", status: "added" }]);
-      expect(files[0].patch.match(/^\+by .*/gm)).toEqual([`+by ${launcher}`]);
+      expect(files[0]!.patch!.match(/^\+by .*/gm)).toEqual([`+by ${launcher}`]);
       return run;
     }),
   );

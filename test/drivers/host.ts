@@ -50,6 +50,9 @@ export class TestHost implements DriverHost {
   update = (update: object) => void this.log.push(update);
   report = (report: object) => void this.log.push(report);
   appendOutput = (toolCallId: string, output: string) => void this.log.push({ toolCallId, output });
+  ownTurnStarted = (ended: Promise<string>) => void this.log.push({ type: "own turn", data: ended });
+  taskStarted = (data: object) => void this.log.push({ type: "background.started", data });
+  taskEnded = (id: string, ending: object) => void this.log.push({ type: "background.ended", data: { id, ...ending } });
   askPermission: DriverHost["askPermission"] = (toolCall, options, signal) => this.#ask({ toolCall, options }, signal);
   askInput: DriverHost["askInput"] = (message, schema, signal) => this.#ask({ message, schema }, signal);
 

@@ -69,7 +69,7 @@ describe("the Codex driver", () => {
     "does not let a rule for a command answer its request for %j",
     async (request) => {
       const host = new TestHost();
-      const ask = approvalHandlers(host, new Map())["item/commandExecution/requestApproval"]!;
+      const ask = approvalHandlers(host, new Map(), () => undefined)["item/commandExecution/requestApproval"]!;
       void ask({ itemId: "i", command: "npm test", ...request }, new AbortController().signal);
       expect((await host.nextQuestion()).toolCall.rawInput).not.toHaveProperty("command");
     },
@@ -77,7 +77,7 @@ describe("the Codex driver", () => {
 
   it("shows what allowing a command would grant it besides", async () => {
     const host = new TestHost();
-    const ask = approvalHandlers(host, new Map())["item/commandExecution/requestApproval"]!;
+    const ask = approvalHandlers(host, new Map(), () => undefined)["item/commandExecution/requestApproval"]!;
     const additionalPermissions = { fileSystem: { write: ["/srv/shared"] } };
     void ask({ itemId: "i", command: "npm test", additionalPermissions }, new AbortController().signal);
     expect(JSON.stringify((await host.nextQuestion()).toolCall.content)).toContain("/srv/shared");

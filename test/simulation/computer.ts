@@ -132,7 +132,14 @@ export class SimulatedComputer {
     const services: DaemonServices = {
       name: "simulated",
       clock,
-      tuning: { idleMs: 30_000, cancelGraceMs: 5000, answerWithinMs: 120_000, spoolBytes: 1e9 },
+      tuning: {
+        idleMs: 30_000,
+        backgroundMs: 60_000,
+        backgroundSlotMs: 30_000,
+        cancelGraceMs: 5000,
+        answerWithinMs: 120_000,
+        spoolBytes: 1e9,
+      },
       slots: new Slots(1),
       newId: () => String(++this.#ids),
       log() {},

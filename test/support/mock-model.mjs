@@ -10,6 +10,7 @@
 //   slow                 stream a word every 200 ms for 60 s
 //   recall               answer with the number of earlier prompts (from this list) in the request
 //   fail [status]        answer with an API error (default HTTP 400)
+// A sub-agent's task is such a prompt too. Claude's news of a task that has ended gets "background task <status>".
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -31,6 +32,8 @@ function decide(history, format) {
   // Side requests: a session title (asked for as JSON), and Codex's summary when the model changes.
   if (format?.schema?.properties?.title) return { text: '{"title":"Mock session"}' };
   if (history.at(-1)?.prompt?.includes("CONTEXT CHECKPOINT COMPACTION")) return { text: "Mock summary." };
+  const news = history.at(-1)?.prompt?.match(/<task-notification>[\s\S]*<status>(\w+)/);
+  if (news) return { text: `background task ${news[1]}` };
   const turns = history.filter((entry) => "result" in entry || PROMPT.test(entry.prompt.trim()));
   const last = turns.at(-1);
   if (!last) return { text: "ok" };
@@ -187,6 +190,8 @@ function openaiCall(call, body) {
 async function responses(body, res, requests) {
   const history = body.input.flatMap((item) => {
     if (item.type?.endsWith("_call_output")) return [{ result: textOf(item.output) }];
+    // This is how a sub-agent gets its task.
+    if (item.type === "agent_message") return item.content.map((block) => ({ prompt: block.encrypted_content ?? "" }));
     return item.role === "user" ? blocks(item.content).map((block) => ({ prompt: block.text ?? "" })) : [];
   });
   if (!body.text?.format) requests.push(recordOf(history, body));

@@ -65,7 +65,7 @@ function descendantsOf(pid: number, all = liveProcesses()): Processes {
 
 export type RealAgents = Awaited<ReturnType<typeof startRealAgents>>;
 
-export async function startRealAgents({ signedIn = true } = {}) {
+export async function startRealAgents({ signedIn = true, flags = [] as string[] } = {}) {
   const model = await startMockModel();
   const home = tempDir();
   const files = userFiles(model.url, signedIn);
@@ -87,7 +87,7 @@ export async function startRealAgents({ signedIn = true } = {}) {
     RUNHOLD_COMPANIONS: INSTALLED,
   };
   const service = await Service.start();
-  const computer = await service.connect({ home, env, flags: [] }).catch(async (error) => {
+  const computer = await service.connect({ home, env, flags }).catch(async (error) => {
     await service.stop();
     throw error;
   });
@@ -177,6 +177,7 @@ function agentRun(service: Service, id: string, workdir: string) {
     blocked,
     choose,
     get: () => api.getRun({ id }),
+    events: () => service.events(id),
     said: async () => agentText(await service.events(id)),
     eventsOf: async (type: string) => dataOf(await service.events(id), type),
 

@@ -13,6 +13,9 @@
 //   ignore-cancel        says "hanging", and never ends
 //   exit CODE            writes "exiting with CODE" to stderr, and exits
 //   fail [CODE]          replies with a JSON-RPC error
+//   delegate [PATH]      starts the sub-agent "helper" and ends the turn. Once PATH exists (or after 300 ms), the
+//                        sub-agent's step and call finish, and the agent says "helper is done" in a turn of its own
+//   serve                starts the background command "dev server" and ends the turn
 //   script JSON          a list of steps:
 //     {say} {think} {count, delay?}      chunks
 //     {update}                           a raw session update
@@ -22,6 +25,9 @@
 //     {permission: title | toolCall, options?, withdrawAfter?: ms}     as `ask`
 //     {parallel: [steps]}                all at once; a permission among them says "TITLE=OUTCOME "
 //     {sleep: ms} {waitFor: path} {touch: path} {hang: true}
+//     {task: id, title?, kind?: "agent" | "command", toolCallId?, stubborn?}     starts a background task. Stopping
+//                                        it ends the script, unless it is stubborn and ignores that
+//     {endTask: id, state?}              ends it, by default as completed
 //     {big: bytes}                       a tool call with that much output
 //     {end: stopReason | result}         replies to the prompt now, and goes on with the next steps
 //     {error: {code, message}} {exit: code}
@@ -94,6 +100,7 @@ let initialize;
 let session;
 let turn;
 let terminalId;
+const tasks = new Map();
 const methods = [];
 const config = { model: "small", effort: "low", mode: "ask" };
 const historyFile = () => join(flags.state, session.sessionId);
@@ -198,6 +205,13 @@ const steps = {
     await update({ sessionUpdate: "tool_call", toolCallId, title: "Big output", status: "in_progress" });
     await update({ sessionUpdate: "tool_call_update", toolCallId, status: "completed", content });
   },
+  task({ task, title = task, kind, toolCallId, stubborn }) {
+    if (!stubborn) tasks.set(task, turn);
+    const taskType = kind === "agent" ? kind : "shell";
+    return update({ sessionUpdate: "async_task_spawned", asyncTaskId: task, name: title, taskType, toolCallId });
+  },
+  endTask: ({ endTask, state = "completed" }) =>
+    update({ sessionUpdate: "async_task_state_update", asyncTaskId: endTask, state }),
   end: ({ end }, turn) => turn.reply({ result: typeof end === "string" ? { stopReason: end } : end }),
   error: ({ error }, turn) => turn.reply({ error }),
   exit: (step) => exit(step.exit),
@@ -222,6 +236,27 @@ const verbs = {
   "ignore-cancel": () => [{ say: "hanging" }, { forever: true }],
   exit: (rest) => [{ exit: Number(rest) }],
   fail: (rest) => [{ error: { code: Number(rest) || -32603, message: "Scripted failure" } }],
+  delegate(path) {
+    const [task, toolCallId, step] = [randomUUID(), randomUUID(), randomUUID()];
+    const content = [{ type: "content", content: { type: "text", text: "helper's summary" } }];
+    return [
+      {
+        update: { sessionUpdate: "tool_call", toolCallId, title: "Agent helper", kind: "think", status: "in_progress" },
+      },
+      { task, title: "helper", kind: "agent", toolCallId },
+      { say: "delegated" },
+      { end: "end_turn" },
+      {
+        update: { sessionUpdate: "tool_call", toolCallId: step, parentToolCallId: toolCallId, title: "helper's step" },
+      },
+      path ? { waitFor: path } : { sleep: 300 },
+      { update: { sessionUpdate: "tool_call_update", toolCallId: step, status: "completed" } },
+      { update: { sessionUpdate: "tool_call_update", toolCallId, status: "completed", content } },
+      { endTask: task },
+      { say: "helper is done" },
+    ];
+  },
+  serve: () => [{ task: randomUUID(), title: "dev server" }, { say: "serving" }],
   script: (rest) => JSON.parse(rest),
 };
 
@@ -281,6 +316,11 @@ const handlers = {
   "session/set_mode": ({ modeId }) => configure("mode", modeId),
   "session/prompt": runTurn,
   "session/cancel": () => turn?.abort(),
+  async "_session/async_task/stop"({ asyncTaskId }) {
+    tasks.get(asyncTaskId)?.abort();
+    if (tasks.has(asyncTaskId)) await steps.endTask({ endTask: asyncTaskId, state: "stopped" });
+    return { stopped: tasks.delete(asyncTaskId) };
+  },
   async "_session/steering"({ prompt }) {
     await say(`steered: ${textOf(prompt)}`);
     return { outcome: "injected" };

@@ -3,7 +3,7 @@
  * process supervision, permissions and storage belong to the loop.
  */
 import type { Config, ConfigValue, PermissionOption, PromptBlock, StopReason, ToolCall } from "../../wire/content.ts";
-import type { Failure, ReportOf } from "../../wire/events.ts";
+import type { BackgroundTask, Failure, ReportOf } from "../../wire/events.ts";
 import type { Outcome } from "../../wire/interactions.ts";
 import type { ClientCall } from "../../wire/link.ts";
 
@@ -33,6 +33,11 @@ export interface SessionUpdate {
 /** What ACP has no update for. `config.updated` is the only way to report options and modes. */
 export type DriverReport = ReportOf<"session.saved" | "config.updated" | "usage.updated" | "notice" | "diagnostic">;
 
+export interface TaskEnding extends Pick<ReportOf<"background.ended">["data"], "status" | "reason"> {
+  /** The agent is likely to answer this with a turn of its own. */
+  replyFollows?: boolean;
+}
+
 /** What the run loop does for a driver. Calls are recorded in the order in which they are made. */
 export interface DriverHost {
   /** Starts the attempt's one supervised process. When it exits the attempt ends, and the loop says why. */
@@ -44,7 +49,18 @@ export interface DriverHost {
   /** Resolves with `{optionId}` or `{cancelled}`. Aborting `signal` withdraws the question. */
   askPermission(toolCall: ToolCall, options: PermissionOption[], signal?: AbortSignal): Promise<Outcome>;
   /** Resolves with `{action, content}` or `{cancelled}`. `schema` is an ACP elicitation form. */
-  askInput(message: string, schema: Record<string, unknown>, signal?: AbortSignal): Promise<Outcome>;
+  askInput(
+    message: string,
+    schema: Record<string, unknown>,
+    signal?: AbortSignal,
+    parentToolCallId?: string,
+  ): Promise<Outcome>;
+  /** The agent has begun a turn without a prompt. `ended` settles as `AgentSession.prompt` does. */
+  ownTurnStarted(ended: Promise<StopReason>): void;
+  /** From now on the task's call, and the steps that name it as their parent, outlive the running turn. */
+  taskStarted(task: BackgroundTask): void;
+  /** Send the result of the task's call first. Whatever the task leaves open is closed for it. */
+  taskEnded(id: string, ending: TaskEnding): void;
   /** Serves an agent's `fs/*` or `terminal/*` request, or rejects with an `AgentError`. */
   serve(method: ClientCall["method"], params: unknown): Promise<unknown>;
 }
@@ -78,6 +94,10 @@ export interface AgentSession {
   steer?(prompt: PromptBlock[]): Promise<boolean>;
   /** Asks the agent to end the running turn. */
   cancel(): Promise<void>;
+  /** Asks the agent to stop a background task. If `taskEnded` does not follow in time, the loop stops the agent. */
+  stopTask?(id: string): Promise<void>;
+  /** Ends the agent's own turn because a prompt waits. Only for an agent that does not say when such a turn ends. */
+  endOwnTurn?(): void;
   /** Changes an option, and reports the options as they then stand. */
   configure(optionId: string, value: ConfigValue): Promise<void>;
 }
@@ -104,7 +124,7 @@ export interface Driver {
 
 /**
  * A failure with a code that reaches `turn.ended`, such as `not_signed_in`, `rate_limited`, `model_error`,
- * `invalid_config` or `agent_error`. `agent_exited` tells the loop to wait for the process's own account.
+ * `invalid_config` or `agent_error`. With `agent_exited`, the loop reports the process's exit code and stderr instead.
  */
 export class AgentError extends Error implements Failure {
   override readonly name = "AgentError";

@@ -1,17 +1,13 @@
 /** The rules for config options that hold for every driver. */
-import {
-  type Config,
-  type ConfigChoice,
-  type ConfigOption,
-  type ConfigValue,
-  choicesOf,
-  isModeOption,
-} from "../../wire/content.ts";
+import { checkChoice, inSettingOrder } from "../../domain/options.ts";
+import { type ConfigChoice, type ConfigOption, type ConfigValue, isModeOption } from "../../wire/content.ts";
 import { AgentError, type DriverHost, type StartOptions } from "./driver.ts";
 import { warning } from "./updates.ts";
 
 export interface Configurable {
   readonly options: ConfigOption[];
+  /** A mode in which the agent is known to ask before it acts. */
+  readonly askingMode?: string;
   /** Takes a value that `checkChoice` has passed. */
   set(option: ConfigOption, value: ConfigValue): Promise<void>;
 }
@@ -32,44 +28,39 @@ export function invalidConfig(message: string): AgentError {
   return new AgentError("invalid_config", message);
 }
 
-function checkChoice(options: ConfigOption[], id: string, value: ConfigValue): ConfigOption {
-  const option = options.find((candidate) => candidate.id === id);
-  if (!option) {
-    const known = options.map((candidate) => candidate.id).join(", ") || "none";
-    throw invalidConfig(`The agent has no option "${id}". Its options are: ${known}.`);
-  }
-  const values: ConfigValue[] = option.type === "boolean" ? [true, false] : choicesOf(option).map(({ value }) => value);
-  if (values.includes(value)) return option;
-  throw invalidConfig(`The option "${id}" cannot be ${JSON.stringify(value)}. Choose one of: ${values.join(", ")}.`);
-}
-
 export async function choose(agent: Configurable, id: string, value: ConfigValue): Promise<void> {
   const option = checkChoice(agent.options, id, value);
-  if (option.currentValue !== value) await agent.set(option, value);
+  if (!option.ok) throw invalidConfig(option.refusal.message);
+  if (option.value.currentValue !== value) await agent.set(option.value, value);
 }
 
-/** The model decides which efforts and modes there are, so it goes first. */
-function inOrder(config: Config, options: ConfigOption[]): [string, ConfigValue][] {
-  const rank = (id: string): number => {
-    const option = options.find((candidate) => candidate.id === id);
-    if (option?.category === "model") return 0;
-    return option && isModeOption(option) ? 2 : 1;
-  };
-  return Object.entries(config).sort(([a], [b]) => rank(a) - rank(b));
-}
-
-/** A choice that the agent has since dropped must not strand a conversation, so after a restart it only warns. */
+/**
+ * Sets the options of an agent that is starting. A resumed agent may no longer offer a value, as after an upgrade.
+ * That only gives a warning, so that the conversation can go on, unless the value is the mode.
+ */
 export async function applyConfig(
   agent: Configurable,
   start: Pick<StartOptions, "config" | "resume">,
   host: DriverHost,
 ): Promise<void> {
-  for (const [id, value] of inOrder(start.config, agent.options)) {
+  for (const [id, value] of inSettingOrder(start.config, agent.options)) {
     try {
       await choose(agent, id, value);
     } catch (error) {
       if (!(start.resume && error instanceof AgentError && error.code === "invalid_config")) throw error;
-      host.report(warning(error.code, error.message));
+      const isMode = id === "mode" || agent.options.find(isModeOption)?.id === id;
+      host.report(warning(error.code, isMode ? await fallBackToAsking(agent, id, error) : error.message));
     }
   }
+}
+
+/** The agent's default mode may act without asking, so it never replaces one that cannot be restored. */
+async function fallBackToAsking(agent: Configurable, id: string, refusal: AgentError): Promise<string> {
+  const { askingMode } = agent;
+  if (askingMode === undefined) {
+    const fix = `Set "${id}" to a value that the agent offers and send the prompt again, or start a new run.`;
+    throw invalidConfig(`The run's mode cannot be restored, so the agent was not started. ${refusal.message} ${fix}`);
+  }
+  await choose(agent, agent.options.find(isModeOption)?.id ?? id, askingMode);
+  return `${refusal.message} The run goes on in the mode "${askingMode}", which asks before it acts.`;
 }

@@ -38,10 +38,11 @@ export async function askQuestions(
   host: DriverHost,
   questions: MultipleChoice[],
   signal: AbortSignal,
+  parentToolCallId?: string,
 ): Promise<string[][] | undefined> {
   const properties = Object.fromEntries(questions.flatMap((question, index) => fieldsOf(question, fieldName(index))));
   const message = questions.map(({ question }) => question).join("\n");
-  const outcome = await host.askInput(message, { type: "object", properties }, signal);
+  const outcome = await host.askInput(message, { type: "object", properties }, signal, parentToolCallId);
   if (!("action" in outcome) || outcome.action !== "accept") return undefined;
   return questions.map((_, index) =>
     [outcome.content?.[fieldName(index)], outcome.content?.[`${fieldName(index)}_other`]]
@@ -55,8 +56,9 @@ export async function askForm(
   host: DriverHost,
   { message, requestedSchema }: { message: string; requestedSchema?: Record<string, unknown> },
   signal: AbortSignal,
+  parentToolCallId?: string,
 ): Promise<unknown> {
   if (!requestedSchema) return { action: "decline" };
-  const outcome = await host.askInput(message, requestedSchema, signal);
+  const outcome = await host.askInput(message, requestedSchema, signal, parentToolCallId);
   return "action" in outcome ? outcome : { action: "cancel" };
 }

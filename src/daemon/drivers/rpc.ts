@@ -59,6 +59,7 @@ export class RpcPeer {
   readonly #received = new Map<unknown, AbortController>();
   #nextId = 0;
   #open = true;
+  #mustYield = false;
 
   constructor(process: AgentProcess, handlers: RpcHandlers) {
     this.#process = process;
@@ -82,9 +83,14 @@ export class RpcPeer {
     return this.#write({ method, params });
   }
 
-  /** Waits for something that only the other side can bring about. */
+  /** Waits for `event`, but rejects if the other side exits first. */
   whileOpen<T>(event: Promise<T>): Promise<T> {
     return Promise.race([event, this.closed.then(() => Promise.reject(agentExited()))]);
+  }
+
+  /** Lets whoever awaits a promise that this line has settled act on it before the next line is read. */
+  yieldAfterLine(): void {
+    this.#mustYield = true;
   }
 
   /** Tells the handler of a request that its answer is no longer wanted. */
@@ -102,8 +108,10 @@ export class RpcPeer {
     try {
       for await (const lines of this.#process.lines) {
         for (const line of lines) {
-          // Whoever awaits a reply acts on it before the next line is read, or a late update would overtake it.
-          if (this.#dispatch(line) === "reply") await nextTask();
+          this.#dispatch(line);
+          if (!this.#mustYield) continue;
+          this.#mustYield = false;
+          await nextTask();
         }
       }
     } catch (error) {
@@ -114,28 +122,28 @@ export class RpcPeer {
     for (const request of this.#received.values()) request.abort();
   }
 
-  #dispatch(line: string): "reply" | undefined {
+  #dispatch(line: string): void {
     try {
       const message: Envelope = JSON.parse(line.startsWith("{") ? line : stripVTControlCharacters(line).trim());
       const { id, method, params } = message;
-      if (typeof method !== "string") return this.#settle(message);
-      if (id != null) void this.#answer(RequestId.parse(id), method, params);
+      if (typeof method !== "string") this.#settle(message);
+      else if (id != null) void this.#answer(RequestId.parse(id), method, params);
       else if (method === "$/cancel_request") this.withdraw(Withdrawal.parse(params).requestId);
       else this.#handlers.notification(method, params);
     } catch {
       if (line.trim()) this.#handlers.noise(line);
     }
-    return undefined;
   }
 
-  #settle({ id, result, error }: Envelope): "reply" {
+  #settle({ id, result, error }: Envelope): void {
     const request = this.#sent.get(id);
     if (!request || (result === undefined && error == null)) throw new Error("Not a reply to an open request.");
     const failure = error == null ? undefined : ErrorBody.parse(error);
     this.#sent.delete(id);
     if (failure) request.reject(new RpcError(failure.code, failure.message, failure.data));
     else request.resolve(result);
-    return "reply";
+    // Otherwise an update that follows the reply would be recorded before whatever the reply causes.
+    this.yieldAfterLine();
   }
 
   async #answer(id: RequestId, method: string, params: unknown): Promise<void> {

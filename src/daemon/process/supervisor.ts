@@ -4,8 +4,8 @@ import { renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { readJsonFile } from "../../client/read-json-file.ts";
-import { messageOf } from "../../wire/errors.ts";
 import type { ProgramCommand } from "../drivers/driver.ts";
+import { describeFailure } from "../failures.ts";
 import { readProcessTable } from "./table.ts";
 import { ProcessTree } from "./tree.ts";
 
@@ -46,7 +46,7 @@ export class Supervisor {
 
   /** Ends what a daemon that was killed left running. */
   async reapOrphans(): Promise<void> {
-    const members = await readJsonFile(this.#ledgerPath, Ledger).catch((error) => this.#log(messageOf(error)));
+    const members = await readJsonFile(this.#ledgerPath, Ledger).catch((error) => this.#log(describeFailure(error)));
     if (!members?.length) return;
     const tree = new ProcessTree(members);
     this.#trees.add(tree);
@@ -84,7 +84,7 @@ export class Supervisor {
     this.#upcoming ??= this.#latest.then(async () => {
       await sleep(0);
       this.#upcoming = undefined;
-      await this.#survey().catch((error) => this.#log(`Cannot keep track of processes: ${messageOf(error)}`));
+      await this.#survey().catch((error) => this.#log(`Cannot keep track of processes: ${describeFailure(error)}`));
       this.#plan(false);
     });
     this.#latest = this.#upcoming;

@@ -23,7 +23,10 @@ export class OpenCall {
 
   constructor(
     call: ToolCall,
-    readonly inTurn: boolean,
+    /** Whether the end of the running turn closes this call. */
+    public inTurn: boolean,
+    /** The agent's id of the call that started the sub-agent whose step this is. */
+    readonly parentId?: string,
   ) {
     this.#stored = call;
   }
@@ -64,7 +67,7 @@ export class OpenCall {
     return withheld;
   }
 
-  /** A result has the whole output, where the log has it only in pieces or not at all. */
+  /** The call's result. It gets the whole output if the log so far has that only in pieces, or has not got it. */
   result(last: ToolCall): ToolCall {
     const result = { ...last };
     const { content, rawOutput } = this.current;
@@ -79,7 +82,7 @@ export class OpenCall {
     return update;
   }
 
-  /** The result must hold the whole output, so the pieces stop where an event does. */
+  /** Appended output is cut at the size limit of one event, because the result has to repeat all of it. */
   #admit(text: string): { appendedText?: string } {
     const room = limits.eventBytes - this.#appended;
     this.#appended += text.length;

@@ -42,7 +42,8 @@ export class Recorder {
 
   constructor(options: RecorderOptions) {
     this.#options = options;
-    this.tools = new ToolCalls(options.attempt, (report) => {
+    this.tools = new ToolCalls(options.attempt, (report, inBackground) => {
+      if (inBackground) return options.emit(report);
       if (report.type === "tool.call" || report.type === "tool.finished") this.#message = undefined;
       this.record(report);
     });
@@ -72,7 +73,7 @@ export class Recorder {
     this.record({ type: "notice", data: { severity, code, message } });
   }
 
-  /** An update of an unknown kind, or one that is not what its kind promises, is kept whole. */
+  /** An update of an unknown kind, or one that fails its schema, is stored unchanged as `agent.update`. */
   update(update: SessionUpdate): void {
     const { sessionUpdate, ...fields } = update;
     if (!this.#translate(sessionUpdate, fields)) this.record({ type: "agent.update", data: { update } });

@@ -7,6 +7,8 @@ import { TerminalTexts } from "./terminal-text.ts";
 
 type ToolReport = ReportOf<"tool.call" | "tool.update" | "tool.result" | "tool.finished">;
 
+type SendReport = (report: ToolReport, inBackground: boolean) => void;
+
 /** How codex-acp and others report a terminal of their own. */
 const TerminalPiece = z.object({ terminal_id: z.string().optional(), data: z.string() });
 const TerminalMeta = z.looseObject({
@@ -20,16 +22,18 @@ const isFinal = ({ status }: ToolCall): boolean => status === "completed" || sta
 /** Reports each tool call as one `tool.call`, its updates and one `tool.result`, under an id unique in the run. */
 export class ToolCalls {
   readonly #attempt: number;
-  readonly #emit: (report: ToolReport) => void;
+  readonly #send: SendReport;
   readonly #terminals = new TerminalTexts();
   /** Both are keyed by the agent's own ids. */
   readonly #open = new Map<string, OpenCall>();
   readonly #uses = new Map<string, number>();
+  /** The agent's ids of the calls that started a background task which still runs. */
+  readonly #taskCalls = new Set<string>();
   #inTurn = false;
 
-  constructor(attempt: number, emit: (report: ToolReport) => void) {
+  constructor(attempt: number, send: SendReport) {
     this.#attempt = attempt;
-    this.#emit = emit;
+    this.#send = send;
   }
 
   beginTurn(): void {
@@ -44,10 +48,31 @@ export class ToolCalls {
     }
     for (const [agentId, call] of this.#open) {
       const withheld = call.takeWithheld();
-      if (Object.keys(withheld).length > 0) this.#emitUpdate({ toolCallId: call.id, ...withheld });
+      if (Object.keys(withheld).length > 0) this.#emitUpdate(agentId, { toolCallId: call.id, ...withheld });
       if (call.inTurn) this.#close(agentId);
     }
     this.#inTurn = false;
+  }
+
+  /** Keeps a call and its later steps open past the turn's end, and returns the id that the log has for it. */
+  moveToBackground(agentId: string): string {
+    this.#taskCalls.add(agentId);
+    const call = this.#open.get(agentId);
+    if (call) call.inTurn = false;
+    return this.#idOf(agentId);
+  }
+
+  /** Gives a result to whatever a background task has left open. */
+  endBackground(agentId: string, status: "completed" | "failed"): void {
+    this.#failSteps(agentId);
+    this.#change({ toolCallId: agentId, status });
+    this.#taskCalls.delete(agentId);
+  }
+
+  /** The call that started the background task to which this call belongs. It may be the call itself. */
+  taskCallOf(agentId: string | undefined): string | undefined {
+    if (agentId === undefined || this.#taskCalls.has(agentId)) return agentId;
+    return this.taskCallOf(this.#open.get(agentId)?.parentId);
   }
 
   /** An id that has had its result begins a new call. */
@@ -64,7 +89,7 @@ export class ToolCalls {
       this.#change(change);
     } else {
       const whole = output ? foldToolCall(change, { toolCallId: agentId, appendedText: output }) : change;
-      this.#emit({ type: "tool.finished", data: this.#named(whole) });
+      this.#emit(call.parentToolCallId, { type: "tool.finished", data: this.#named(whole) });
       this.#close(agentId);
     }
   }
@@ -72,18 +97,18 @@ export class ToolCalls {
   update(call: ToolCall): void {
     const agentId = call.toolCallId;
     if (this.#open.has(agentId) || !this.#uses.has(agentId)) this.announce(call);
-    else this.#emitUpdate({ ...this.#withoutTerminals(call)[0], toolCallId: this.#idOf(agentId) });
+    else this.#emitUpdate(agentId, this.#withLogIds(this.#withoutTerminals(call)[0]));
   }
 
   append(agentId: string, text: string): void {
-    this.#emitUpdate(this.#open.get(agentId)?.append(text));
+    this.#emitUpdate(agentId, this.#open.get(agentId)?.append(text));
   }
 
   /** All that is known of the call that a permission is about, which is announced first if it was not. */
   describe(call: ToolCall): ToolCall {
     const [change] = this.#withoutTerminals(call);
     const open = this.#open.get(call.toolCallId) ?? this.#begin(change);
-    return foldToolCall(open.current, { ...change, toolCallId: open.id });
+    return foldToolCall(open.current, this.#withLogIds(change));
   }
 
   openTerminal(terminalId: string, command: string): void {
@@ -99,26 +124,43 @@ export class ToolCalls {
   #named(call: ToolCall): ToolCall {
     const agentId = call.toolCallId;
     this.#uses.set(agentId, (this.#uses.get(agentId) ?? 0) + 1);
-    return { ...call, toolCallId: this.#idOf(agentId) };
+    return this.#withLogIds(call);
+  }
+
+  #withLogIds(call: ToolCall): ToolCall {
+    const { toolCallId, parentToolCallId: parent } = call;
+    return { ...call, toolCallId: this.#idOf(toolCallId), ...(parent && { parentToolCallId: this.#idOf(parent) }) };
+  }
+
+  #failSteps(parentId: string): void {
+    for (const [agentId, step] of this.#open) {
+      if (step.parentId !== parentId || this.#taskCalls.has(agentId)) continue;
+      this.#failSteps(agentId);
+      this.#change({ toolCallId: agentId, status: "failed" });
+    }
   }
 
   #begin(call: ToolCall): OpenCall {
+    const { toolCallId: agentId, parentToolCallId: parent } = call;
+    // A parent must be known before its step, so that an agent cannot make two calls each other's parent.
+    const parentId = parent && this.#uses.has(parent) && !this.#uses.has(agentId) ? parent : undefined;
     const data = this.#named(call);
-    const open = new OpenCall(data, this.#inTurn);
-    this.#open.set(call.toolCallId, open);
-    this.#emit({ type: "tool.call", data });
+    const inBackground = this.#taskCalls.has(agentId) || this.taskCallOf(parentId) !== undefined;
+    const open = new OpenCall(data, this.#inTurn && !inBackground, parentId);
+    this.#open.set(agentId, open);
+    this.#emit(agentId, { type: "tool.call", data });
     return open;
   }
 
   #change(change: ToolCall): void {
     const open = this.#open.get(change.toolCallId);
     if (!open) return;
-    const data = { ...change, toolCallId: open.id };
+    const data = this.#withLogIds(change);
     if (isFinal(change)) {
-      this.#emit({ type: "tool.result", data: open.result(data) });
+      this.#emit(change.toolCallId, { type: "tool.result", data: open.result(data) });
       this.#close(change.toolCallId);
     } else {
-      this.#emitUpdate(open.update(data));
+      this.#emitUpdate(change.toolCallId, open.update(data));
     }
   }
 
@@ -127,8 +169,12 @@ export class ToolCalls {
     this.#terminals.forgetShownBy(agentId);
   }
 
-  #emitUpdate(data: ReportOf<"tool.update">["data"] | undefined): void {
-    if (data) this.#emit({ type: "tool.update", data });
+  #emit(agentId: string | undefined, report: ToolReport): void {
+    this.#send(report, this.taskCallOf(agentId) !== undefined);
+  }
+
+  #emitUpdate(agentId: string, data: ReportOf<"tool.update">["data"] | undefined): void {
+    if (data) this.#emit(agentId, { type: "tool.update", data });
   }
 
   #idOf(agentId: string): string {
@@ -136,7 +182,7 @@ export class ToolCalls {
     return this.#attempt === 1 && use === 1 ? agentId : `${agentId}~${this.#attempt}.${use}`;
   }
 
-  /** The call with terminals as text, and the output in its `_meta` that its content does not hold. */
+  /** Replaces a call's terminals with their text. The second value is new output that came only in `_meta`. */
   #withoutTerminals(call: ToolCall): [ToolCall, string?] {
     const meta = call._meta ? TerminalMeta.safeParse(call._meta).data : undefined;
     if (!meta) return [this.#terminals.inline(call)];

@@ -3,12 +3,22 @@ import type { Failure, Report, Workspace } from "../../wire/events.ts";
 import type { Outcome, Question } from "../../wire/interactions.ts";
 import type { Launch, Order, Ready } from "../../wire/link.ts";
 import { type CancelTimer, within } from "../clock.ts";
-import { AgentError, type AgentSession } from "../drivers/driver.ts";
+import { AgentError, type AgentSession, type DriverHost } from "../drivers/driver.ts";
+import { describeFailure } from "../failures.ts";
 import type { CallClient } from "../link/client-calls.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
-import { type AttemptEnding, exitFailure, startTimedOut, unresponsive } from "./endings.ts";
-import { IdleWatch } from "./idle-watch.ts";
+import { BackgroundTasks } from "./background-tasks.ts";
+import {
+  type AttemptEnding,
+  exitFailure,
+  idleStop,
+  startTimedOut,
+  taskReasonOf,
+  unresponsive,
+  waitingForSlot,
+} from "./endings.ts";
+import { type AgentActivity, IdleWatch } from "./idle-watch.ts";
 import { OpenQuestions } from "./questions.ts";
 import type { DaemonServices, SupervisedAgent } from "./services.ts";
 import type { Slot } from "./slots.ts";
@@ -35,6 +45,7 @@ export class Attempt {
   readonly #recorder: Recorder;
   readonly #questions: OpenQuestions;
   readonly #turns: TurnRunner;
+  readonly #background: BackgroundTasks;
   readonly #slot: Slot;
   readonly #idle: IdleWatch;
   #agent?: SupervisedAgent;
@@ -61,19 +72,49 @@ export class Attempt {
       redact: (text) => this.#agent?.redact(text) ?? text,
       emit: (report) => this.#emit(report),
     });
-    if (slots.isFull) outbox.add(waitingNotice(services.name));
+    if (slots.isFull) {
+      const message = waitingForSlot(services.name, tuning);
+      outbox.add({ type: "notice", data: { severity: "info", code: "waiting_for_slot", message } });
+    }
     this.#slot = slots.request();
-    this.#idle = new IdleWatch(clock, this.#slot, tuning.idleMs, () => void this.stop({ reason: "idle" }));
-    const onChange = (): void => this.#idle.set(this.#isIdle());
-    this.#questions = new OpenQuestions((report) => this.#recorder.record(report), onChange);
+    this.#idle = new IdleWatch(
+      clock,
+      this.#slot,
+      tuning,
+      (cause) => void this.stop(idleStop(services.name, cause, tuning)),
+    );
+    const onChange = (): void => this.#idle.set(this.#activity());
+    const onUnresponsive = (): void => void this.stop(unresponsive(services.name));
+    this.#questions = new OpenQuestions(
+      (report, inBackground) => (inBackground ? this.#emit(report) : this.#recorder.record(report)),
+      onChange,
+    );
+    const { tools } = this.#recorder;
+    this.#background = new BackgroundTasks({
+      clock,
+      tools,
+      cancelGraceMs: tuning.cancelGraceMs,
+      emit: (report) => this.#emit(report),
+      isInTurn: () => this.#turns.isInTurn,
+      // If the request fails, the task does not end, and the deadline stops the agent.
+      stopTask: (id) => void this.#session?.stopTask?.(id).catch(() => {}),
+      onUnresponsive,
+      onChange,
+      onEnded: () => {
+        this.#questions.cancel((taskCall) => taskCall !== undefined && tools.taskCallOf(taskCall) === undefined);
+        if (!this.#turns.isInTurn) this.#worked();
+      },
+    });
     this.#turns = new TurnRunner({
       clock,
       outbox,
       recorder: this.#recorder,
       cancelGraceMs: tuning.cancelGraceMs,
       explain: (error) => this.#explain(error),
-      onCancel: () => this.#questions.cancelAll(),
-      onUnresponsive: () => void this.stop(unresponsive(services.name)),
+      newId: services.newId,
+      onCancel: () => this.#questions.cancel((taskCall) => taskCall === undefined),
+      onUnresponsive,
+      onStarted: () => this.#background.turnStarted(),
       onEnded: () => this.#worked(),
       onChange,
     });
@@ -95,18 +136,32 @@ export class Attempt {
 
   obey(order: Exclude<Order, { type: "start" }>): void {
     if (this.#stopping) return;
-    if (order.type === "cancel") this.#turns.cancel(order.turnId);
-    else if (order.type === "answer") this.#questions.answer(order.id, order.outcome);
-    else if (order.type === "configure") this.#configure(order);
-    else if (order.type === "prompt" && order.attempt === this.number)
-      this.#turns.prompt(order.turnId, order.prompt, order.steer);
+    switch (order.type) {
+      case "prompt":
+        if (order.attempt === this.number) this.#turns.prompt(order.turnId, order.prompt, order.steer);
+        break;
+      case "cancel":
+        this.#turns.cancel(order.turnId);
+        break;
+      case "stop_background":
+        this.#background.stop(order.ids);
+        break;
+      case "answer":
+        this.#questions.answer(order.id, order.outcome);
+        break;
+      case "configure":
+        this.#configure(order);
+        break;
+      default:
+        order satisfies never;
+    }
   }
 
   forgetUnstarted(): void {
     this.#turns.forgetUnstarted();
   }
 
-  /** The first reason stands. It resolves once the agent is gone and the end is recorded. */
+  /** If it is called twice, the first ending is the one reported. It resolves once the agent is gone and the end is recorded. */
   stop(ending: AttemptEnding): Promise<void> {
     this.#stopping ??= this.#stop(ending);
     return this.#stopping;
@@ -121,11 +176,10 @@ export class Attempt {
     if (this.#stopping) return;
     if (!launch.workspace) outbox.add({ type: "workspace.ready", data: this.#workspace });
 
-    const recorder = this.#recorder;
     this.#agent = await services.prepareAgent({
       launch,
       workdir: this.#workspace.workdir,
-      recorder,
+      recorder: this.#recorder,
       callClient,
       room: () => outbox.room(),
       onExit: () => void this.stop({ reason: "exited" }),
@@ -134,23 +188,32 @@ export class Attempt {
     const { answerWithinMs } = services.tuning;
     const giveUp = (): void => void this.stop(startTimedOut(services.name, answerWithinMs));
     this.#cancelStartDeadline = services.clock.after(answerWithinMs, giveUp);
-    const session = await this.#agent.start({
-      update: (update) => recorder.update(update),
-      appendOutput: (toolCallId, text) => recorder.tools.append(toolCallId, text),
-      report: (report) => recorder.record(report),
-      askPermission: (toolCall, options, signal) =>
-        this.#ask({ kind: "permission", toolCall: recorder.tools.describe(toolCall), options }, signal),
-      askInput: (message, schema, signal) => this.#ask({ kind: "input", message, schema }, signal),
-    });
+    const session = await this.#agent.start(this.#driverHost());
     this.#cancelStartDeadline();
     if (!this.#stopping) this.#begin(session);
+  }
+
+  #driverHost(): Omit<DriverHost, "spawn" | "serve"> {
+    const recorder = this.#recorder;
+    const { tools } = recorder;
+    return {
+      update: (update) => recorder.update(update),
+      appendOutput: (toolCallId, text) => tools.append(toolCallId, text),
+      report: (report) => recorder.record(report),
+      askPermission: (call, options, signal) =>
+        this.#ask({ kind: "permission", toolCall: tools.describe(call), options }, signal, call.toolCallId),
+      askInput: (message, schema, signal, parent) => this.#ask({ kind: "input", message, schema }, signal, parent),
+      ownTurnStarted: (ended) => this.#turns.ownTurnStarted(ended),
+      taskStarted: (task) => this.#background.started(task),
+      taskEnded: (id, ending) => this.#background.ended(id, ending),
+    };
   }
 
   #begin(session: AgentSession): void {
     const { launch, outbox } = this.#options;
     const context = session.resumed ? "resumed" : launch.hasHistory ? "lost" : "new";
     const held = this.#held.splice(0);
-    // Whoever learns that the agent is ready finds its options stored too.
+    // These are stored together, so that a client that sees `attempt.started` can read the agent's options at once.
     outbox.add({ type: "attempt.started", data: { attempt: this.number, context } }, ...held.filter(describesSession));
     for (const report of held) if (!describesSession(report)) outbox.add(report);
     this.#session = session;
@@ -165,9 +228,10 @@ export class Attempt {
     else this.#options.outbox.add(report);
   }
 
-  #ask(question: Omit<Question, "id">, signal?: AbortSignal): Promise<Outcome> {
-    if (this.#stopping || this.#turns.isCancelling) return Promise.resolve({ cancelled: true });
-    return this.#questions.ask({ id: `int_${this.#services.newId()}`, ...question }, signal);
+  #ask(question: Omit<Question, "id">, signal?: AbortSignal, askingCall?: string): Promise<Outcome> {
+    const taskCall = this.#recorder.tools.taskCallOf(askingCall);
+    if (this.#stopping || (this.#turns.isCancelling && !taskCall)) return Promise.resolve({ cancelled: true });
+    return this.#questions.ask({ id: `int_${this.#services.newId()}`, ...question }, signal, taskCall);
   }
 
   #configure({ seq, optionId, value }: Extract<Order, { type: "configure" }>): void {
@@ -183,13 +247,18 @@ export class Attempt {
     this.#turns.holdFor(this.#setup);
   }
 
-  #isIdle(): boolean {
-    return !!this.#session && !this.#stopping && !this.#turns.isBusy && this.#questions.ids.length === 0;
+  #activity(): AgentActivity {
+    if (!this.#session || this.#stopping || this.#turns.isBusy || this.#questions.ids.length > 0) return "busy";
+    return this.#background.isBusy ? "background" : "idle";
   }
 
-  /** Undefined for an agent that has gone: its process's exit says why. */
+  /** If the agent has exited, this ends the attempt and returns undefined: `attempt.ended` then gives the cause. */
   #explain(error: unknown): Failure | undefined {
     if (error instanceof AgentError && error.code === "agent_exited") return void this.stop({ reason: "exited" });
+    if (!(error instanceof AgentError)) {
+      const details = describeFailure(error);
+      this.#services.log(`Run ${this.#options.runId}: ${this.#agent?.redact(details) ?? details}`);
+    }
     if (this.#agent) return this.#agent.explain(error);
     return { code: error instanceof AgentError ? error.code : "start_failed", message: messageOf(error) };
   }
@@ -202,7 +271,8 @@ export class Attempt {
     const { outbox } = this.#options;
     this.#cancelStartDeadline?.();
     this.#turns.close();
-    this.#idle.set(false);
+    this.#background.close(taskReasonOf(this.#services.name, ending));
+    this.#idle.set("busy");
     const exit = await this.#agent?.stop();
     const started = this.#session !== undefined;
     const { reason, error }: AttemptEnding =
@@ -213,6 +283,7 @@ export class Attempt {
           }
         : ending;
 
+    this.#background.endAll();
     this.#recorder.endTurn();
     // The session of an agent that never became ready must not replace the one that the run has.
     for (const report of this.#held.splice(0)) if (!describesSession(report)) outbox.add(report);
@@ -221,7 +292,7 @@ export class Attempt {
       data: { attempt: this.number, reason, ...exit, error },
     });
     this.#ended = true;
-    this.#questions.cancelAll();
+    this.#questions.cancel(() => true);
     this.#slot.release();
     if (started) this.#worked();
   }
@@ -229,9 +300,4 @@ export class Attempt {
 
 function describesSession({ type }: Report): boolean {
   return type === "config.updated" || type === "session.saved";
-}
-
-function waitingNotice(computer: string): Report {
-  const message = `"${computer}" is running as many agents as it allows (--max-agents). This run starts when one is free.`;
-  return { type: "notice", data: { severity: "info", code: "waiting_for_slot", message } };
 }

@@ -1,13 +1,42 @@
-/** Why an attempt ends, in the words that a turn cut by it will carry. */
+/** Why an attempt ends. A turn that is running at that moment ends with the same error. */
 import type { Failure } from "../../wire/events.ts";
-import type { AgentExit } from "./services.ts";
+import type { IdleStopCause } from "./idle-watch.ts";
+import type { AgentExit, Tuning } from "./services.ts";
 
 export interface AttemptEnding {
   reason: "exited" | "failed_to_start" | "idle" | "unresponsive" | "daemon_stopped" | "lost" | "closed";
   error?: Failure;
+  /** Why its background tasks were stopped, where `reason` does not say enough. */
+  taskReason?: string;
 }
 
 const CONTINUE = "Send another prompt to continue.";
+
+export function idleStop(computer: string, cause: IdleStopCause, tuning: Tuning): AttemptEnding {
+  const taskReason =
+    cause === "evicted"
+      ? `Another run needed its agent's slot on "${computer}" (--max-agents).`
+      : `Its agent had no turn for ${spanOf(tuning.backgroundMs)}, which is the limit on "${computer}" (backgroundSeconds).`;
+  return { reason: "idle", taskReason };
+}
+
+/** The sentence with which `background.ended` reports a task that ended because its agent did. */
+export function taskReasonOf(computer: string, { reason, taskReason }: AttemptEnding): string {
+  if (taskReason) return taskReason;
+  if (reason === "daemon_stopped") return `Runhold was stopped on "${computer}".`;
+  if (reason === "unresponsive") return `The agent on "${computer}" ignored a cancel, so it was stopped.`;
+  return `Its agent on "${computer}" has stopped.`;
+}
+
+export function waitingForSlot(computer: string, { backgroundSlotMs }: Tuning): string {
+  const background = `An agent with background work keeps its slot for up to ${spanOf(backgroundSlotMs)}, unless you cancel that work.`;
+  return `"${computer}" is running as many agents as it allows (--max-agents). This run starts when one is free. ${background}`;
+}
+
+function spanOf(ms: number): string {
+  if (ms % 3_600_000 === 0) return `${ms / 3_600_000} h`;
+  return ms % 60_000 === 0 ? `${ms / 60_000} min` : `${ms / 1000} s`;
+}
 
 export function daemonStopped(computer: string): AttemptEnding {
   const message = `Runhold was stopped on "${computer}". Start it there with: runhold connect. ${CONTINUE}`;

@@ -1,38 +1,51 @@
 import type { CancelTimer, Clock } from "../clock.ts";
+import type { Tuning } from "./services.ts";
 import type { Slot } from "./slots.ts";
 
-/** A queued prompt arrives moments after the turn before it ends, so an agent does not give way at once. */
-const EVICTABLE_AFTER_MS = 1000;
+/** A queued prompt arrives moments after the turn before it ends, so an idle agent is not evicted at once. */
+const IDLE_EVICTABLE_AFTER_MS = 1000;
 
-/** Stops an agent that has had nothing to do for a while, or sooner if another run needs its slot. */
+/** `background` is an agent that has background tasks, but no turn and no open question. */
+export type AgentActivity = "busy" | "background" | "idle";
+export type IdleStopCause = "timeout" | "evicted";
+
+/** Stops an agent that has had no turn for a while, or sooner if another run needs its slot. */
 export class IdleWatch {
   readonly #clock: Clock;
   readonly #slot: Slot;
-  readonly #idleMs: number;
-  readonly #stop: () => void;
+  readonly #tuning: Tuning;
+  readonly #stop: (cause: IdleStopCause) => void;
+  #activity: AgentActivity = "busy";
   #timers: CancelTimer[] = [];
 
-  constructor(clock: Clock, slot: Slot, idleMs: number, stop: () => void) {
+  constructor(clock: Clock, slot: Slot, tuning: Tuning, stop: (cause: IdleStopCause) => void) {
     this.#clock = clock;
     this.#slot = slot;
-    this.#idleMs = idleMs;
+    this.#tuning = tuning;
     this.#stop = stop;
   }
 
-  /** Each call starts the wait afresh. */
-  set(idle: boolean): void {
-    if (!idle && this.#timers.length === 0) return;
-    for (const cancel of this.#timers.splice(0)) cancel();
-    this.#slot.offer(undefined);
-    if (!idle) return;
-    this.#timers = [
-      this.#clock.after(EVICTABLE_AFTER_MS, () => this.#slot.offer(this.#stop)),
-      this.#clock.after(this.#idleMs, this.#stop),
-    ];
+  set(activity: AgentActivity): void {
+    if (activity === this.#activity) return;
+    this.#activity = activity;
+    this.#restart();
   }
 
-  /** An agent that still reports between turns is working in the background. */
+  /** Any report restarts an idle agent's wait. The limit on background work stands, or a server's log would lift it. */
   touch(): void {
-    if (this.#timers.length > 0) this.set(true);
+    if (this.#activity === "idle") this.#restart();
+  }
+
+  #restart(): void {
+    for (const cancel of this.#timers.splice(0)) cancel();
+    this.#slot.offer(undefined);
+    if (this.#activity === "busy") return;
+    const { idleMs, backgroundMs, backgroundSlotMs } = this.#tuning;
+    const losesWork = this.#activity === "background";
+    const offer = (): void => this.#slot.offer({ losesWork, evict: () => this.#stop("evicted") });
+    this.#timers = [
+      this.#clock.after(losesWork ? backgroundSlotMs : IDLE_EVICTABLE_AFTER_MS, offer),
+      this.#clock.after(losesWork ? backgroundMs : idleMs, () => this.#stop("timeout")),
+    ];
   }
 }

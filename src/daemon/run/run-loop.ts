@@ -11,7 +11,7 @@ import type { DaemonServices } from "./services.ts";
 
 export interface RunLoopOptions {
   runId: string;
-  /** What a daemon that is gone had not sent. */
+  /** The spool that an earlier daemon left, with reports that the service has not stored. */
   leftover?: Spool;
   send(frame: string): void;
   /** The agent may have changed files. */
@@ -127,8 +127,15 @@ export class RunLoop {
       case "rejected":
         this.#log(`The service could not read a frame: ${frame.message}`);
         break;
-      default:
+      case "prompt":
+      case "cancel":
+      case "stop_background":
+      case "answer":
+      case "configure":
         this.#attempt?.obey(frame);
+        break;
+      default:
+        frame satisfies never;
     }
   }
 

@@ -11,7 +11,11 @@ import type { Slots } from "./slots.ts";
 export interface Tuning {
   /** An agent with nothing to do is stopped after this long. The next prompt resumes it. */
   idleMs: number;
-  /** How long an agent has to end a cancelled turn before it is stopped. */
+  /** An agent that has only background tasks is stopped after this long, and they with it. */
+  backgroundMs: number;
+  /** Such an agent keeps its slot for this long before a waiting run may evict it. */
+  backgroundSlotMs: number;
+  /** How long an agent has to end a cancelled turn or background task before it is stopped. */
   cancelGraceMs: number;
   /** How long an agent has to start, or to change an option. */
   answerWithinMs: number;
@@ -25,7 +29,7 @@ export interface AgentExit {
   stderr?: string;
 }
 
-/** What an agent's surroundings need of its attempt. */
+/** What an attempt gives to the code that runs its agent's process, files and terminals. */
 export interface AgentContext {
   launch: Launch;
   workdir: string;
@@ -56,7 +60,7 @@ export interface DaemonServices {
   newId(): string;
   log(line: string): void;
   createSpool(runId: string, attempt: number): Spool;
-  /** Both reject with an `AgentError` that is fit for the log. */
+  /** This and `prepareAgent` reject with an `AgentError` whose message may be stored in the run's log. */
   prepareWorkspace(runId: string, launch: Launch): Promise<Workspace>;
   prepareAgent(context: AgentContext): Promise<SupervisedAgent>;
 }

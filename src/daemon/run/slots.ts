@@ -1,18 +1,24 @@
+interface Eviction {
+  /** The agent has background tasks, which end with it. */
+  losesWork: boolean;
+  evict(): void;
+}
+
 /** A place under the cap on agent processes. */
 export interface Slot {
   granted: Promise<void>;
-  /** Says that the holder is idle, and how to make it leave. Undefined says that it is busy again. */
-  offer(leave: (() => void) | undefined): void;
+  /** Lets a waiting run evict the holder. Undefined takes the offer back. */
+  offer(eviction: Eviction | undefined): void;
   /** Gives up the place, or the wait for it. */
   release(): void;
 }
 
-/** Caps the agents that run at once. Runs wait in order, and the longest idle agent gives way to them. */
+/** Caps the agents that run at once. Runs wait in order, and the agent that has been idle longest is evicted for them. */
 export class Slots {
   readonly #capacity: number;
   readonly #held = new Set<Slot>();
   readonly #waiting = new Map<Slot, () => void>();
-  readonly #idle = new Map<Slot, () => void>();
+  readonly #idle = new Map<Slot, Eviction>();
   readonly #leaving = new Set<Slot>();
 
   constructor(capacity: number) {
@@ -29,8 +35,8 @@ export class Slots {
       granted: new Promise((resolve) => {
         grant = resolve;
       }),
-      offer: (leave) => {
-        if (leave) this.#idle.set(slot, leave);
+      offer: (eviction) => {
+        if (eviction) this.#idle.set(slot, eviction);
         else this.#idle.delete(slot);
         this.#balance();
       },
@@ -52,11 +58,12 @@ export class Slots {
       this.#held.add(slot);
       grant();
     }
-    for (const [slot, leave] of this.#idle) {
+    const cheapestFirst = [...this.#idle].sort(([, a], [, b]) => Number(a.losesWork) - Number(b.losesWork));
+    for (const [slot, { evict }] of cheapestFirst) {
       if (this.#leaving.size >= this.#waiting.size) break;
       this.#idle.delete(slot);
       this.#leaving.add(slot);
-      leave();
+      evict();
     }
   }
 }

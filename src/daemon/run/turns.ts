@@ -1,4 +1,4 @@
-import type { PromptBlock } from "../../wire/content.ts";
+import type { PromptBlock, StopReason } from "../../wire/content.ts";
 import type { Failure, Report, ReportOf } from "../../wire/events.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
 import type { AgentSession } from "../drivers/driver.ts";
@@ -21,6 +21,8 @@ interface ActiveTurn extends OrderedTurn {
   delivered: Promise<void>;
   phase: "storing" | "prompted" | "over";
   cancelDeadline?: CancelTimer;
+  /** For a turn that the agent began without a prompt: settles when it ends. */
+  ownEnding?: Promise<StopReason>;
 }
 
 export interface TurnRunnerOptions {
@@ -28,21 +30,25 @@ export interface TurnRunnerOptions {
   outbox: ReportOutbox;
   recorder: Recorder;
   cancelGraceMs: number;
-  /** Undefined means that the attempt is ending, and its end will account for the turn. */
+  newId(): string;
+  /** Undefined means that the agent has exited. The service then ends the turn when it gets `attempt.ended`. */
   explain(error: unknown): Failure | undefined;
   onCancel(): void;
   onUnresponsive(): void;
   onChange(): void;
+  onStarted(): void;
   onEnded(): void;
 }
 
-/** Gives an agent its prompts: one at a time, and each at most once. */
+/** Gives an agent its prompts, one at a time and each at most once, and records the turns that it begins by itself. */
 export class TurnRunner {
   readonly #options: TurnRunnerOptions;
   readonly #everStarted = new Set<string>();
   #queue: OrderedTurn[] = [];
   #active?: ActiveTurn;
   #session?: AgentSession;
+  /** A turn that the agent has begun by itself while another was still being recorded. It goes before the queue. */
+  #waitingOwnTurn?: Promise<StopReason>;
   /** Work that the next prompt must wait for. */
   #holds = 0;
 
@@ -52,6 +58,10 @@ export class TurnRunner {
 
   get isBusy(): boolean {
     return this.#active !== undefined || this.#queue.length > 0 || this.#holds > 0;
+  }
+
+  get isInTurn(): boolean {
+    return this.#active !== undefined && this.#active.phase !== "over";
   }
 
   get isCancelling(): boolean {
@@ -89,7 +99,17 @@ export class TurnRunner {
     this.#next();
   }
 
-  /** The service sends these again if they are still wanted. */
+  ownTurnStarted(ended: Promise<StopReason>): void {
+    this.#waitingOwnTurn = ended;
+    // If it ends before it can be recorded, its output has become part of the turn that was running.
+    const forget = (): void => {
+      if (this.#waitingOwnTurn === ended) this.#waitingOwnTurn = undefined;
+    };
+    ended.then(forget, forget);
+    this.#next();
+  }
+
+  /** Drops the prompts that the agent has not got. After a reconnect, the service resends those that it still wants. */
   forgetUnstarted(): void {
     this.#queue = this.#queue.filter(({ started }) => started);
     this.#options.onChange();
@@ -121,9 +141,25 @@ export class TurnRunner {
 
   #next(): void {
     const session = this.#session;
-    const turn = session && !this.#active && this.#holds === 0 ? this.#queue.shift() : undefined;
-    if (session && turn) void this.#run(turn, session);
+    if (session && !this.#active) this.#startNext(session);
+    else if (this.#active?.ownEnding && this.#queue.length > 0) session?.endOwnTurn?.();
     this.#options.onChange();
+  }
+
+  #startNext(session: AgentSession): void {
+    const ownEnding = this.#waitingOwnTurn;
+    this.#waitingOwnTurn = undefined;
+    if (ownEnding) {
+      const id = `turn_${this.#options.newId()}`;
+      this.#options.outbox.add({ type: "turn.started", turnId: id, data: { origin: "agent" } });
+      const turn = { id, prompt: [], started: true, joined: [], delivered: Promise.resolve() };
+      void this.#run({ ...turn, phase: "prompted", ownEnding }, session);
+      return;
+    }
+    const turn = this.#holds === 0 ? this.#queue.shift() : undefined;
+    if (!turn) return;
+    const delivered = this.#store(turn, {});
+    void this.#run({ ...turn, joined: [], delivered, phase: "storing" }, session);
   }
 
   #store(turn: OrderedTurn, data: ReportOf<"turn.started">["data"]): Promise<void> {
@@ -133,12 +169,11 @@ export class TurnRunner {
     return this.#options.outbox.commit({ type: "turn.started", turnId: turn.id, data });
   }
 
-  async #run(turn: OrderedTurn, session: AgentSession): Promise<void> {
-    const { recorder, outbox, onEnded } = this.#options;
-    recorder.beginTurn(turn.id);
-    const delivered = this.#store(turn, {});
-    const active: ActiveTurn = { ...turn, joined: [], delivered, phase: "storing" };
+  async #run(active: ActiveTurn, session: AgentSession): Promise<void> {
+    const { recorder, outbox, onStarted, onEnded } = this.#options;
+    recorder.beginTurn(active.id);
     this.#active = active;
+    onStarted();
     const ending = await this.#converse(active, session);
     active.phase = "over";
     await active.delivered.catch(() => {});
@@ -154,6 +189,7 @@ export class TurnRunner {
 
   async #converse(active: ActiveTurn, session: AgentSession): Promise<TurnEnding | undefined> {
     try {
+      if (active.ownEnding) return { stopReason: await active.ownEnding };
       await active.delivered;
       if (active.cancelDeadline || !this.#session) return { stopReason: "cancelled" };
       active.phase = "prompted";
@@ -175,6 +211,7 @@ export class TurnRunner {
         if (taken || active.cancelDeadline) return;
         active.joined = active.joined.filter((each) => each !== turn);
         this.#queue.push(turn);
+        this.#next();
       })
       // The agent may have got the prompt, so it is not sent again.
       .catch((cause) => {

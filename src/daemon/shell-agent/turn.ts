@@ -46,9 +46,5 @@ export async function runTurn({ client, sessionId, cwd, command, stopped }: Shel
   const exit = await runCommand(command, cwd, stopped, (data) =>
     send({ ...progress, _meta: { terminal_output_delta: { terminal_id: toolCallId, data } } }),
   );
-  return end(
-    exit.exitCode === 0,
-    exit.signal ? `Ended by ${exit.signal}.` : `CommandExit code ${exit.exitCode}.`,
-    exit,
-  );
+  return end(exit.exitCode === 0, exit.signal ? `Ended by ${exit.signal}.` : `Exit code ${exit.exitCode}.`, exit);
 }

@@ -1,3 +1,4 @@
+import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { DirectoryListing } from "../../wire/computers.ts";
 import type { Workspace } from "../../wire/events.ts";
@@ -12,7 +13,7 @@ import { Git } from "./git.ts";
 import { admitDirectory, isDirectory, listDirectories } from "./roots.ts";
 import { addWorktree, removeIfSpare } from "./worktree.ts";
 
-/** A run in a huge directory starts without a baseline, and so without diffs, sooner than wait longer. */
+/** If the baseline takes longer, as in a huge directory, the run starts without one and has no diffs. */
 const BASELINE_WITHIN_MS = 20_000;
 const OBJECT_ID = /^[0-9a-f]{40,64}$/;
 
@@ -39,9 +40,16 @@ export class Workspaces {
       await admitDirectory(launch.workspace.workdir, [...roots, join(worktrees, runId)], computer());
       return launch.workspace;
     }
+    const workspace = await this.#create(runId, launch);
+    const realWorkdir = await realpath(workspace.workdir).catch(() => workspace.workdir);
+    return realWorkdir === workspace.workdir ? workspace : { ...workspace, realWorkdir };
+  }
+
+  async #create(runId: string, launch: Launch): Promise<Workspace> {
+    const { roots, worktrees, computer } = this.#options;
     const workdir = await admitDirectory(launch.workdir ?? roots[0] ?? "~", roots, computer());
     const git = this.#gitIn(workdir);
-    if (launch.worktree) return this.#inTurn(() => addWorktree(git, join(worktrees, runId), computer()));
+    if (launch.worktree) return this.#oneAtATime(() => addWorktree(git, join(worktrees, runId), computer()));
     return { workdir, baseline: await within(systemClock, BASELINE_WITHIN_MS, snapshot(git)).catch(() => undefined) };
   }
 
@@ -60,11 +68,11 @@ export class Workspaces {
     return diffTrees(git, baseline, await snapshot(git));
   }
 
-  /** Gives the worktree's folder if it had to be kept. */
+  /** Removes a closed run's worktree. If that would lose work, it returns the folder that it kept. */
   async tidy(runId: string): Promise<string | undefined> {
     const folder = join(this.#options.worktrees, runId);
     if (!(await isDirectory(folder))) return undefined;
-    return (await this.#inTurn(() => removeIfSpare(this.#gitIn(folder)))) ? undefined : folder;
+    return (await this.#oneAtATime(() => removeIfSpare(this.#gitIn(folder)))) ? undefined : folder;
   }
 
   #gitIn(directory: string): Git {
@@ -72,7 +80,7 @@ export class Workspaces {
   }
 
   /** Git can fail when two commands change one repository's list of worktrees at once. */
-  #inTurn<T>(change: () => Promise<T>): Promise<T> {
+  #oneAtATime<T>(change: () => Promise<T>): Promise<T> {
     const result = this.#lastChange.then(change);
     this.#lastChange = result.catch(() => {});
     return result;

@@ -11,10 +11,11 @@ export interface CommandReading {
 
 /** Expansions, escapes and comments, on whose meaning a parser and a real shell may disagree. */
 const COMPUTED = /[$`\\#{}!]|[^\P{Cc}\t\n]/u;
-const SHELL = /^((\/usr)?\/bin\/)?(ba|z|da)?sh$/;
+/** Only a shell of the system counts, because an agent could give any program of its own the name `bash`. */
+const SHELL = /^((\/usr|\/usr\/local|\/opt\/homebrew)?\/bin\/)?(ba|z|da)?sh$/;
 
-/** The script of `sh -c SCRIPT`, in which agents wrap what they mean to run. */
-function wrappedScript([program = "", flag = "", script, ...rest]: string[]): string | undefined {
+/** The script, if these words are exactly `sh -c SCRIPT`. Agents wrap the commands that they run in that. */
+export function wrappedScript([program = "", flag = "", script, ...rest]: string[]): string | undefined {
   return SHELL.test(program) && /^-l?c$/.test(flag) && rest.length === 0 ? script : undefined;
 }
 

@@ -7,11 +7,13 @@ import { askForm } from "../questions.ts";
 import { type RequestHandler, RpcError, type RpcHandlers, rpcCodes } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
+import { AcpBackground } from "./background.ts";
 import { noticeOf } from "./failures.ts";
+import { AcpOwnTurn } from "./own-turn.ts";
 import { acpCodes, FailureMeta, FormRequest, OptionList, PermissionRequest } from "./protocol.ts";
 import type { SessionSettings } from "./settings.ts";
 
-/** Updates that say how things stand, and so are news even in a replay. */
+/** Updates that give the session's current state. They are used even during a replay, when all others are dropped. */
 const STATE_UPDATES = new Set(["available_commands_update", "config_option_update", "current_mode_update"]);
 const REPLAY_QUIET_MS = 300;
 const REPLAY_LIMIT_MS = 10_000;
@@ -24,7 +26,10 @@ export function clientCapabilities({ fs, terminal }: StartOptions["offers"]): un
     terminal,
     elicitation: { form: {} },
     session: { notices: {}, configOptions: { boolean: {} } },
-    _meta: { terminal_output_delta: true, jetbrains: { air: { version: 1, capabilities: ["sessionFailure"] } } },
+    _meta: {
+      terminal_output_delta: true,
+      jetbrains: { air: { version: 1, capabilities: ["sessionFailure", "asyncTasks"] } },
+    },
   };
 }
 
@@ -35,9 +40,11 @@ export class AcpClient implements RpcHandlers {
   /** Known once the agent has said who it is. */
   adapter = adapterFor(undefined);
   readonly requests: Record<string, RequestHandler> = {
-    "session/request_permission": (params, signal) => this.#askPermission(params, signal),
-    "elicitation/create": (params, signal) => askForm(this.host, FormRequest.parse(params), signal),
+    "session/request_permission": (params, signal) => this.#whileAsking(this.#askPermission(params, signal)),
+    "elicitation/create": (params, signal) => this.#whileAsking(askForm(this.host, FormRequest.parse(params), signal)),
   };
+  readonly ownTurn: AcpOwnTurn;
+  readonly background: AcpBackground;
   #replayed = 0;
   /** A permission request may name its tool call by id alone, but a policy needs all of it. */
   readonly #openCalls = new Map<unknown, object>();
@@ -47,6 +54,8 @@ export class AcpClient implements RpcHandlers {
     private readonly settings: SessionSettings,
     offers: StartOptions["offers"],
   ) {
+    this.ownTurn = new AcpOwnTurn(host);
+    this.background = new AcpBackground(host, this.ownTurn);
     for (const method of ClientCall.shape.method.options) {
       const offered = method.startsWith("fs/") ? offers.fs : offers.terminal;
       if (offered) this.requests[method] = (params) => host.serve(method, params).catch(asRefusal);
@@ -63,9 +72,9 @@ export class AcpClient implements RpcHandlers {
     } while (seen !== this.#replayed && Date.now() < deadline);
   }
 
-  /** Forgets the tool calls that have not ended, and says whether there were any. */
+  /** Forgets the tool calls that have not ended, and says whether any of them was not a background task. */
   abandonCalls(): boolean {
-    const any = this.#openCalls.size > 0;
+    const any = [...this.#openCalls.keys()].some((id) => !this.background.owns(id));
     this.#openCalls.clear();
     return any;
   }
@@ -103,7 +112,15 @@ export class AcpClient implements RpcHandlers {
       case "tool_call_update":
         this.#track(update);
     }
-    this.host.update(update);
+    const shown = this.background.take(update);
+    if (!shown) return;
+    if (!this.background.owns(shown.parentToolCallId)) this.ownTurn.take(shown);
+    this.host.update(shown);
+  }
+
+  #whileAsking<T>(answer: Promise<T>): Promise<T> {
+    this.ownTurn.hold(answer);
+    return answer.finally(() => this.ownTurn.release(answer));
   }
 
   #track({ toolCallId, status, title, kind, rawInput, locations, content }: SessionUpdate): void {

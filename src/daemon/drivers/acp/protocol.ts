@@ -55,13 +55,59 @@ export const FailureMeta = lenient(
 
 const tokens = z.number().catch(0);
 
+const Usage = z.object({
+  inputTokens: tokens,
+  outputTokens: tokens,
+  cachedReadTokens: tokens,
+  cachedWriteTokens: tokens,
+});
+
 export const PromptReply = z.object({
   stopReason: StopReason.catch("end_turn"),
-  usage: lenient(
-    z.object({ inputTokens: tokens, outputTokens: tokens, cachedReadTokens: tokens, cachedWriteTokens: tokens }),
-  ),
-  _meta: FailureMeta,
+  usage: lenient(Usage),
+  _meta: z.unknown().optional(),
 });
+
+/** A turn's tokens by model, from claude-acp. Unlike `usage`, they include those of sub-agents. */
+export const ModelUsageMeta = lenient(
+  z
+    .object({
+      quota: z.object({
+        model_usage: z
+          .array(z.object({ token_count: z.object({ totalTokens: z.number(), outputTokens: z.number() }) }))
+          .min(1),
+      }),
+    })
+    .transform(({ quota }) => {
+      const counts = quota.model_usage.map(({ token_count }) => token_count);
+      const outputTokens = counts.reduce((sum, count) => sum + count.outputTokens, 0);
+      return { inputTokens: counts.reduce((sum, count) => sum + count.totalTokens, 0) - outputTokens, outputTokens };
+    }),
+);
+
+/** ACP v1 has no background work. Both adapters report it in these updates, as an extension of JetBrains'. */
+export const TaskSpawned = z.object({
+  asyncTaskId: z.string(),
+  name: z.string(),
+  taskType: lenient(z.string()),
+  toolCallId: lenient(z.string()),
+});
+export const TaskState = z.object({ asyncTaskId: z.string(), state: z.string() });
+
+/** What claude-acp adds to a tool call of a sub-agent, and to the call that launched one. */
+export const ClaudeCallMeta = lenient(
+  z.object({
+    claudeCode: z.object({
+      parentToolUseId: lenient(z.string()),
+      toolResponse: lenient(z.object({ isAsync: z.boolean() })),
+    }),
+  }),
+);
+
+/** The input of the tool calls with which codex-acp marks the start and the end of a sub-agent. */
+export const CodexActivity = lenient(
+  z.object({ agentThreadId: z.string(), agentPath: z.string(), activityKind: z.string() }),
+);
 
 export const SteerReply = z.object({ outcome: z.string() });
 

@@ -1,3 +1,5 @@
+import * as z from "zod";
+import { currentValues } from "../../../domain/options.ts";
 import { isModeOption, type PromptBlock, type StopReason } from "../../../wire/content.ts";
 import { VERSION } from "../../../wire/version.ts";
 import { AgentError, type AgentSession, type DriverHost, type McpServer, type StartOptions } from "../driver.ts";
@@ -7,7 +9,16 @@ import { warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
 import { AcpClient, clientCapabilities } from "./client.ts";
 import { describeRefusal, errorOf, rethrow } from "./failures.ts";
-import { acpCodes, Initialized, NewSession, PromptReply, Settings, SteerReply } from "./protocol.ts";
+import {
+  acpCodes,
+  FailureMeta,
+  Initialized,
+  ModelUsageMeta,
+  NewSession,
+  PromptReply,
+  Settings,
+  SteerReply,
+} from "./protocol.ts";
 import { SessionSettings } from "./settings.ts";
 
 export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
@@ -20,6 +31,8 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   const agent = await initialize(peer, start);
   const adapter = adapterFor(agent.agentInfo?.name);
   client.adapter = adapter;
+  settings.askingMode = adapter.askingMode;
+  const { ownTurn, background } = client;
   const place = { cwd: start.workdir, ...adapter.sessionParams(usableServers(agent, start.mcpServers, host)) };
 
   async function resume(): Promise<boolean> {
@@ -41,16 +54,41 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 
   async function prompt(prompt: PromptBlock[]): Promise<StopReason> {
     client.replaying = false;
+    ownTurn.end("end_turn");
+    ownTurn.mayStart = false;
+    background.sawSubAgent = false;
+    try {
+      return await converse(prompt);
+    } finally {
+      ownTurn.mayStart = true;
+    }
+  }
+
+  async function converse(prompt: PromptBlock[]): Promise<StopReason> {
     const reply = await peer.request("session/prompt", { sessionId, prompt }, PromptReply).catch(rethrow);
-    if (reply.usage) {
+    const withSubAgents = background.sawSubAgent && ModelUsageMeta.parse(reply._meta);
+    if (withSubAgents) host.report({ type: "usage.updated", data: withSubAgents });
+    else if (reply.usage) {
       const { inputTokens, cachedReadTokens, cachedWriteTokens, outputTokens } = reply.usage;
       const data = { inputTokens: inputTokens + cachedReadTokens + cachedWriteTokens, outputTokens };
       host.report({ type: "usage.updated", data });
     }
-    if (reply._meta?.severity === "error") throw errorOf(reply._meta);
+    const failure = FailureMeta.parse(reply._meta);
+    if (failure?.severity === "error") throw errorOf(failure);
     const leftRunning = reply.stopReason === "cancelled" && client.abandonCalls() && adapter.cancelLeavesCommands;
     if (leftRunning) await reopen().catch(rethrow);
     return reply.stopReason;
+  }
+
+  async function stopTask(asyncTaskId: string): Promise<void> {
+    await peer.request("_session/async_task/stop", { sessionId, asyncTaskId }, z.unknown());
+  }
+
+  /** The agent's own turn ends in its usual way, so one that goes on talking after this misses the cancel's deadline. */
+  async function cancel(): Promise<void> {
+    await peer.notify("session/cancel", { sessionId });
+    if (ownTurn.isOpen && background.ownTurnTaskId) await stopTask(background.ownTurnTaskId);
+    else ownTurn.releaseAll();
   }
 
   async function steer(prompt: PromptBlock[]): Promise<boolean> {
@@ -62,7 +100,8 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 
   /** Opening a session again resets its options, so those in force are carried over. */
   async function reopen(): Promise<void> {
-    const config = Object.fromEntries(settings.options.map(({ id, currentValue }) => [id, currentValue]));
+    const config = currentValues(settings.options);
+    background.endAll("Cancelling a turn stops all the work of this agent.");
     client.replaying = true;
     await settings.quietly(async () => {
       await peer.request("session/close", { sessionId }, Settings);
@@ -88,7 +127,9 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     resumed,
     prompt,
     steer: agent._meta?.steering?.supported ? steer : undefined,
-    cancel: () => peer.notify("session/cancel", { sessionId }),
+    cancel,
+    stopTask,
+    endOwnTurn: () => ownTurn.end("end_turn"),
     configure: (id, value) => settings.quietly(() => choose(settings, id, value)),
   };
 }

@@ -9,6 +9,8 @@ type Send = (method: string, params: object) => Promise<Settings>;
 
 /** An agent's options as they stand. The modes of an agent that has no option for them become one. */
 export class SessionSettings implements Configurable {
+  /** Known only for the agents in `adapters.ts`. */
+  askingMode?: string;
   #listed: ConfigOption[] = [];
   #modes: Settings["modes"];
   #settingUp = true;
@@ -55,7 +57,7 @@ export class SessionSettings implements Configurable {
     }
   }
 
-  /** Reports once, where `setUp` ends or fails, so that the agent's own defaults never show as the run's. */
+  /** Reports the options only after `setUp`, so that the values which it passes through are not taken for the run's. */
   async quietly(setUp: () => Promise<void>): Promise<void> {
     this.#settingUp = true;
     try {

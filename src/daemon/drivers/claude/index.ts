@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { nativeLaunchers } from "../../../domain/revisions.ts";
 import type { Driver } from "../driver.ts";
 import { claudeCli, ownProgram } from "../programs.ts";
 import { startSession } from "./session.ts";
@@ -7,10 +8,14 @@ export const claudeDriver: Driver = {
   name: "claude",
   launchers: [
     {
-      name: "claude",
+      name: nativeLaunchers.claude,
       ...claudeCli,
       companion: "@anthropic-ai/claude-agent-sdk",
-      command: ({ cliPath, companionDir }) => ownProgram("claude-sidecar", join(companionDir, "sdk.mjs"), cliPath),
+      command: ({ cliPath, companionDir }) => ({
+        ...ownProgram("claude-sidecar", join(companionDir, "sdk.mjs"), cliPath),
+        // With this, Claude Code says when it has nothing more to reply to.
+        env: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" },
+      }),
     },
   ],
   start: startSession,

@@ -9,6 +9,7 @@ const QueryMethod = z.enum([
   "applyFlagSettings",
   "setMcpServers",
   "getSettings",
+  "stopTask",
 ]);
 export type QueryMethod = z.infer<typeof QueryMethod>;
 export const QueryCall = z.object({ method: QueryMethod, args: z.array(z.unknown()) });
@@ -41,6 +42,8 @@ export const SdkMessage = z.looseObject({
   type: z.string(),
   subtype: z.string().optional(),
   parent_tool_use_id: z.string().nullish(),
+  /** The task id of the sub-agent that this message comes from. */
+  agent_id: z.string().nullish(),
   permissionMode: z.string().optional(),
 });
 export type SdkMessage = z.infer<typeof SdkMessage>;
@@ -67,6 +70,19 @@ const Usage = z
   .transform((usage) => ({
     inputTokens: usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens,
     outputTokens: usage.output_tokens,
+  }));
+
+const ModelUsage = z
+  .object({
+    contextWindow: z.number(),
+    inputTokens: tokens,
+    cacheReadInputTokens: tokens,
+    cacheCreationInputTokens: tokens,
+    outputTokens: tokens,
+  })
+  .transform(({ cacheReadInputTokens, cacheCreationInputTokens, ...usage }) => ({
+    ...usage,
+    inputTokens: usage.inputTokens + cacheReadInputTokens + cacheCreationInputTokens,
   }));
 
 export const ToolUse = z.object({ id: z.string(), name: z.string(), input: z.record(z.string(), z.unknown()) });
@@ -99,12 +115,33 @@ export const TurnResult = z.object({
   result: z.string().optional(),
   errors: z.array(z.string()).default([]),
   usage: Usage,
-  modelUsage: z.record(z.string(), z.object({ contextWindow: z.number() })).catch({}),
+  modelUsage: z.record(z.string(), ModelUsage).catch({}),
   total_cost_usd: z.number(),
   user_message_uuids: z.array(z.string()).optional(),
   origin: z.object({ kind: z.string() }).optional(),
 });
 export type TurnResult = z.infer<typeof TurnResult>;
+
+export const TaskStarted = z.object({
+  task_id: z.string(),
+  tool_use_id: z.string().optional(),
+  description: z.string(),
+  task_type: z.string().optional(),
+  is_backgrounded: z.boolean().default(true),
+  /** Claude Code's own housekeeping, which is not the agent's work. */
+  ambient: z.boolean().optional(),
+});
+
+export const TaskUpdated = z.object({
+  task_id: z.string(),
+  patch: z.object({ status: z.string().optional(), is_backgrounded: z.boolean().optional() }),
+});
+
+export const TaskNotification = z.object({
+  task_id: z.string(),
+  status: z.enum(["completed", "failed", "stopped"]).catch("failed"),
+  summary: z.string().optional(),
+});
 
 export const Retry = z.object({
   attempt: z.number(),
@@ -121,6 +158,7 @@ export const Remark = z.object({ content: z.string(), level: z.string().optional
 
 export const PermissionRequest = ToolUse.omit({ id: true }).extend({
   toolUseID: z.string(),
+  agentID: z.string().optional(),
   suggestions: z.array(z.looseObject({ type: z.string() })).default([]),
   suppressAlwaysAllowRule: z.boolean().optional(),
 });

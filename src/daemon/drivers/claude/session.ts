@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { PromptBlock } from "../../../wire/content.ts";
+import * as z from "zod";
+import type { PromptBlock, StopReason } from "../../../wire/content.ts";
 import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
 import { partOf } from "../prompt.ts";
@@ -17,31 +18,74 @@ const queryOptions = {
   permissionMode: ASKING_MODE,
   allowDangerouslySkipPermissions: mayBypassPermissions,
   includePartialMessages: true,
+  // Without this, cancelling one turn would also stop every background task.
+  perTaskStopAffordance: true,
 };
 
 export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
   const translator = new ClaudeTranslator(host, start.workdir);
   let handle = start.resume;
   let turn: ClaudeTurn | undefined;
-  let onModeChange = (_mode: string): void => {};
+  /** Set once the run's options are applied, so that Claude Code's defaults are never reported. */
+  let settings: QuerySettings | undefined;
+  let reportedOptions: string | undefined;
+  let sentSlashCommand = false;
+
+  function reportSettings(): void {
+    if (!settings) return;
+    reportedOptions = JSON.stringify(settings.options);
+    host.report({ type: "config.updated", data: { configOptions: settings.options } });
+  }
+
+  function reportChangedSettings(): void {
+    if (JSON.stringify(settings?.options) !== reportedOptions) reportSettings();
+  }
+
+  /** Claude Code does not announce what `/model` or `/effort` has changed, so the settings are read after each. */
+  async function endOf({ ended }: ClaudeTurn): Promise<StopReason> {
+    try {
+      return await peer.whileOpen(ended);
+    } finally {
+      if (sentSlashCommand) await settings?.refresh().then(reportChangedSettings, asAgentError);
+      sentSlashCommand = false;
+    }
+  }
+
+  function modelCalled(): void {
+    if (turn && !turn.isOver) {
+      turn.modelCalled();
+      return;
+    }
+    turn = new ClaudeTurn();
+    turn.modelCalled();
+    host.ownTurnStarted(endOf(turn));
+  }
 
   function save(sessionId: string): void {
-    if (sessionId !== handle) host.report({ type: "session.saved", data: { handle: sessionId } });
+    if (sessionId === handle) return;
+    host.report({ type: "session.saved", data: { handle: sessionId } });
+    translator.tokens.sessionIsNew();
     handle = sessionId;
   }
 
-  const peer = new RpcPeer(await host.spawn(start.command), {
+  const peer: RpcPeer = new RpcPeer(await host.spawn(start.command), {
     requests: approvalHandlers(host, translator),
     noise: (line) => host.report(diagnostic(line)),
     notification(_method, params) {
       const message = SdkMessage.parse(params);
       // `/clear` goes on in a new session.
       if (message.subtype === "init") save(Init.parse(message).session_id);
-      if (message.type === "system" && message.permissionMode) onModeChange(message.permissionMode);
+      if (settings && message.type === "system" && message.permissionMode) {
+        settings.mode = message.permissionMode;
+        reportChangedSettings();
+      }
+      if (message.subtype === "status" && message.status === "requesting" && !message.parent_tool_use_id) modelCalled();
+      if (message.subtype === "session_state_changed" && message.state === "idle") turn?.noReplyFollows();
       if (message.type !== "result") return translator.take(message);
       const result = TurnResult.parse(message);
       translator.count(result);
-      turn?.takeResult(result, translator.lastError);
+      turn?.takeResult(result, translator.lastError, translator.tasks.takeNews());
+      peer.yieldAfterLine();
     },
   });
   const call: CallQuery = (method, args, reply) => peer.request("call", { method, args }, reply);
@@ -65,31 +109,28 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   translator.listCommands(initialized);
   await connectServers(call, start.mcpServers, host).catch(asAgentError);
 
-  const settings = new QuerySettings(initialized.models, call);
-  const reportSettings = (): void => host.report({ type: "config.updated", data: { configOptions: settings.options } });
-  await settings.refresh().catch(asAgentError);
-  await applyConfig(settings, start, host);
+  const applied = new QuerySettings(initialized.models, call);
+  await applied.refresh().catch(asAgentError);
+  await applyConfig(applied, start, host);
+  settings = applied;
   reportSettings();
-  onModeChange = (mode) => {
-    if (mode === settings.mode) return;
-    settings.mode = mode;
-    reportSettings();
-  };
 
   function send(to: ClaudeTurn, blocks: PromptBlock[], priority?: "next"): void {
     const message = { role: "user", content: contentOf(blocks) };
     const uuid = randomUUID();
     to.sent(uuid);
+    sentSlashCommand ||= blocks.some((block) => block.type === "text" && block.text.trimStart().startsWith("/"));
     void peer.notify("prompt", { type: "user", uuid, message, parent_tool_use_id: null, priority });
   }
 
   return {
     resumed: Boolean(resumed),
     async prompt(blocks) {
-      const next = new ClaudeTurn();
+      // Claude Code may have begun a turn of its own a moment ago. The prompt then joins it.
+      const next = turn && !turn.isOver ? turn : new ClaudeTurn();
       send(next, blocks);
       turn = next;
-      return peer.whileOpen(turn.ended);
+      return endOf(next);
     },
     async steer(blocks) {
       if (!turn || turn.isOver) return false;
@@ -102,11 +143,12 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       const { cancelled } = await call("interrupt", [{ cancelQueued: true }], Interrupted).catch(asAgentError);
       running?.settle(cancelled, "cancelled");
     },
-    configure: (id, value) => choose(settings, id, value).finally(reportSettings),
+    stopTask: (id) => call("stopTask", [id], z.unknown()).then(() => {}),
+    configure: (id, value) => choose(applied, id, value).finally(reportSettings),
   };
 }
 
-/** As a call rather than an option, the bearer goes through stdin with every release of Claude Code. */
+/** Servers are set by a call, which goes through stdin. As an option, their tokens could end up on a command line. */
 async function connectServers(call: CallQuery, servers: McpServer[], host: DriverHost): Promise<void> {
   if (servers.length === 0) return;
   const entries = servers.map(({ name, url, token }) => [

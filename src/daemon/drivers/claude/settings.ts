@@ -6,7 +6,7 @@ import { AppliedSettings, type CallQuery, type Model } from "./protocol.ts";
 
 export const ASKING_MODE = "default";
 
-/** As root, Claude Code exits if it is so much as allowed to skip permissions. */
+/** As root, Claude Code exits at its start if it is given the option to skip permissions, even unused. */
 export const mayBypassPermissions = process.getuid?.() !== 0;
 
 const modes: ConfigChoice[] = [
@@ -18,6 +18,7 @@ const autoMode = { value: "auto", name: "Auto", description: "A model decides wh
 const bypassMode = { value: "bypassPermissions", name: "Full access", description: "Never asks." };
 
 export class QuerySettings implements Configurable {
+  readonly askingMode = ASKING_MODE;
   /** Claude Code also changes it by itself, as when a plan is approved. */
   mode = ASKING_MODE;
   #model = "default";
@@ -44,7 +45,7 @@ export class QuerySettings implements Configurable {
     ];
   }
 
-  /** Reads what is in force, which the user's own settings and a resumed session both have a say in. */
+  /** Reads the model and effort in force. The user's settings, a resumed session and slash commands all change them. */
   async refresh(): Promise<void> {
     const { model, effort } = (await this.call("getSettings", [], AppliedSettings)).applied;
     const aliases = this.models.flatMap(({ value, resolvedModel }) => (resolvedModel === model ? [value] : []));

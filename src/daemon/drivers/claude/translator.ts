@@ -1,18 +1,32 @@
+import { textContent } from "../../../domain/views/tool-calls.ts";
 import type { ToolCall } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
 import { limitWarning, textChunk, warning } from "../updates.ts";
 import { ClaudePlan } from "./plan.ts";
 import * as claude from "./protocol.ts";
+import { ClaudeTasks } from "./tasks.ts";
+import { TokenCounter } from "./tokens.ts";
 import { outputOf, toolCallOf } from "./tool-calls.ts";
 
 /** Messages about Claude Code's own progress, which say nothing that a run does not show already. */
-const HOUSEKEEPING = new Set(["init", "status", "thinking_tokens", "tool_progress", "command_lifecycle"]);
+const HOUSEKEEPING = new Set([
+  "init",
+  "status",
+  "thinking_tokens",
+  "tool_progress",
+  "command_lifecycle",
+  "session_state_changed",
+  "task_progress",
+  "background_tasks_changed",
+]);
 
 /** Turns the SDK's messages into updates. */
 export class ClaudeTranslator {
   /** The kind of the model's last failure. The result that follows has only its text. */
   lastError: string | undefined;
-  readonly #openCalls = new Map<string, claude.ToolUse>();
+  readonly tasks: ClaudeTasks;
+  readonly tokens = new TokenCounter();
+  readonly #openCalls = new Map<string, claude.ToolUse & { parent?: string }>();
   readonly #plan = new ClaudePlan();
   #streamingId: string | undefined;
   #context: { model: string; used: number } | undefined;
@@ -20,22 +34,45 @@ export class ClaudeTranslator {
   constructor(
     private readonly host: DriverHost,
     private readonly workdir: string,
-  ) {}
+  ) {
+    this.tasks = new ClaudeTasks(host, (toolCallId, status, summary) => {
+      // The run loop fails the steps that a task leaves open, so a result that comes for one later is not wanted.
+      for (const [id, { parent }] of this.#openCalls) if (parent === toolCallId) this.#openCalls.delete(id);
+      if (!this.#openCalls.delete(toolCallId)) return;
+      const content = summary ? [textContent(summary)] : undefined;
+      host.update({
+        sessionUpdate: "tool_call_update",
+        toolCallId,
+        status: status === "completed" ? status : "failed",
+        content,
+      });
+    });
+  }
 
   take(message: claude.SdkMessage): void {
     const { host } = this;
-    // A subagent's actions show, since they may need approval. Its words are for the main agent.
-    const isMain = !message.parent_tool_use_id;
+    // A sub-agent's tool calls are shown, since they may need approval. Its text is meant for the main agent.
+    const parent = this.tasks.callOf(message.agent_id) ?? message.parent_tool_use_id ?? undefined;
+    const isMain = parent === undefined;
     const kind = message.type === "system" ? message.subtype : message.type;
     switch (kind) {
       case "stream_event":
         if (isMain) this.#stream(message);
         break;
       case "assistant":
-        this.#assistant(message, isMain);
+        this.#assistant(message, parent);
         break;
       case "user":
         this.#toolResults(message, isMain);
+        break;
+      case "task_started":
+        this.tasks.started(message);
+        break;
+      case "task_updated":
+        this.tasks.updated(message);
+        break;
+      case "task_notification":
+        this.tasks.notified(message);
         break;
       case "api_retry": {
         const { attempt, max_retries, error, error_status } = claude.Retry.parse(message);
@@ -74,17 +111,18 @@ export class ClaudeTranslator {
   }
 
   /** A call is first heard of in a message or in its permission request, whichever comes sooner. */
-  announce(use: claude.ToolUse): ToolCall {
-    const call = toolCallOf(use, this.workdir);
+  announce(use: claude.ToolUse, parent?: string): ToolCall {
+    const call = { ...toolCallOf(use, this.workdir), parentToolCallId: parent };
     if (!this.#openCalls.has(use.id)) this.host.update({ sessionUpdate: "tool_call", ...call, status: "in_progress" });
-    this.#openCalls.set(use.id, use);
+    this.#openCalls.set(use.id, { ...use, parent });
     return call;
   }
 
-  count({ usage, modelUsage, total_cost_usd }: claude.TurnResult): void {
+  count(result: claude.TurnResult): void {
+    const { modelUsage, total_cost_usd } = result;
     const contextSize = modelUsage[this.#context?.model ?? ""]?.contextWindow;
     const cost = { amount: total_cost_usd, currency: "USD" };
-    const data = { ...usage, contextUsed: this.#context?.used, contextSize, cost };
+    const data = { ...this.tokens.ofResult(result), contextUsed: this.#context?.used, contextSize, cost };
     this.host.report({ type: "usage.updated", data });
   }
 
@@ -99,15 +137,18 @@ export class ClaudeTranslator {
     if (thinking) this.host.update(textChunk("thought", `${messageId}:thinking`, thinking));
   }
 
-  #assistant(raw: claude.SdkMessage, isMain: boolean): void {
+  #assistant(raw: claude.SdkMessage, parent: string | undefined): void {
+    const isMain = parent === undefined;
     const { message, error } = claude.Assistant.parse(raw);
     if (isMain) this.lastError = error;
-    // A failure comes dressed as the model's text.
+    // Claude Code sends a failed request as a message from the model. The result reports it as an error instead.
     if (error) return;
     const used = message.usage.inputTokens + message.usage.outputTokens;
     if (isMain && used > 0) this.#context = { model: message.model, used };
+    const data = parent && this.tokens.ofSubAgent(parent, message.id, message.usage);
+    if (data && data.inputTokens + data.outputTokens > 0) this.host.report({ type: "usage.updated", data });
     for (const block of message.content) {
-      if (block.type === "tool_use") this.announce(claude.ToolUse.parse(block));
+      if (block.type === "tool_use") this.announce(claude.ToolUse.parse(block), parent);
       else if (isMain && message.id !== this.#streamingId) this.#say(block, message.id);
     }
   }
@@ -117,7 +158,8 @@ export class ClaudeTranslator {
     for (const block of message.content.filter(({ type }) => type === "tool_result")) {
       const { tool_use_id: toolCallId, content: output, is_error } = claude.ToolResult.parse(block);
       const use = this.#openCalls.get(toolCallId);
-      if (!use) continue;
+      // The result for a background sub-agent only tells the model that it was launched. Its summary comes later.
+      if (!use || this.tasks.keepsOpen(toolCallId)) continue;
       this.#openCalls.delete(toolCallId);
       // The diff of an edit says more than the sentence that confirms it.
       const content = !is_error && toolCallOf(use, this.workdir).content ? undefined : outputOf(output);

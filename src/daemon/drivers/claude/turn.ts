@@ -2,13 +2,18 @@ import type { StopReason } from "../../../wire/content.ts";
 import { AgentError } from "../driver.ts";
 import type { TurnResult } from "./protocol.ts";
 
+/** Stands among a turn's prompts while Claude Code replies unprompted, as it does when a background task ends. */
+const UNPROMPTED = "unprompted";
+const REPLY_WITHIN_MS = 2000;
+
 /**
- * A turn of ours lasts until each of its prompts has had a result. A steering prompt may be folded into the running
- * turn or get one of its own, and Claude Code also starts turns unasked, as when a background task ends.
+ * A run's turn lasts until each of its prompts has had a result. That may take several of Claude Code's own turns,
+ * because it either folds a steering prompt into the running one or starts another for it.
  */
 export class ClaudeTurn {
   readonly ended: Promise<StopReason>;
   readonly #unanswered = new Set<string>();
+  #awaitedReply?: { outcome: StopReason | AgentError; timer: NodeJS.Timeout };
   #end: (outcome: StopReason | AgentError) => void = () => {};
 
   constructor() {
@@ -18,22 +23,48 @@ export class ClaudeTurn {
   }
 
   get isOver(): boolean {
-    return this.#unanswered.size === 0;
+    return this.#unanswered.size === 0 && !this.#awaitedReply;
   }
 
   sent(promptId: string): void {
     this.#unanswered.add(promptId);
   }
 
-  takeResult(result: TurnResult, errorKind: string | undefined): void {
+  /** Claude Code is calling the model. If no prompt is waiting for that, it is replying unprompted. */
+  modelCalled(): void {
+    if (this.#unanswered.size === 0) this.#unanswered.add(UNPROMPTED);
+    this.#stopAwaitingReply();
+  }
+
+  /**
+   * With `replyMayFollow`, a sub-agent ended during this turn and Claude Code may answer that next. The turn then stays
+   * open for the reply, or else the run would look idle in between.
+   */
+  takeResult(result: TurnResult, errorKind: string | undefined, replyMayFollow = false): void {
     const isUnasked = result.origin !== undefined && result.origin.kind !== "human";
     const answered = result.user_message_uuids ?? (isUnasked ? [] : [...this.#unanswered]);
-    this.settle(answered, outcomeOf(result, errorKind));
+    const outcome = outcomeOf(result, errorKind);
+    this.#stopAwaitingReply();
+    if (replyMayFollow && outcome === "end_turn") {
+      this.#awaitedReply = { outcome, timer: setTimeout(() => this.noReplyFollows(), REPLY_WITHIN_MS).unref() };
+    }
+    this.settle([UNPROMPTED, ...answered], outcome);
+  }
+
+  noReplyFollows(): void {
+    const outcome = this.#awaitedReply?.outcome;
+    this.#stopAwaitingReply();
+    if (outcome) this.settle([], outcome);
   }
 
   settle(promptIds: string[], outcome: StopReason | AgentError): void {
     for (const id of promptIds) this.#unanswered.delete(id);
     if (this.isOver) this.#end(outcome);
+  }
+
+  #stopAwaitingReply(): void {
+    clearTimeout(this.#awaitedReply?.timer);
+    this.#awaitedReply = undefined;
   }
 }
 

@@ -19,42 +19,59 @@ const decisions = new Map([
 const McpInput = codex.McpItem.pick({ server: true, arguments: true });
 
 /** What Codex asks of its client. */
-export function approvalHandlers(host: DriverHost, openCalls: Map<string, ToolCall>): Record<string, RequestHandler> {
-  async function decide(call: ToolCall, options: PermissionOption[], signal: AbortSignal): Promise<string> {
-    const outcome = await host.askPermission(call, options, signal);
+export function approvalHandlers(
+  host: DriverHost,
+  openCalls: Map<string, ToolCall>,
+  parentCallOf: (params: unknown) => string | undefined,
+): Record<string, RequestHandler> {
+  async function decide(
+    params: unknown,
+    call: ToolCall,
+    options: PermissionOption[],
+    signal: AbortSignal,
+  ): Promise<string> {
+    const outcome = await host.askPermission({ ...call, parentToolCallId: parentCallOf(params) }, options, signal);
     return ("optionId" in outcome && decisions.get(outcome.optionId)) || "cancel";
   }
 
   return {
     async "item/commandExecution/requestApproval"(params, signal) {
       const call = commandCall(codex.CommandApproval.parse(params));
-      return { decision: await decide(call, [allowOnce, allowForSession, rejectOnce], signal) };
+      return { decision: await decide(params, call, [allowOnce, allowForSession, rejectOnce], signal) };
     },
 
     async "item/fileChange/requestApproval"(params, signal) {
       const { itemId, grantRoot } = codex.FileChangeApproval.parse(params);
       const call = openCalls.get(itemId) ?? { toolCallId: itemId, kind: "edit", title: "Edit files" };
       const locations = [...(call.locations ?? []), ...(grantRoot ? [{ path: grantRoot }] : [])];
-      return { decision: await decide({ ...call, locations }, [allowOnce, allowForSession, rejectOnce], signal) };
+      return {
+        decision: await decide(params, { ...call, locations }, [allowOnce, allowForSession, rejectOnce], signal),
+      };
     },
 
     async "item/permissions/requestApproval"(params, signal) {
       const { itemId, reason, permissions } = codex.PermissionsApproval.parse(params);
       const title = `Widen the sandbox for this turn${reason ? `: ${reason}` : ""}`;
       const call = { toolCallId: itemId, kind: "other", title, rawInput: permissions };
-      const granted = (await decide(call, [allowOnce, rejectOnce], signal)) === "accept";
+      const granted = (await decide(params, call, [allowOnce, rejectOnce], signal)) === "accept";
       return { permissions: granted ? permissions : {}, scope: "turn" };
     },
 
     async "mcpServer/elicitation/request"(params, signal) {
       const request = codex.Elicitation.parse(params);
-      if (request._meta?.codex_approval_kind !== "mcp_tool_call") return askForm(host, request, signal);
+      if (request._meta?.codex_approval_kind !== "mcp_tool_call")
+        return askForm(host, request, signal, parentCallOf(params));
       const rawInput = { server: request.serverName, arguments: request._meta.tool_params ?? {} };
       const matches = [...openCalls.values()].filter((call) =>
         isDeepStrictEqual(McpInput.safeParse(call.rawInput).data, rawInput),
       );
       const unnamed = { toolCallId: randomUUID(), kind: "other", title: request.message, rawInput };
-      const action = await decide((matches.length === 1 && matches[0]) || unnamed, [allowOnce, rejectOnce], signal);
+      const action = await decide(
+        params,
+        (matches.length === 1 && matches[0]) || unnamed,
+        [allowOnce, rejectOnce],
+        signal,
+      );
       return { action, content: action === "accept" ? {} : null };
     },
 
@@ -64,7 +81,7 @@ export function approvalHandlers(host: DriverHost, openCalls: Map<string, ToolCa
         host.report(warning("secret_refused", "Codex asked for a secret. It got no answer, as answers are logged."));
         return { answers: {} };
       }
-      const given = (await askQuestions(host, questions, signal)) ?? [];
+      const given = (await askQuestions(host, questions, signal, parentCallOf(params))) ?? [];
       return { answers: Object.fromEntries(given.map((answers, index) => [questions[index]?.id, { answers }])) };
     },
   };

@@ -1,9 +1,16 @@
+import { nativeLaunchers } from "../../../domain/revisions.ts";
 import type { Driver } from "../driver.ts";
 import { codexCli } from "../programs.ts";
 import { startSession } from "./session.ts";
 
 export const codexDriver: Driver = {
   name: "codex",
-  launchers: [{ name: "codex", ...codexCli, command: ({ cliPath }) => ({ program: cliPath, args: ["app-server"] }) }],
+  launchers: [
+    {
+      name: nativeLaunchers.codex,
+      ...codexCli,
+      command: ({ cliPath }) => ({ program: cliPath, args: ["app-server"] }),
+    },
+  ],
   start: startSession,
 };

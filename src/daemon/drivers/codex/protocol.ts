@@ -60,6 +60,13 @@ export type Item = z.infer<typeof AboutItem>["item"];
 
 export const MessageItem = z.object({ text: z.string() });
 
+export const SubAgentActivity = z.object({ kind: z.string(), agentThreadId: z.string(), agentPath: z.string() });
+
+export const TerminalPage = z.object({
+  data: z.array(z.object({ itemId: z.string(), processId: z.string() })),
+  nextCursor: z.string().nullish(),
+});
+
 export const CommandItem = z.object({
   command: z.string(),
   cwd: z.string(),
@@ -87,8 +94,10 @@ export const Plan = z.object({ plan: z.array(z.object({ step: z.string(), status
 
 const Tokens = z.object({ totalTokens: z.number(), inputTokens: z.number(), outputTokens: z.number() });
 export const TokenUsage = z.object({
+  threadId: z.string().optional(),
   tokenUsage: z.object({ total: Tokens, last: Tokens, modelContextWindow: z.number().nullish() }),
 });
+export type TokenUsage = z.infer<typeof TokenUsage>;
 
 const LimitWindow = z.object({ usedPercent: z.number(), resetsAt: z.number().nullish() }).nullish();
 export const RateLimits = z.object({ rateLimits: z.object({ primary: LimitWindow, secondary: LimitWindow }) });

@@ -3,6 +3,7 @@ import { applyConfig, choose } from "../options.ts";
 import { asAgentError, RpcPeer, Withdrawal } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { approvalHandlers } from "./approvals.ts";
+import { CodexBackground } from "./background.ts";
 import { AboutThread } from "./protocol.ts";
 import { openThread } from "./thread.ts";
 import { CodexTranslator } from "./translator.ts";
@@ -10,15 +11,18 @@ import { CodexTurns } from "./turns.ts";
 
 export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
   const translator = new CodexTranslator(host);
-  let open: { threadId: string; turns: CodexTurns } | undefined;
+  let open: { threadId: string; turns: CodexTurns; background: CodexBackground } | undefined;
+  const parentCallOf = (params: unknown): string | undefined =>
+    open?.background.parentCallOf(AboutThread.parse(params).threadId);
 
   const peer: RpcPeer = new RpcPeer(await host.spawn(start.command), {
-    requests: approvalHandlers(host, translator.openCalls),
+    requests: approvalHandlers(host, translator.openCalls, parentCallOf),
     noise: (line) => host.report(diagnostic(line)),
     notification(method, params) {
       if (method === "serverRequest/resolved") peer.withdraw(Withdrawal.parse(params).requestId);
-      translator.takeAction(method, params);
+      translator.takeAction(method, params, parentCallOf(params));
       const { threadId } = AboutThread.parse(params);
+      if (threadId) open?.background.take(method, params, threadId);
       if (threadId && open && threadId !== open.threadId) return;
       translator.take(method, params, open?.turns.isRunning ?? false);
       open?.turns.take(method, params);
@@ -26,8 +30,9 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   });
   const thread = await openThread(peer, start, host).catch(asAgentError);
   const { threadId, resumed, settings } = thread;
-  const turns = new CodexTurns(peer, thread, host);
-  open = { threadId, turns };
+  const background = new CodexBackground(peer, threadId, host, translator);
+  const turns = new CodexTurns(peer, thread, host, background);
+  open = { threadId, turns, background };
   if (!resumed) host.report({ type: "session.saved", data: { handle: threadId } });
   await applyConfig(settings, start, host);
   settings.reportTo(host);
@@ -37,6 +42,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     prompt: (blocks) => turns.prompt(blocks),
     steer: (blocks) => turns.steer(blocks),
     cancel: () => turns.cancel(),
+    stopTask: (id) => background.stop(id),
     configure: (id, value) => choose(settings, id, value).finally(() => settings.reportTo(host)),
   };
 }

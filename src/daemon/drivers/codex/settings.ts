@@ -33,6 +33,7 @@ const modes = [
 
 /** Codex takes its settings with each turn, so a change holds from the next one. */
 export class TurnSettings implements Configurable {
+  readonly askingMode = modes[0].choice.value;
   #mode: (typeof modes)[number] = modes[0];
   #model: string;
   #effort: string | undefined;

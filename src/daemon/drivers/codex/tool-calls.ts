@@ -1,16 +1,16 @@
 /** Codex's items as ACP tool calls. */
 
+import { wrappedScript } from "../../../domain/policy/command.ts";
 import { textContent } from "../../../domain/views/tool-calls.ts";
 import type { ToolCall, ToolContent } from "../../../wire/content.ts";
 import { literalPieces } from "../shell-word.ts";
 import { CommandItem, type FileChange, FileChangeItem, type Item, McpItem } from "./protocol.ts";
 
-/** Only a shell of the system counts: the model may name any program as its shell. */
-const SHELL_WRAPPER = /^(?:\/usr|\/usr\/local|\/opt\/homebrew)?\/bin\/(?:ba|da|z)?sh -l?c (.+)$/s;
-
 /** The command that the model wrote, where Codex's wrapper can be taken off with certainty. */
 export function unwrapCommand(line: string): string {
-  return literalPieces(SHELL_WRAPPER.exec(line)?.[1] ?? "")?.join("") ?? line;
+  const [program = "", flag = "", ...rest] = line.split(" ");
+  const script = literalPieces(rest.join(" "))?.join("");
+  return script === undefined ? line : (wrappedScript([program, flag, script]) ?? line);
 }
 
 /** `diff` is the file's text where it is added or deleted, and otherwise a unified diff, which gives a diff per hunk. */

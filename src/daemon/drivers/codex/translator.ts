@@ -5,27 +5,36 @@ import * as codex from "./protocol.ts";
 import { toolCallOf } from "./tool-calls.ts";
 
 const LIMIT_WARNING_PERCENT = 90;
+/** Items that the run already shows in another form. */
+const UNSHOWN_ITEMS = new Set(["userMessage", "reasoning", "subAgentActivity"]);
 
 /** Turns Codex's notifications into updates. Those about its own housekeeping are not part of a run. */
 export class CodexTranslator {
   /** An approval names its item by id alone. */
   readonly openCalls = new Map<string, ToolCall>();
   readonly #streamed = new Set<string>();
-  #totalTokens: number | undefined;
+  /** The last total that each thread reported. */
+  readonly #totalTokens = new Map<unknown, number>();
   #nearLimit = false;
 
   constructor(private readonly host: DriverHost) {}
 
-  /** A subagent's actions show, since they may need approval. Its words are for the main agent. */
-  takeAction(method: string, params: unknown): void {
+  /** Takes the tool calls of any thread. A sub-agent's are shown, since they may need approval, but its text is not. */
+  takeAction(method: string, params: unknown, parentToolCallId?: string): void {
     if (method === "item/commandExecution/outputDelta") {
       const { itemId, delta } = codex.Delta.parse(params);
       this.host.appendOutput(itemId, delta);
     } else if (method === "item/started" || method === "item/completed") {
       const { item } = codex.AboutItem.parse(params);
-      const call = toolCallOf(item);
+      const own = toolCallOf(item);
+      const call = own && { ...own, parentToolCallId };
       if (call && method === "item/started") this.#start(call);
       else if (call) this.#finish(call, item.status === undefined || item.status === "completed");
+    } else if (method === "thread/tokenUsage/updated" && parentToolCallId) {
+      const usage = this.#newUsage(params);
+      if (!usage) return;
+      const { inputTokens, outputTokens } = usage.last;
+      this.host.report({ type: "usage.updated", data: { inputTokens, outputTokens } });
     }
   }
 
@@ -106,17 +115,23 @@ export class CodexTranslator {
     if (item.type === "agentMessage" || item.type === "plan") {
       const { text } = codex.MessageItem.parse(item);
       if (text && !streamed) this.host.update(textChunk("message", item.id, text));
-    } else if (item.type !== "userMessage" && item.type !== "reasoning" && !toolCallOf(item)) {
+    } else if (!UNSHOWN_ITEMS.has(item.type) && !toolCallOf(item)) {
       this.host.update({ sessionUpdate: "_codex/item", item });
     }
   }
 
   /** Codex repeats its last count when a thread resumes, and when only a limit has changed. */
+  #newUsage(params: unknown): codex.TokenUsage["tokenUsage"] | undefined {
+    const { threadId, tokenUsage } = codex.TokenUsage.parse(params);
+    const isNew = tokenUsage.total.totalTokens !== this.#totalTokens.get(threadId);
+    this.#totalTokens.set(threadId, tokenUsage.total.totalTokens);
+    return isNew ? tokenUsage : undefined;
+  }
+
   #count(params: unknown, inTurn: boolean): void {
-    const { total, last, modelContextWindow } = codex.TokenUsage.parse(params).tokenUsage;
-    const isNew = inTurn && total.totalTokens !== this.#totalTokens;
-    this.#totalTokens = total.totalTokens;
-    if (!isNew) return;
+    const usage = this.#newUsage(params);
+    if (!usage || !inTurn) return;
+    const { last, modelContextWindow } = usage;
     const { inputTokens, outputTokens, totalTokens: contextUsed } = last;
     const data = { inputTokens, outputTokens, contextUsed, contextSize: modelContextWindow ?? undefined };
     this.host.report({ type: "usage.updated", data });

@@ -4,16 +4,19 @@ import { AgentError, type DriverHost } from "../driver.ts";
 import { partOf } from "../prompt.ts";
 import { askQuestions } from "../questions.ts";
 import { asAgentError, ifRefused, type RpcPeer } from "../rpc.ts";
+import type { CodexBackground } from "./background.ts";
 import { AboutItem, AboutTurn, AsyncQuestions, type CodexTurn, type TurnError } from "./protocol.ts";
 import type { CodexThread } from "./thread.ts";
 import { describeError } from "./translator.ts";
 
 /**
- * Runs prompts on a thread. Newer models ask questions without waiting, so a turn of ours goes on until those are
- * answered, and an answer that comes too late for Codex's turn starts another within ours.
+ * Runs prompts on a thread. Newer models ask questions without waiting for the answers, so the run's turn stays open
+ * until those are answered. If Codex's turn has ended by then, the answer starts another within the same run's turn.
  */
 export class CodexTurns {
   #running: { id: Promise<string>; end(turn: CodexTurn): void } | undefined;
+  #ownTurn?: Promise<StopReason>;
+  #isConversing = false;
   #cancel = new AbortController();
   /** Each resolves with its answer, unless the running turn took it. */
   #questions: Promise<PromptBlock[]>[] = [];
@@ -22,6 +25,7 @@ export class CodexTurns {
     private readonly peer: RpcPeer,
     private readonly thread: CodexThread,
     private readonly host: DriverHost,
+    private readonly background: CodexBackground,
   ) {}
 
   get isRunning(): boolean {
@@ -29,26 +33,41 @@ export class CodexTurns {
   }
 
   take(method: string, params: unknown): void {
-    if (method === "turn/completed") this.#running?.end(AboutTurn.parse(params).turn);
+    if (method === "turn/started" && !this.#isConversing) {
+      const { id } = AboutTurn.parse(params).turn;
+      this.#ownTurn = this.#converse(() => this.#follow(Promise.resolve(id)));
+      this.host.ownTurnStarted(this.#ownTurn);
+    } else if (method === "turn/completed") {
+      this.#running?.end(AboutTurn.parse(params).turn);
+      this.peer.yieldAfterLine();
+    }
     if (method !== "item/completed" || !this.#running) return;
     const asked = AsyncQuestions.safeParse(AboutItem.parse(params).item).data;
     if (asked) this.#questions.push(this.#ask(asked).catch(() => []));
   }
 
   async prompt(blocks: PromptBlock[]): Promise<StopReason> {
+    // Codex may have begun a turn of its own a moment ago.
+    if (this.#isConversing && (await this.#ownTurn) === "cancelled") return "cancelled";
+    return this.#converse(() => this.#run(blocks));
+  }
+
+  async #converse(begin: () => Promise<CodexTurn>): Promise<StopReason> {
     this.#cancel = new AbortController();
+    this.#isConversing = true;
     try {
-      for (let next = blocks; next.length > 0 && !this.#cancel.signal.aborted; ) {
-        const { status, error } = await this.#run(next);
+      for (let turn: Promise<CodexTurn> | undefined = begin(); turn; ) {
+        const { status, error }: CodexTurn = await turn;
         if (status === "failed") throw errorOf(error ?? { message: "Codex gave no reason for the failure." });
         if (status === "interrupted") this.#cancel.abort();
-        next = (await this.peer.whileOpen(Promise.all(this.#questions.splice(0)))).flat();
+        const answers = (await this.peer.whileOpen(Promise.all(this.#questions.splice(0)))).flat();
+        turn = answers.length > 0 && !this.#cancel.signal.aborted ? this.#run(answers) : undefined;
       }
       if (!this.#cancel.signal.aborted) return "end_turn";
-      // An interrupt leaves the turn's commands running.
-      await this.#tell("thread/backgroundTerminals/clean", {});
+      await this.background.killInterruptedCommands(this.thread.threadId);
       return "cancelled";
     } finally {
+      this.#isConversing = false;
       this.#cancel.abort();
       this.#questions = [];
     }
@@ -68,8 +87,11 @@ export class CodexTurns {
 
   #run(blocks: PromptBlock[]): Promise<CodexTurn> {
     const params = { threadId: this.thread.threadId, input: inputOf(blocks), ...this.thread.settings.turnParams };
+    return this.#follow(this.peer.request("turn/start", params, AboutTurn).then(({ turn }) => turn.id, asAgentError));
+  }
+
+  #follow(id: Promise<string>): Promise<CodexTurn> {
     const ended = new Promise<CodexTurn>((end, fail) => {
-      const id = this.peer.request("turn/start", params, AboutTurn).then(({ turn }) => turn.id, asAgentError);
       id.catch(fail);
       this.#running = { id, end };
     });
