@@ -93,7 +93,7 @@ export async function install(autostart: Autostart): Promise<void> {
 /** False if it was not installed. */
 export async function uninstall({ path, disable: [program = "", ...args] }: Autostart): Promise<boolean> {
   if (!existsSync(path)) return false;
-  // This fails if the daemon is not loaded, which is what was wanted.
+  // A failure is ignored: it means that the daemon is not loaded, which is the goal.
   await capture({ program, args }, MANAGER_WITHIN_MS);
   await rm(path);
   return true;

@@ -25,7 +25,7 @@ export const HOW_TO_PAIR = "Get a pairing command with: runhold computers add NA
 const good = (check: string, detail: string): Finding => ({ check, ok: true, detail });
 const bad = (check: string, detail: string): Finding => ({ check, ok: false, detail });
 
-/** Each check needs the one before it, so the first fault is the last finding. */
+/** The checks stop at the first fault, because each depends on the one before it. */
 export async function checkService(url: string | undefined, token: string | undefined): Promise<Finding[]> {
   if (!url || !token) return [bad("pairing", `This computer is not paired. ${HOW_TO_PAIR}`)];
   const connection = nodeConnection(url, token);
@@ -50,7 +50,10 @@ export async function checkService(url: string | undefined, token: string | unde
   return [service, accepted, bad("socket", detail)];
 }
 
-/** Dials a run that does not exist, since a control socket would take the place of a daemon's. */
+/**
+ * Tests sockets by dialling a run that does not exist. Dialling the control socket would disconnect a running
+ * daemon.
+ */
 async function socketsGetThrough(connection: Connection): Promise<boolean> {
   let close = (): void => {};
   const answered = new Promise<boolean>((resolve) => {

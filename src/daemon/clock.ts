@@ -6,7 +6,7 @@ export interface Clock {
   /** Milliseconds that never go backwards. */
   now(): number;
   after(ms: number, task: () => void): CancelTimer;
-  /** Runs once the input at hand has been dealt with, without a timer's delay. */
+  /** Runs `task` after the pending I/O callbacks, as `setImmediate` does. */
   soon(task: () => void): void;
 }
 

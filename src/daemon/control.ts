@@ -42,7 +42,7 @@ export class Control {
     });
   }
 
-  /** Says hello, unless this socket has had the same one. */
+  /** Sends `hello`, unless an identical one has already been sent on this socket. */
   announce(): void {
     const hello = JSON.stringify(this.#handlers.hello());
     if (hello !== this.#lastHello) this.#socket.send(hello);

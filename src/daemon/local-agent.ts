@@ -47,7 +47,7 @@ export class LocalAgent implements SupervisedAgent {
     this.#terminals = terminals;
     const offers = { fs: serves.fs !== "none", terminal: serves.terminal !== "none" };
     const mcpServers = launch.mcpServers.map(({ name, path, token }) => {
-      // However the path is spelled, the server is on the service.
+      // Joined as text rather than resolved as a URL, so that no path can name another host.
       return { name, token, url: `${serviceUrl}/${path.replace(/^\//, "")}` };
     });
     return launcher.driver.start(

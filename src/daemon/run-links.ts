@@ -18,7 +18,7 @@ interface RunLink {
   loop: RunLoop;
   socket: KeptSocket;
   diffs: DiffPusher;
-  /** False once the service has let the run go. Its socket then lasts only until all is sent. */
+  /** False once the service has released the run. The socket is then closed as soon as the spool is empty. */
   wanted: boolean;
   onSettled?(): void;
 }
@@ -52,7 +52,7 @@ export class RunLinks {
 
   release(runId: string): void {
     const run = this.#runs.get(runId);
-    // A release can cross with the order to start the next attempt, which comes on another socket.
+    // `release` and `start` come on different sockets, so an old release can arrive after the next attempt has started.
     if (!run || run.loop.hasAgent) return;
     run.wanted = false;
     void this.#closeIfDone(runId, run);

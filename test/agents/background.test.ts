@@ -128,3 +128,64 @@ it("claude keeps what slash commands and an approved plan have changed, after an
   await run.turn("say again");
   expect(await options(run)).toEqual(changed);
 });
+
+describe("other shapes of work", () => {
+  const types = async (run: AgentRun) =>
+    (await run.events()).map(({ type }) => type).filter((type) => /^(turn|background)[.](start|end)ed/.test(type));
+
+  it("nests the steps of a sub-agent that claude waits for, which is no task", async () => {
+    const run = await start("claude");
+    await run.turn(tool("Agent", { description: "w", prompt: "run echo hi", run_in_background: false }));
+    const [call, step] = await run.eventsOf("tool.call");
+    expect(step.parentToolCallId).toBe(call.toolCallId);
+    expect(await types(run)).toEqual(["turn.started", "turn.ended"]);
+    expect((await run.get()).usage).toMatchObject({ inputTokens: 400, outputTokens: 40 });
+  });
+
+  it("keeps claude's turn open for the reply to a sub-agent that ended during it", async () => {
+    const run = await start("claude");
+    expect((await run.turn(claude.delegate("say quick"))).text).toContain("background task completed");
+    expect(await types(run)).toEqual(["turn.started", "background.started", "background.ended", "turn.ended"]);
+  });
+
+  it.each(["claude", "claude-acp"])("makes a turn of the reply of %s to a command's end", async (launcher) => {
+    const run = await start(launcher);
+    await run.turn(claude.leave("until [ -e go ]; do sleep 0.1; done"));
+    writeFileSync(join(run.workdir, "go"), "");
+    await expect.poll(() => run.eventsOf("turn.ended")).toHaveLength(2);
+    expect(await run.eventsOf("turn.started")).toEqual([{}, { origin: "agent" }]);
+    expect(await run.eventsOf("background.ended")).toMatchObject([{ status: "completed" }]);
+  });
+
+  it("shows the steps and counts the tokens of a sub-agent of claude-acp", async () => {
+    const run = await start("claude-acp");
+    const { results } = await run.turn(claude.delegate("run echo hi"));
+    const [call, step] = await run.eventsOf("tool.call");
+    expect(step.parentToolCallId).toBe(call.toolCallId);
+    expect(JSON.stringify(results)).not.toContain("internal metadata");
+    expect((await run.get()).usage.inputTokens).toBeGreaterThanOrEqual(400);
+  });
+
+  it.each([
+    { launcher: "codex", ...codex },
+    { launcher: "claude", ...claude },
+  ])("spares an earlier command of $launcher when one turn is cancelled", async ({ launcher, leave }) => {
+    const run = await start(launcher);
+    await run.turn(leave("sleep 613"));
+    const turnId = await run.prompt("run sleep 614");
+    await expect.poll(() => sleeping(614)).toHaveLength(1);
+    await lab.api.cancelRun({ id: run.id, turnId });
+    await expect.poll(() => sleeping(614)).toEqual([]);
+    await run.ended(turnId);
+    expect([sleeping(613).length, (await run.get()).background.length]).toEqual([1, 1]);
+    await lab.api.cancelRun({ id: run.id });
+    await expect.poll(() => sleeping(613)).toEqual([]);
+  });
+
+  it("gives the error of a sub-agent of codex that failed", async () => {
+    const run = await start("codex");
+    await run.turn(codex.delegate("fail 400"));
+    await expect.poll(() => run.eventsOf("background.ended")).toMatchObject([{ status: "failed" }]);
+    expect(JSON.stringify(await run.eventsOf("tool.result"))).toContain("mock failure");
+  });
+});

@@ -1,6 +1,6 @@
 /**
- * JSON-RPC over lines, for programs that bend it. Unlike an SDK's connection, it hands over messages raw and
- * in the order in which they were written, and no line can end it.
+ * JSON-RPC over lines, tolerant of programs that break its rules. Unlike an SDK's connection, it delivers
+ * messages unchanged and in the order in which they were written, and a malformed line never closes it.
  */
 import { setImmediate as nextTask } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
@@ -162,12 +162,12 @@ export class RpcPeer {
   }
 }
 
-/** For `catch`: a refusal becomes the agent's error, and anything else stays as it is. */
+/** A `catch` handler that rethrows a JSON-RPC error as an `AgentError`, and any other error unchanged. */
 export function asAgentError(error: unknown): never {
   throw error instanceof RpcError ? new AgentError("agent_error", error.message) : error;
 }
 
-/** For `catch`, where a refusal is an ordinary answer. */
+/** Makes a `catch` handler that turns a JSON-RPC error into `answer`, and rethrows any other error. */
 export function ifRefused<T>(answer: T): (error: unknown) => T {
   return (error) => {
     if (error instanceof RpcError) return answer;

@@ -12,7 +12,7 @@ import {
 import type { Environment } from "./environment.ts";
 
 export interface CatalogOptions extends DiscoveryOptions {
-  /** False where the companions' folder is not ours to fill. */
+  /** False if the user manages the companions' folder, so that nothing is installed in it. */
   mayInstall: boolean;
   signal: AbortSignal;
   onChange(): void;

@@ -12,7 +12,7 @@ const LOGIN_SHELL_MS = 5000;
 const MARK = "runhold-environment:";
 const PRINT_ENVIRONMENT = `"\\n${MARK}" + JSON.stringify(process.env)`;
 
-/** Where installers put programs, for a shell profile that does not say. */
+/** Where installers put programs. These are searched in case the shell's profile does not add them to PATH. */
 const HOME_DIRECTORIES = [
   ".local/bin",
   ".claude/local",
@@ -42,7 +42,7 @@ export async function agentEnvironment(
   const own = withoutRunhold(inherited);
   const { env: login, warning } = await loginEnvironment(own, signal);
   const loginPath = directoriesOf(login);
-  // What only the daemon's PATH has was put there for it, such as a virtual environment, so that comes first.
+  // Entries that only the daemon's PATH has come first: someone added them on purpose, as for a virtual environment.
   const ownPath = directoriesOf(own).filter((directory) => !loginPath.includes(directory));
   const path = new Set([...ownPath, ...loginPath, ...usualDirectories(own.HOME ?? homedir())]);
   return { env: { ...withoutRunhold(login), ...own, PATH: [...path].join(delimiter) }, warning };

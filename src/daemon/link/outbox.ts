@@ -7,7 +7,7 @@ import { Sender } from "./sender.ts";
 import type { Spool } from "./spool.ts";
 
 const ON_DISK_WITHIN_MS = 100;
-/** Short of that, in case the timer is late. */
+/** Less than `ON_DISK_WITHIN_MS`, in case the timer is late. */
 const WRITE_WITHIN_MS = 80;
 const RETRY_WRITE_MS = 1000;
 const FULL_BATCH_BYTES = 256 * KiB;
@@ -31,7 +31,7 @@ export class ReportOutbox {
   readonly sender: Sender;
   readonly #options: ReportOutboxOptions;
   #draft = new BatchDraft();
-  /** What has been added since the last batch was let go. */
+  /** What has been added since the sender was last told to send. */
   #unsent = { urgent: false, streaming: false, bytes: 0 };
   #streamedAt = NEVER;
   #flushIsNear = false;
@@ -65,7 +65,7 @@ export class ReportOutbox {
     else this.#schedule();
   }
 
-  /** Resolves once the report would outlive a power cut. The output that follows it is not held back. */
+  /** Resolves once the report is synced to disk. The first streaming output after it is sent without delay. */
   async commit(report: Report): Promise<void> {
     this.add(report);
     this.flush();
@@ -79,7 +79,7 @@ export class ReportOutbox {
     while (!this.#closed && (this.#diskFailed || this.spool.bytes >= this.#options.spoolBytes)) await this.#change();
   }
 
-  /** Writes what has been added, and sends it if its time has come. */
+  /** Writes what has been added to the spool, and sends it if it is urgent or the send interval has passed. */
   flush(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;

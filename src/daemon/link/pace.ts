@@ -1,17 +1,17 @@
 const WATCHED_MS = 100;
 const UNWATCHED_MS = 2000;
-/** Batches are spaced by this many times what one spends in a queue, so that the queue stays short. */
+/** The send interval is this many times the measured queueing delay, so that the queue stays short. */
 const BACK_OFF = 5;
 const SMOOTHING = 0.25;
 
-/** How far apart batches of streaming output go: further on a congested way, but not on one that is merely long. */
+/** The interval between batches of streaming output. It grows with congestion, but not with a high, steady latency. */
 export class Pace {
   #quickestMs = Number.POSITIVE_INFINITY;
   #queuedMs = 0;
 
   answeredAfter(ms: number): void {
     this.#quickestMs = Math.min(this.#quickestMs, ms);
-    // Bounded, so that one long stall is soon forgotten.
+    // The sample is capped, so that one long stall does not slow the batches down for long afterwards.
     const queuedMs = Math.min(ms - this.#quickestMs, UNWATCHED_MS / BACK_OFF);
     this.#queuedMs += SMOOTHING * (queuedMs - this.#queuedMs);
   }

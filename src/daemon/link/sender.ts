@@ -6,10 +6,10 @@ import type { Spool } from "./spool.ts";
 const BATCH_BYTES = MiB;
 const WINDOW_BYTES = 4 * MiB;
 const WINDOW_BATCHES = 8;
-/** A larger batch takes long for its size, which says nothing of a queue. */
+/** Larger batches are not timed: they are slow because of their size, which is no sign of congestion. */
 const TIMED_BYTES = 16 * KiB;
 
-/** What is known only for as long as one socket lasts. */
+/** The state of one socket. It is reset at each reconnect. */
 interface Transfer {
   sent: number;
   unanswered: { to: number; bytes: number; at: number }[];
@@ -20,7 +20,7 @@ interface Transfer {
 
 /** Carries a spool to the service in batches, a window at a time. */
 export class Sender {
-  /** Begun anew with each socket, which may take another way. */
+  /** Reset with each socket, because its route through the network may differ. */
   pace = new Pace();
   readonly #clock: Clock;
   readonly #spool: Spool;
@@ -53,7 +53,10 @@ export class Sender {
     this.#pump();
   }
 
-  /** The same, but after the answer to what is on its way, so that a slow service gets fewer batches and no queue. */
+  /**
+   * Like `sendAll`, but waits until the batches in flight are acknowledged, so that a slow service gets fewer,
+   * larger ones.
+   */
   sendInTurn(): void {
     this.#dueOnceAnswered = this.#spool.end;
     this.#pump();
@@ -72,7 +75,7 @@ export class Sender {
 
   rewind(position: number): void {
     const transfer = this.#transfer;
-    // Every batch that was on its way is refused alike, and one rewind answers them all.
+    // Every batch in flight gets the same `gap` answer, so only the first of them causes a rewind.
     if (!transfer || transfer.rewoundTo === position) return;
     this.#transfer = { ...transfer, sent: position, unanswered: [], rewoundTo: position };
     this.acknowledge(position);

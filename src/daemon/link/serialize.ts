@@ -9,7 +9,7 @@ const SHORTEST_CUT = 256;
 export const CUT_MARK = `\n[Runhold cut this output: an event may be ${limits.eventBytes / MiB} MiB at most.]`;
 const DEPTH_MARK = `[Runhold cut this value: JSON may nest ${limits.jsonDepth} levels at most.]`;
 
-/** The JSON of a report, within the limits of one event. Whatever had to go is marked. */
+/** The JSON of a report, cut to the limits of one event. A mark shows where anything was cut. */
 export function serialize(report: Report): string {
   const flat = nestsDeeperThan(report, limits.jsonDepth) ? flatten(report, limits.jsonDepth) : report;
   const whole = JSON.stringify(flat);

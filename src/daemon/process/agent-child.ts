@@ -34,7 +34,7 @@ export class AgentChild implements AgentProcess {
     this.lines = this.#read(context);
     supervised.child.stderr.setEncoding("utf8").on("data", (text: string) => {
       const all = this.#stderr + text;
-      // A path that is cut in two could not be recognised and hidden, so the tail begins at a whole word.
+      // The kept end of stderr begins at a whole word, because the redactor could not recognize half of a path.
       this.#stderr = all.length > STDERR_TAIL ? all.slice(-STDERR_TAIL).replace(/^\S{0,1000}/, "…") : all;
     });
     void supervised.exited.then(context.onExit);

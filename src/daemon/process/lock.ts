@@ -17,7 +17,7 @@ export async function lockHome(home: string): Promise<() => Promise<void>> {
     if (holder === identityOf(pid)) throw alreadyRunning(home, ` as process ${pid}`);
     await unlock();
   }
-  // A symbolic link comes into being with its content, so nobody finds it half written.
+  // The lock is a symbolic link, because that is created together with its content and cannot be read half written.
   await symlink(identityOf(process.pid), path).catch((error: NodeJS.ErrnoException) => {
     throw error.code === "EEXIST" ? alreadyRunning(home, "") : error;
   });

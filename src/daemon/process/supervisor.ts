@@ -14,7 +14,7 @@ const KILL_PATIENCE_MS = 2000;
 const END_POLL_MS = 25;
 const BUSY_SURVEY_MS = 50;
 const QUIET_SURVEY_MS = 2000;
-/** Surveys are spaced by this many times what one takes, so that they use about 2% of a core. */
+/** The pause between scans of the process table is this many times the length of a scan: about 2% of a core. */
 const SURVEY_SPACING = 50;
 
 /** Each process's pid and birth. */

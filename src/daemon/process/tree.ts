@@ -4,7 +4,7 @@ import type { ProcessInfo, ProcessTable } from "./table.ts";
 export class ProcessTree {
   /** The birth of each member, by pid. */
   members: Map<number, string>;
-  /** The first process, for as long as its pid cannot be another's. It leads a group of its own. */
+  /** The process that the daemon started, which leads its own group. Unset once its pid may have been reused. */
   leader?: number;
 
   constructor(members: Iterable<[number, string]>, leader?: number) {

@@ -162,7 +162,8 @@ export class RunLoop {
   #settle(frame: Extract<RunDown, { type: "ack" | "gap" | "fenced" }>): void {
     const outbox = this.#outbox;
     if (frame.attempt !== outbox?.spool.attempt) return;
-    // A service that asks for what it once acknowledged has lost data, and this attempt's log cannot be mended.
+    // If the service asks again for reports that it acknowledged, it has lost data. The spool has too, so the
+    // attempt ends.
     const isOver = frame.type === "fenced" || (frame.type === "gap" && frame.position < outbox.spool.start);
     if (!isOver) outbox.settle(frame.type, frame.position);
     if (!isOver && (this.hasAgent || !outbox.isEmpty)) return;

@@ -32,7 +32,7 @@ export async function confine(workdir: string, asked: string): Promise<string> {
   throw new AgentError("invalid_request", `${asked} leads outside the run's directory. Use a path within it.`);
 }
 
-/** Refuses what a deny rule covers. Where it cannot be told whether one does, a person decides. */
+/** Refuses an action that a deny rule matches. If the match is uncertain, a person is asked. */
 export async function enforceRules(context: ServingContext, title: string, action: Action): Promise<void> {
   const { decision, rule } = judge(context.launch.rules, action, context.workdir);
   if (rule?.decision !== "deny") return;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Workspace } from "../../wire/events.ts";
 import type { Diff } from "../../wire/runs.ts";
 
-/** So that a quick series of turns does not keep git running. */
+/** The least time between two diffs, so that a quick series of turns does not keep git running. */
 const PAUSE_MS = 500;
 
 /** Takes a run's diff in the background, and hands it over when it has changed. */

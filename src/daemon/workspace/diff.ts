@@ -21,7 +21,7 @@ export async function snapshot(git: Git): Promise<string> {
     const stats = await stat(index).catch(() => undefined);
     if (stats) {
       await copyFile(index, copy);
-      // Git reads again the files that are no older than the index. A newer copy would hide a quick edit.
+      // The copy keeps the index's time. Git rereads only files at least that new, so a later time could hide an edit.
       const seconds = Math.floor(stats.mtimeMs / 1000);
       await utimes(copy, seconds, seconds);
     }

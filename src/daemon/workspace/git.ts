@@ -23,7 +23,7 @@ export class Git {
     return (await this.stream(args, text)).replace(/\n$/, "");
   }
 
-  /** For a command whose failure is an answer. */
+  /** For a command that is used as a test, where failing is not an error. */
   ask(...args: string[]): Promise<string | undefined> {
     return this.run(...args).catch((error) => {
       if (error instanceof AgentError && error.code === "git_failed") return undefined;

@@ -20,7 +20,7 @@ export async function addWorktree(source: Git, folder: string, computer: string)
     throw new AgentError("no_commits", `The git repository at ${where} has no commit to make a worktree from. ${fix}`);
   }
   const branch = branchOf(folder);
-  // It is there already if a daemon was killed before it could say so.
+  // The worktree already exists if an earlier daemon made it and was killed before it reported `workspace.ready`.
   if (!(await isDirectory(folder))) await source.run("worktree", "add", "--quiet", "-b", branch, folder, "HEAD");
   const workdir = resolve(folder, prefix);
   await mkdir(workdir, { recursive: true });

@@ -18,7 +18,7 @@ const ToolInput = z
   })
   .catch({});
 
-/** What a tool call would do, as far as it says. Its title is prose, and never counts. */
+/** The command and paths that a tool call declares. Its title is free text, so rules are never matched against it. */
 export function actionOf(call: ToolCall): Action {
   const { command, ...named } = ToolInput.parse(call.rawInput);
   const located = [...(call.locations ?? []), ...(call.content ?? [])].map(({ path }) => path);

@@ -23,7 +23,7 @@ export function readCommand(line: string): CommandReading {
   const programs: string[][] = [];
   let certain = !COMPUTED.test(line);
   let words: string[] = [];
-  // The parser would take a line break for a space, and an expansion for its value.
+  // The parser treats a line break as a space and substitutes variables, so both are replaced before it sees them.
   for (const token of parse(line.trim().replaceAll("\n", " ; ").replaceAll("$", " "))) {
     if (typeof token === "string") words.push(token);
     else if ("pattern" in token) {

@@ -1,6 +1,6 @@
 /**
- * A rule that allows must match all of an action. A rule that holds it back matches on any part,
- * and where that cannot be ruled out a person is asked.
+ * An allow rule applies only if it matches every program and path of an action. A deny or ask rule applies if it
+ * matches any one of them. If it is uncertain whether such a rule matches, a person is asked.
  */
 import { basename, relative, resolve } from "pathe";
 import picomatch from "picomatch/posix.js";
@@ -58,7 +58,10 @@ function withoutDirectory([program = "", ...args]: string[]): string[] {
   return [basename(program), ...args];
 }
 
-/** What a program may run in its turn, as `sudo`, `env`, `xargs` and `eval` do. */
+/**
+ * Every tail of a command's words, since programs such as `sudo`, `env` and `xargs` run their arguments as a
+ * command.
+ */
 function mentionedCommands(words: string[]): string[][] {
   const pieces = words.flatMap((word) => word.split(/[\s;&|()]+/));
   return pieces.map((_, start) => withoutDirectory(pieces.slice(start)));
@@ -78,7 +81,7 @@ function matchPath(rule: PolicyRule, { kind, command, paths }: Action, workdir: 
     const spellings = absolutes.flatMap((path) => [path, relative(workdir, path) || ".", basename(path) || "/"]);
     return spellings.some((spelling) => glob(spelling.normalize())) ? "yes" : "no";
   }
-  // The paths that come with a command do not say all that it does.
+  // A command can touch more than the paths that it declares, so a rule with only a path never allows one.
   if (command !== undefined && rule.command === undefined) return "no";
   const glob = picomatch(pattern, { dot: true });
   const covers = (path: string): boolean => {

@@ -1,4 +1,4 @@
-// The entry that asks nothing of Node has no types of its own.
+// This entry point needs no Node APIs, so it runs in a Worker, but it ships without types.
 declare module "picomatch/posix.js" {
   export { default } from "picomatch";
 }

@@ -17,7 +17,7 @@ export interface Adapter {
   askingMode?: string;
   /** A cancelled turn's commands run on until the session is closed. */
   cancelLeavesCommands?: boolean;
-  /** Describes a call as the other routes would, so that one rule holds on all of them. */
+  /** Rewrites a call into the shape that the native driver gives it, so that a policy's rules match on both. */
   forPolicy?(call: ToolCall): ToolCall;
   sessionParams(servers: McpServer[]): SessionParams;
 }
@@ -38,10 +38,10 @@ const codex: Adapter = {
   askingMode: "read-only",
   cancelLeavesCommands: true,
   forPolicy(call) {
-    // It calls `cat` a read, and an MCP call a command.
+    // codex-acp gives commands such as `cat` the kind "read", and MCP calls the kind "execute". Both are corrected.
     const input = CommandInput.safeParse(call.rawInput).data;
     if (!input) return McpInput.safeParse(call.rawInput).success ? { ...call, kind: "other" } : call;
-    // It takes `bash -lc` off a command, but leaves the quoting on where that has several pieces.
+    // codex-acp removes `bash -lc` from a command, but leaves the script quoted if it is made of several quoted pieces.
     const pieces = literalPieces(input.command) ?? [];
     if (pieces.length < 2) return { ...call, kind: "execute" };
     const command = pieces.join("");
@@ -54,7 +54,8 @@ const bearerVariable = (index: number): string => `MCP_GATEWAY_TOKEN_${index}`;
 const claude: Adapter = {
   askingMode: "default",
   sessionParams: (servers) => ({
-    // The adapter puts this list on Claude Code's command line, so it names variables, which Claude Code expands.
+    // The adapter puts this list on a command line, where others could read a token. So it holds variables' names
+    // instead.
     mcpServers: servers.map((server, index) => httpServer(server, `\${${bearerVariable(index)}}`)),
     _meta: {
       claudeCode: {

@@ -91,8 +91,10 @@ export class AcpBackground {
     if (!activity) return false;
     const { agentThreadId: id, agentPath, activityKind } = activity;
     const ending = endStates.get(activityKind);
+    // codex-acp says nothing when a sub-agent fails. As a task of kind "agent", one that did would keep the run running.
     if (ending) this.#end(id, { status: ending });
-    else if (activityKind === "started") this.#start({ id, title: agentPath.replace(/^\/root\//, ""), kind: "agent" });
+    else if (activityKind === "started")
+      this.#start({ id, title: agentPath.replace(/^\/root\//, ""), kind: "command" });
     else return false;
     this.#markers.add(toolCallId);
     return true;

@@ -35,7 +35,7 @@ export function clientCapabilities({ fs, terminal }: StartOptions["offers"]): un
 
 /** Our side of the connection: what the agent tells and asks its client. */
 export class AcpClient implements RpcHandlers {
-  /** While this is set, the conversation that the agent sends is one that the log already holds. */
+  /** Set while a resumed agent replays its conversation. The log already has that, so it is dropped. */
   replaying = false;
   /** Known once the agent has said who it is. */
   adapter = adapterFor(undefined);
@@ -86,7 +86,7 @@ export class AcpClient implements RpcHandlers {
   notification(method: string, params: unknown): void {
     if (method === "session/update") this.#update(updateIn(params));
     else if (method === "_claude/sdkMessage") this.#retrying(params);
-    // The account's details are not the business of everyone who may read the run.
+    // Sign-in updates are dropped, because they would show the account's details to everyone who may read the run.
     else if (!method.endsWith("auth/status_update")) this.host.update({ sessionUpdate: method, params });
   }
 

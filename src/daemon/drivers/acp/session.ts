@@ -44,7 +44,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       if (method === "session/load") await client.replayEnded();
       return true;
     } catch (error) {
-      // Once the user has signed in the session will still be there, so it must not be replaced.
+      // If the user is only signed out, the start fails. A new session would replace one that can be resumed later.
       if (!(error instanceof RpcError) || error.code === acpCodes.authRequired) rethrow(error);
       client.noise(`${method} failed: ${describeRefusal(error)}`);
       client.replaying = false;
@@ -84,7 +84,10 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     await peer.request("_session/async_task/stop", { sessionId, asyncTaskId }, z.unknown());
   }
 
-  /** The agent's own turn ends in its usual way, so one that goes on talking after this misses the cancel's deadline. */
+  /**
+   * A turn that the agent began still ends only when it falls silent, so an agent that ignores the cancel is
+   * stopped.
+   */
   async function cancel(): Promise<void> {
     await peer.notify("session/cancel", { sessionId });
     if (ownTurn.isOpen && background.ownTurnTaskId) await stopTask(background.ownTurnTaskId);

@@ -7,7 +7,7 @@ import type { Settings } from "./protocol.ts";
 
 type Send = (method: string, params: object) => Promise<Settings>;
 
-/** An agent's options as they stand. The modes of an agent that has no option for them become one. */
+/** An agent's current options. If it offers only ACP's older `modes`, those are shown as an option named `mode`. */
 export class SessionSettings implements Configurable {
   /** Known only for the agents in `adapters.ts`. */
   askingMode?: string;

@@ -44,7 +44,7 @@ async function open(options: unknown): Promise<unknown> {
   }
 }
 
-/** Claude Code is the agent, so its end is the end of this process too. */
+/** Passes on Claude Code's messages. When it exits this process does too, so that the daemon sees the agent's exit. */
 async function relay(query: Query): Promise<void> {
   try {
     for await (const message of query) await peer.notify("message", message);

@@ -110,7 +110,7 @@ export class ClaudeTranslator {
     this.host.update({ sessionUpdate: "available_commands_update", availableCommands });
   }
 
-  /** A call is first heard of in a message or in its permission request, whichever comes sooner. */
+  /** Reports a call once. Its permission request may arrive before or after the message that contains it. */
   announce(use: claude.ToolUse, parent?: string): ToolCall {
     const call = { ...toolCallOf(use, this.workdir), parentToolCallId: parent };
     if (!this.#openCalls.has(use.id)) this.host.update({ sessionUpdate: "tool_call", ...call, status: "in_progress" });

@@ -75,7 +75,7 @@ const failureCodes = new Map<unknown, string>([
   ["billing_error", "rate_limited"],
 ]);
 
-/** `subtype` misleads: it is `success` for a failure, and an error for an interrupt. */
+/** The result's `subtype` is not used, because it is `success` for a failed request and an error for an interrupt. */
 function outcomeOf(result: TurnResult, errorKind: string | undefined): StopReason | AgentError {
   const { terminal_reason, stop_reason } = result;
   if (terminal_reason === "aborted_streaming" || terminal_reason === "aborted_tools") return "cancelled";

@@ -40,7 +40,7 @@ export type OpenedThread = z.infer<typeof OpenedThread>;
 export const TurnError = z.object({
   message: z.string(),
   additionalDetails: z.string().nullish(),
-  /** A name, or a name with the HTTP status behind it. */
+  /** The error's name, or an object that maps that name to an HTTP status. */
   codexErrorInfo: z
     .union([z.string(), z.record(z.string(), z.object({ httpStatusCode: z.number().nullish() }))])
     .nullish()

@@ -31,7 +31,7 @@ const modes = [
   },
 ] as const;
 
-/** Codex takes its settings with each turn, so a change holds from the next one. */
+/** Codex is sent its settings with each turn, so a change takes effect with the next turn. */
 export class TurnSettings implements Configurable {
   readonly askingMode = modes[0].choice.value;
   #mode: (typeof modes)[number] = modes[0];

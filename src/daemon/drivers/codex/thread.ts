@@ -1,4 +1,4 @@
-/** From a new process to a thread that is ready for a turn. */
+/** Initializes a new Codex process, and opens or resumes its thread. */
 import * as z from "zod";
 import { VERSION } from "../../../wire/version.ts";
 import { AgentError, type DriverHost, type StartOptions } from "../driver.ts";
@@ -35,7 +35,8 @@ function threadParams({ workdir, mcpServers }: StartOptions): object {
     `mcp_servers.${name.replaceAll(".", "_")}`,
     { url, http_headers: { Authorization: `Bearer ${token}` } },
   ]);
-  // A thread that opens with write access marks its project as trusted in the user's config.toml. A turn does not.
+  // Opening with write access would mark the project as trusted in the user's config.toml, so each turn grants it
+  // instead.
   return { cwd: workdir, sandbox: "read-only", config: Object.fromEntries(servers) };
 }
 

@@ -10,7 +10,7 @@ const UNSHOWN_ITEMS = new Set(["userMessage", "reasoning", "subAgentActivity"]);
 
 /** Turns Codex's notifications into updates. Those about its own housekeeping are not part of a run. */
 export class CodexTranslator {
-  /** An approval names its item by id alone. */
+  /** Kept because a request for approval gives only the id of its call. */
   readonly openCalls = new Map<string, ToolCall>();
   readonly #streamed = new Set<string>();
   /** The last total that each thread reported. */
@@ -75,7 +75,7 @@ export class CodexTranslator {
         this.#watchLimits(params);
         break;
       case "error": {
-        // An error that is not retried ends the turn, and is told there.
+        // An error that is not retried ends the turn, and is reported in `turn.ended`.
         const { error, willRetry } = codex.ErrorNotice.parse(params);
         if (willRetry) host.report(warning("retrying", describeError(error)));
         break;

@@ -18,7 +18,7 @@ export class CodexTurns {
   #ownTurn?: Promise<StopReason>;
   #isConversing = false;
   #cancel = new AbortController();
-  /** Each resolves with its answer, unless the running turn took it. */
+  /** Each resolves with the answer as a prompt, or with nothing if the answer was steered into the running turn. */
   #questions: Promise<PromptBlock[]>[] = [];
 
   constructor(
