@@ -1,7 +1,7 @@
 // The parts of the native drivers that the mock model cannot reach. test/agents runs the rest on the real programs.
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { TurnResult } from "../../src/daemon/drivers/claude/protocol.ts";
 import { ClaudeTranslator } from "../../src/daemon/drivers/claude/translator.ts";
 import { ClaudeTurn } from "../../src/daemon/drivers/claude/turn.ts";
@@ -11,7 +11,9 @@ import { CodexTranslator } from "../../src/daemon/drivers/codex/translator.ts";
 import { errorOf } from "../../src/daemon/drivers/codex/turns.ts";
 import companions from "../../src/daemon/drivers/companions.json";
 import { drivers } from "../../src/daemon/drivers/index.ts";
+import { applyConfig, selectOption } from "../../src/daemon/drivers/options.ts";
 import { partOf } from "../../src/daemon/drivers/prompt.ts";
+import { nativeLaunchers } from "../../src/domain/revisions.ts";
 import tested from "../agents/package.json";
 import { TestHost } from "./host.ts";
 
@@ -19,6 +21,22 @@ it("installs, for each launcher, the companion that test:agents runs", () => {
   const needed = drivers.flatMap(({ launchers }) => launchers.flatMap(({ companion }) => companion ?? []));
   expect(Object.keys(companions).sort()).toEqual(needed.sort());
   expect(tested.dependencies).toMatchObject(companions);
+});
+
+it("has a driver of its own for exactly the launchers that the service takes as native", () => {
+  const native = drivers.filter(({ name }) => name !== "acp").flatMap(({ launchers }) => launchers);
+  expect(native.map(({ name }) => name)).toEqual(Object.values(nativeLaunchers));
+});
+
+it("resumes in the mode that asks, and says so, when the run's mode is gone", async () => {
+  const host = new TestHost();
+  const set = vi.fn();
+  const options = [selectOption("mode", "auto", [{ value: "ask", name: "Ask" }])];
+  await applyConfig({ options, askingMode: "ask", set }, { config: { mode: "gone" }, resume: "session" }, host);
+  expect(set.mock.calls).toEqual([[options[0], "ask"]]);
+  expect(host.reports("notice")).toMatchObject([
+    { code: "invalid_config", message: expect.stringContaining('the mode "ask"') },
+  ]);
 });
 
 it("refuses a prompt block that the model cannot take, rather than leaving it out", () => {

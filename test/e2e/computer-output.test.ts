@@ -16,12 +16,14 @@ beforeAll(async () => {
 });
 afterAll(() => lab.service.stop());
 
-it("takes a chunk and a permission after the turn has ended", async () => {
+it("makes the agent's own turn of a chunk and a permission that come after a turn has ended", async () => {
   const run = await lab.run();
   await run.turn([{ end: "end_turn" }, { sleep: 100 }, { say: "late " }, { permission: "afterwards" }]);
   await run.answer("allow");
   await expect.poll(run.text).toBe("late allow");
-  expect([(await run.dataOf("turn.ended")).length, (await lab.api.getRun({ id: run.id })).status]).toEqual([1, "idle"]);
+  await expect.poll(() => run.dataOf("turn.ended")).toHaveLength(2);
+  expect(await run.dataOf("turn.started")).toEqual([{}, { origin: "agent" }]);
+  expect((await lab.api.getRun({ id: run.id })).status).toBe("idle");
 });
 
 it.concurrent("stops an agent that ignores a cancel, after answering its permission, and goes on", async () => {
