@@ -10,7 +10,10 @@ import { RunholdError } from "../wire/errors.ts";
 import type { ComputerFlags } from "./computer-flags.ts";
 import { parseFlag } from "./flag.ts";
 
-export type ComputerOptions = Pick<DaemonOptions, "roots" | "agents" | "shell" | "maxAgents" | "idleMs" | "companions">;
+export type ComputerOptions = Pick<
+  DaemonOptions,
+  "roots" | "agents" | "shell" | "maxAgents" | "idleMs" | "backgroundMs" | "companions"
+>;
 
 /** Flags win over saved settings. Roots replace the saved ones, and agents join them. */
 export function applyFlags(saved: ComputerSettings, flags: ComputerFlags): ComputerSettings {
@@ -35,6 +38,7 @@ export function computerOptions({
   shell = false,
   maxAgents,
   idleSeconds,
+  backgroundSeconds,
 }: ComputerSettings): ComputerOptions {
   const companions = process.env.RUNHOLD_COMPANIONS?.trim();
   return {
@@ -43,6 +47,7 @@ export function computerOptions({
     shell,
     maxAgents,
     idleMs: idleSeconds && idleSeconds * 1000,
+    backgroundMs: backgroundSeconds && backgroundSeconds * 1000,
     companions: companions ? absolutePath(companions) : undefined,
   };
 }

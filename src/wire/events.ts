@@ -203,6 +203,8 @@ const serviceEvents = [
   event("background.cancel_requested", z.object({ ids: z.array(z.string()), by: By })),
   /** The editor that opened the run left without a prompt. The run is left out of listings until it gets one. */
   event("run.abandoned", z.object({})),
+  /** An agent, or whoever holds its token, called a tool through the MCP gateway. */
+  event("mcp.called", z.object({ server: z.string(), tool: z.string(), allowed: z.boolean() })),
   event("config.changed", z.object({ optionId: z.string(), value: ConfigValue, by: By })),
   event("interaction.requested", Interaction),
   event("interaction.resolved", z.object({ id: z.string(), outcome: Outcome, by: By })),

@@ -32,6 +32,11 @@ it.each([
   await expect(load(content)).rejects.toThrow(message);
 });
 
+it("gives the daemon the time limits of computer.json, in milliseconds", async () => {
+  const options = computerOptions(applyFlags(await load('{"idleSeconds": 60, "backgroundSeconds": 90}'), {}));
+  expect(options).toMatchObject({ idleMs: 60_000, backgroundMs: 90_000 });
+});
+
 it("saves the token for its owner's eyes only", async () => {
   const home = scratch({ "computer.json": "{}" });
   await saveSettings(home, { ...none, token: "secret" });

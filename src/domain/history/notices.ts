@@ -54,6 +54,7 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
     case "run.created":
     case "run.updated":
     case "run.abandoned":
+    case "mcp.called":
     case "attempt.started":
     case "session.saved":
     case "session.titled":

@@ -116,6 +116,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return { choices: settleChoices(run, ({ optionId }) => event.data.message.includes(`"${optionId}"`)) };
     case "message.delta":
     case "diagnostic":
+    case "mcp.called":
     case "file.accessed":
     case "terminal.accessed":
     case "agent.update":
