@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { callParamsFor, serves } from "../../src/domain/acp/requests.ts";
+import { isAskedDirectory } from "../../src/domain/run/client-calls.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import type { AcpConnectionObject, DeliveryReceipt, EventDelivery } from "../../src/service/objects.ts";
 import { type Packed, unpack } from "../../src/service/packed.ts";
@@ -68,7 +69,7 @@ export class AcpConnection extends DurableObject<Env> implements AcpConnectionOb
     }
   }
 
-  async call(sessionId: string, packed: Packed<ClientCall>): Promise<Failure | undefined> {
+  async call(sessionId: string, packed: Packed<ClientCall>, workdir: string): Promise<Failure | undefined> {
     const { id, method, params } = unpack(packed);
     const open = await this.#open(sessionId);
     if (!open) return { code: "client_gone", message: `The editor that would serve ${method} has gone.` };
@@ -76,13 +77,17 @@ export class AcpConnection extends DurableObject<Env> implements AcpConnectionOb
     if (!serves(connection.editor.client, method)) {
       return { code: "client_unable", message: `The editor that sent the prompt does not serve ${method}.` };
     }
-    const { run } = permit(await connection.recentAccess(session.runId), "drive");
+    const { origin } = permit(await connection.recentAccess(session.runId), "drive");
+    if (session.cwd === undefined && !isAskedDirectory(origin, workdir)) {
+      const message = `The computer asked the editor for ${method}, but works in another directory than it was told to.`;
+      return { code: "forbidden", message };
+    }
     session.calls.push(id);
     connection.sessions.save(session);
     connection.editor.request(
       callRequestId(session, id),
       method,
-      callParamsFor(connection.pathsToEditor(session, run.workdir), sessionId, params),
+      callParamsFor(connection.pathsToEditor(session, workdir), sessionId, params),
     );
     return undefined;
   }

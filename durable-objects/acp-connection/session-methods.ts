@@ -1,4 +1,5 @@
 /** The methods that open, list and end sessions. A session is a run. */
+
 import * as z from "zod";
 import { findBinding } from "../../src/db/agents.ts";
 import { listRuns } from "../../src/db/runs.ts";
@@ -7,7 +8,7 @@ import { offers, sessionResult } from "../../src/domain/acp/handshake.ts";
 import { commandsUpdate } from "../../src/domain/acp/updates.ts";
 import { resolveLocation } from "../../src/service/computers.ts";
 import { createRun, whenReady } from "../../src/service/create-run.ts";
-import { execute, findRun, permit, type RunAccess } from "../../src/service/runs.ts";
+import { eraseRun, execute, findRun, permit, type RunAccess } from "../../src/service/runs.ts";
 import * as acp from "../../src/wire/acp.ts";
 import { RemotePath } from "../../src/wire/common.ts";
 import { RunholdError, unwrap } from "../../src/wire/errors.ts";
@@ -193,6 +194,6 @@ export const sessionMethods: Record<string, AcpMethod> = {
   "session/close": ending((connection, access) =>
     execute(connection.platform, access, { type: "close", by: connection.by(access) }),
   ),
-  "session/delete": ending((connection, access) => connection.platform.run(access.run.id).erase(connection.by(access))),
+  "session/delete": ending((connection, access) => eraseRun(connection.platform, access, "acp")),
   [acp.acpExtensions.reattach]: reattach,
 };

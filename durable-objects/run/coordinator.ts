@@ -1,3 +1,4 @@
+import { callRefusal, refusedCall } from "../../src/domain/run/client-calls.ts";
 import { nextDeadline } from "../../src/domain/run/deadlines.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
 import { currentAttempt, type RunState } from "../../src/domain/run/state.ts";
@@ -117,9 +118,12 @@ export class RunCoordinator implements RunContext {
   }
 
   async #forward(call: ClientCall): Promise<void> {
-    const error = await this.editors
-      .forward(call)
-      .catch((cause) => ({ code: "client_gone", message: messageOf(cause) }));
+    const refusal = callRefusal(this.state(), call);
+    const error = refusal
+      ? { code: "forbidden", message: refusal }
+      : await this.editors.forward(call).catch((cause) => ({ code: "client_gone", message: messageOf(cause) }));
+    if (error?.code === "forbidden" && !this.state().closed)
+      this.log.execute([{ type: "report", report: refusedCall(call, error.message) }]);
     if (error) this.link.reply({ type: "reply", id: call.id, error });
   }
 }

@@ -97,11 +97,12 @@ export class Editors {
 
   /** Passes an agent's call to the editor that sent the running turn's prompt, and to no other. */
   async forward(call: ClientCall): Promise<Failure | undefined> {
+    const workdir = workdirOf(this.#run.state()) ?? "/";
     const clientId = this.#run.state().turns.find(({ status }) => status === "running")?.clientId;
     // The editor is brought up to date first, since the call may refer to a tool call that it has not been shown yet.
     await this.update();
     const feed = [...this.#feeds.values()].findLast((it) => it.clientId === clientId);
-    if (feed) return this.#run.platform.connection(feed.connectionId).call(feed.sessionId, pack(call));
+    if (feed) return this.#run.platform.connection(feed.connectionId).call(feed.sessionId, pack(call), workdir);
     return {
       code: "client_gone",
       message: `${call.method} is served by the editor that sent the prompt, and none is here.`,

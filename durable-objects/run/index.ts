@@ -32,6 +32,7 @@ import { agentReady } from "./readiness.ts";
 
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
 const ERASING = "erasing";
+const KEPT_FOR = "decisions kept for";
 
 /** One run. This class creates and erases its storage, and passes every other call to its `RunCoordinator`. */
 export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHandlers {
@@ -178,17 +179,18 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     this.#coordinator?.link.reply(unpack(reply));
   }
 
-  async erase(by: By): Promise<void> {
+  async erase(by: By, keptFor?: string): Promise<void> {
     const coordinator = this.#stored;
     if (!coordinator?.log.state) return;
     coordinator.log.execute([{ type: "close", by }]);
     this.#erasing = true;
     this.ctx.storage.kv.put(ERASING, true);
+    if (keptFor) this.ctx.storage.kv.put(KEPT_FOR, keptFor);
     this.#alarm.noLaterThan(Date.now() + RETRY_MS);
     coordinator.notifications.stop();
     const [released, unindexed] = await Promise.all([
       coordinator.syncLinkRequest(),
-      coordinator.indexer.unindex(),
+      coordinator.indexer.unindex(this.ctx.storage.kv.get(KEPT_FOR)),
       coordinator.editors.dismiss(),
     ]);
     coordinator.readers.dismiss(GONE);

@@ -53,7 +53,7 @@ export class RunIndexer {
   readonly #notifications: NotificationQueue;
   #cursor: number;
   #isStale: boolean;
-  #unindexed = false;
+  #unindexed: { keptFor?: string } | undefined;
   /** A rate limit. Each write adds `PACE_MS` to it, and writes wait once it is `BURST_MS` ahead of the clock. */
   #busyUntil = 0;
   #isWaiting = false;
@@ -90,9 +90,9 @@ export class RunIndexer {
     }, wait);
   }
 
-  /** Takes the run out of the index, after any write that is on its way. */
-  unindex(): Promise<boolean> {
-    this.#unindexed = true;
+  /** Takes the run out of the index, after any write that is on its way. Its interactions stay for `keptFor`. */
+  unindex(keptFor?: string): Promise<boolean> {
+    this.#unindexed = { keptFor };
     return this.index();
   }
 
@@ -104,7 +104,8 @@ export class RunIndexer {
   async #catchUp(): Promise<void> {
     const { ctx, platform, store, log, state } = this.#run;
     const run = state();
-    if (this.#unindexed || run.abandonedAt) return unindexRun(platform.db, run.origin.id);
+    const keptFor = this.#unindexed?.keptFor;
+    if (!keptFor && (this.#unindexed || run.abandonedAt)) return unindexRun(platform.db, run.origin.id);
     while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
       const events = seqs.flatMap((seq) => log.event(seq) ?? []);
@@ -118,5 +119,6 @@ export class RunIndexer {
       this.#cursor = seqs[EVENTS_PER_PASS - 1] ?? run.lastSeq;
       if (queued) this.saveCursor();
     }
+    if (keptFor) await unindexRun(platform.db, run.origin.id, keptFor);
   }
 }

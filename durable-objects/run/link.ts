@@ -6,8 +6,16 @@ import { type ClientCall, type RunDown, RunUp } from "../../src/wire/link.ts";
 import type { Diff } from "../../src/wire/runs.ts";
 import { recentCaller } from "../shared/recent-reads.ts";
 import { SocketGuard } from "../shared/socket-guard.ts";
-import { closeForGood, closeForRetry, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
+import {
+  closeForGood,
+  closeForRetry,
+  closeOnFailure,
+  type SocketState,
+  sendText,
+  TaggedSockets,
+} from "../shared/sockets.ts";
 import type { RunContext } from "./context.ts";
+import { PromptGate } from "./prompt-gate.ts";
 
 /** The parser for the busiest frames. It is compiled here because a Worker may generate code only as it starts. */
 const CompiledRunUp = z.compile(RunUp);
@@ -33,10 +41,12 @@ export class DaemonLink {
   readonly #listener: DaemonLinkListener;
   readonly #sockets: TaggedSockets<LinkSocketState>;
   readonly #guard: SocketGuard;
+  readonly #gate: PromptGate;
 
   constructor(run: RunContext, listener: DaemonLinkListener) {
     this.#run = run;
     this.#listener = listener;
+    this.#gate = new PromptGate(run);
     this.#sockets = new TaggedSockets(run.ctx, "computer");
     this.#guard = new SocketGuard(
       (socket) => recentCaller(run.platform, this.#sockets.stateOf(socket).tokenId),
@@ -102,7 +112,14 @@ export class DaemonLink {
     const watched = this.#listener.isWatched();
     if (watched !== linkState.watched) send(socket, { type: "pace", watched });
     const { orders, sent } = ordersDue(this.#run.log, run, linkState, events, this.#listener.mcpToken);
-    for (const order of orders) send(socket, order);
+    for (const order of orders) {
+      if (order.type !== "prompt") send(socket, order);
+      else {
+        this.#gate
+          .pass(order.turnId, events, () => send(socket, order))
+          .catch((error) => closeOnFailure(socket, error, { runId: run.origin.id }));
+      }
+    }
     this.#sockets.save(socket, { ...linkState, watched, sent });
   }
 }

@@ -15,6 +15,8 @@ const LONGEST_RETRY_MS = 60 * 60_000;
 /** About a day of tries for a webhook. A push message is stale within minutes. */
 const MOST_TRIES = { webhook: 35, push: 8 };
 const AT_ONCE = 6;
+/** How long those who watch a run have to answer its question before it is pushed. They may have walked away. */
+const WATCHERS_FIRST_MS = 8000;
 
 /** Webhooks and push messages that are still to be delivered. Nothing waits for them. */
 export class NotificationQueue {
@@ -43,17 +45,23 @@ export class NotificationQueue {
     const state = this.#run.state();
     const run = runView(state);
     const webhooks = await allWebhooks(db);
-    const browsers = (await this.#isWatched()) ? [] : await pushSubscriptionsFor(db, run);
+    const isWatched = await this.#isWatched();
+    const pushed = isWatched ? notable.filter(({ type }) => type === "interaction.requested") : notable;
+    const browsers = pushed.length > 0 ? await pushSubscriptionsFor(db, run) : [];
+    const pushAt = isWatched ? Date.now() + WATCHERS_FIRST_MS : 0;
 
     const deliveries = notable.flatMap((event) => {
-      const message = pushMessage(run, event, (id) => state.pending.some((it) => it.id === id));
+      const message =
+        pushed.includes(event) && pushMessage(run, event, (id) => state.pending.some((it) => it.id === id));
       const hooks = webhooks.filter((hook) => hook.events.includes(event.type) && hook.createdAt <= event.at);
       return [
-        ...hooks.map(({ id }) => [`${run.id}_${event.seq}_${id}`, "webhook", id, webhookBody(run, event)]),
-        ...(message ? browsers.map(({ id }) => [`${event.seq}_${id}`, "push", id, JSON.stringify(message)]) : []),
+        ...hooks.map(({ id }) => [`${run.id}_${event.seq}_${id}`, "webhook", id, webhookBody(run, event), 0]),
+        ...(message
+          ? browsers.map(({ id }) => [`${event.seq}_${id}`, "push", id, JSON.stringify(message), pushAt])
+          : []),
       ];
     });
-    for (const row of deliveries) this.#sql.exec("INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?, ?, 0, 0)", ...row);
+    for (const row of deliveries) this.#sql.exec("INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?, ?, 0, ?)", ...row);
     if (deliveries.length > 0) this.sendDue();
     return deliveries.length > 0;
   }
@@ -89,9 +97,7 @@ export class NotificationQueue {
     this.#sql.exec("UPDATE deliveries SET tries = tries + 1, due_at = ? WHERE id = ?", retryAt, id);
     this.#sending.add(id);
     const sending =
-      channel === "webhook"
-        ? sendWebhook(platform, recipient, id, body)
-        : sendPush(platform, recipient, runView(state()), body);
+      channel === "webhook" ? sendWebhook(platform, recipient, id, body) : this.#push(id, recipient, body);
     const done = await sending.catch((error) =>
       logFailure(`sending a ${channel}`, error, { runId: state().origin.id }),
     );
@@ -99,5 +105,14 @@ export class NotificationQueue {
     if (this.#stopped) return;
     if (done || tries + 1 >= MOST_TRIES[channel]) this.#sql.exec("DELETE FROM deliveries WHERE id = ?", id);
     this.sendDue();
+  }
+
+  /** A push's id begins with the `seq` of its event. A question that has been answered since is not pushed. */
+  async #push(id: string, subscriptionId: string, body: string): Promise<boolean> {
+    const { platform, log, state } = this.#run;
+    const seq = Number.parseInt(id, 10);
+    const isAnswered =
+      log.event(seq)?.type === "interaction.requested" && !state().pending.some((it) => it.seq === seq);
+    return isAnswered || sendPush(platform, subscriptionId, runView(state()), body);
   }
 }

@@ -24,7 +24,7 @@ export async function chooseComputer(client: Client, typed: string | undefined):
   const primary = computers.find(({ owner, primary }) => primary && owner === user);
   if (primary) return primary;
   const names = computers.map(({ name }) => name).join(", ");
-  const fix = names ? `Choose one with --target: ${names}` : "Add one with: runhold computers add NAME";
+  const fix = names ? `Choose one with --computer: ${names}` : "Add one with: runhold computers add NAME";
   throw new RunholdError("no_computer", `You have no primary computer. ${fix}`);
 }
 

@@ -1,12 +1,14 @@
-import { and, desc, eq, inArray, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, inArray, isNull, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { isAdmin, type Principal } from "../domain/access.ts";
 import type { Agent, AgentSpec, Revision } from "../wire/agents.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
+import { computersSeenBy } from "./computers.ts";
 import { checkRowSize, type Database, newestFirst, now } from "./database.ts";
-import { bindings, revisions } from "./schema.ts";
+import { bindings, computers, revisions } from "./schema.ts";
 
 export type BindingRow = typeof bindings.$inferSelect;
 
-function revisionView({ spec, ...row }: typeof revisions.$inferSelect): Revision {
+function revisionView({ spec, automatic: _, ...row }: typeof revisions.$inferSelect): Revision {
   return { ...row, ...spec };
 }
 
@@ -14,12 +16,18 @@ function latestOf(agent: SQL): SQL {
   return sql`(select max(revision) from revisions as latest where latest.agent = ${agent})`;
 }
 
-/** An agent's first revision brings a binding of the same name. */
+/** The first revision that an admin publishes brings a binding of the same name. */
 export async function insertRevision(db: Database, agent: string, spec: AgentSpec): Promise<Revision> {
   const revision = sql`coalesce(${latestOf(sql`${agent}`)}, 0) + 1`;
   const values = { agent, revision, spec: checkRowSize("A revision", spec), createdAt: now() };
   const row = await db.insert(revisions).values(values).returning().get();
-  if (row.revision === 1) await insertBinding(db, { name: agent, agent, createdAt: row.createdAt });
+  const before = and(
+    eq(revisions.agent, agent),
+    eq(revisions.revision, row.revision - 1),
+    eq(revisions.automatic, false),
+  );
+  if ((await db.$count(revisions, before)) === 0)
+    await insertBinding(db, { name: agent, agent, createdAt: row.createdAt });
   return revisionView(row);
 }
 
@@ -33,7 +41,7 @@ export async function ensureAgents(db: Database, specs: AgentSpec[]): Promise<vo
   const [first, ...rest] = specs
     .filter(({ launcher }) => !known.some(({ agent }) => agent === launcher))
     .flatMap((spec) => {
-      const shared = { agent: spec.launcher, createdAt: now() };
+      const shared = { agent: spec.launcher, createdAt: now(), automatic: true };
       return [
         db
           .insert(revisions)
@@ -71,9 +79,21 @@ export async function listRevisions(db: Database, agent: string, query: PageQuer
   return pager.page(rows, (row) => [row.createdAt, row.revision], revisionView);
 }
 
-export async function listAgents(db: Database, query: PageQuery): Promise<Page<Agent>> {
+/** What was made for a launcher is listed only for those who can use a computer that offers it, and for admins. */
+function listedFor(principal: Principal, row: { automatic: SQLWrapper; agent: SQLWrapper }): SQL | undefined {
+  if (isAdmin(principal)) return undefined;
+  const usable = and(isNull(computers.deletedAt), computersSeenBy(principal));
+  const offered = sql`select value ->> 'name' from ${computers}, json_each(${computers.launchers}) where ${usable}`;
+  return or(sql`not ${row.automatic}`, sql`${row.agent} in (${offered})`);
+}
+
+export async function listAgents(db: Database, principal: Principal, query: PageQuery): Promise<Page<Agent>> {
   const pager = newestFirst(query, revisions.createdAt, revisions.agent);
-  const where = and(eq(revisions.revision, latestOf(sql`${revisions.agent}`)), pager.where);
+  const where = and(
+    eq(revisions.revision, latestOf(sql`${revisions.agent}`)),
+    listedFor(principal, revisions),
+    pager.where,
+  );
   const rows = await db
     .select()
     .from(revisions)
@@ -87,14 +107,23 @@ export async function listAgents(db: Database, query: PageQuery): Promise<Page<A
       name: agent,
       launcher: spec.launcher,
       revision,
+      allowedUsers: spec.allowedUsers,
       updatedAt: createdAt,
     }),
   );
 }
 
-/** Undefined if the name is taken. */
+/** Undefined if the name is taken. A binding that was made for a launcher does not hold its name, and is replaced. */
 export async function insertBinding(db: Database, row: typeof bindings.$inferInsert): Promise<BindingRow | undefined> {
-  const [inserted] = await db.insert(bindings).values(row).onConflictDoNothing().returning();
+  const [inserted] = await db
+    .insert(bindings)
+    .values(row)
+    .onConflictDoUpdate({
+      target: bindings.name,
+      set: { ...row, automatic: false },
+      setWhere: eq(bindings.automatic, true),
+    })
+    .returning();
   return inserted;
 }
 
@@ -102,12 +131,12 @@ export function findBinding(db: Database, name: string): Promise<BindingRow | un
   return db.select().from(bindings).where(eq(bindings.name, name)).get();
 }
 
-export async function listBindings(db: Database, query: PageQuery): Promise<Page<BindingRow>> {
+export async function listBindings(db: Database, principal: Principal, query: PageQuery): Promise<Page<BindingRow>> {
   const pager = newestFirst(query, bindings.createdAt, bindings.name);
   const rows = await db
     .select()
     .from(bindings)
-    .where(pager.where)
+    .where(and(listedFor(principal, bindings), pager.where))
     .orderBy(...pager.orderBy)
     .limit(pager.limit);
   return pager.page(

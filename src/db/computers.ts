@@ -8,10 +8,13 @@ export type ComputerRow = typeof computers.$inferSelect;
 
 const present = isNull(computers.deletedAt);
 
+export function isSharedWith(user: string): SQL {
+  return sql`exists (select 1 from json_each(${computers.sharedWith}) where value = ${user})`;
+}
+
 /** The computers that a person owns or has a share of. */
 export function computersSeenBy(principal: Principal): SQL | undefined {
-  const shared = sql`exists (select 1 from json_each(${computers.sharedWith}) where value = ${principal.user})`;
-  return isAdmin(principal) ? undefined : or(eq(computers.owner, principal.user), shared);
+  return isAdmin(principal) ? undefined : or(eq(computers.owner, principal.user), isSharedWith(principal.user));
 }
 
 function primaryOf(owner: string): SQL | undefined {

@@ -1,6 +1,6 @@
 import { and, eq, gte, lt, or } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
-import type { Principal } from "../domain/access.ts";
+import { isAdmin, type Principal } from "../domain/access.ts";
 import { abridge } from "../domain/views/interactions.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction, InteractionQuery } from "../wire/interactions.ts";
@@ -30,7 +30,7 @@ export async function listInteractions(
   const { status, user, since, until } = query;
   const pager = newestFirst(query, interactions.createdAt, interactions.id);
   const where = and(
-    or(...runsSeenBy(principal)),
+    isAdmin(principal) ? undefined : or(...runsSeenBy(principal), eq(interactions.keptFor, principal.user)),
     status ? eq(interactions.status, status) : undefined,
     user ? eq(interactions.answeredBy, user) : undefined,
     since ? gte(interactions.createdAt, new Date(since).toISOString()) : undefined,
@@ -38,7 +38,7 @@ export async function listInteractions(
     pager.where,
   );
   const rows = await db
-    .select({ view: interactions.view })
+    .select({ view: interactions.view, keptFor: interactions.keptFor })
     .from(interactions)
     .leftJoin(runs, eq(runs.id, interactions.runId))
     .where(where)
@@ -47,6 +47,6 @@ export async function listInteractions(
   return pager.page(
     rows,
     ({ view }) => byId(view),
-    ({ view }) => view,
+    ({ view, keptFor }): Interaction => (keptFor ? { ...view, runDeleted: true } : view),
   );
 }

@@ -1,9 +1,9 @@
 /** The Worker brings its own database up to date, so that it works however it was deployed or started. */
 import initial from "../../migrations/0000_initial.sql";
 import activity from "../../migrations/0001_activity.sql";
-
 import daemonTraits from "../../migrations/0002_daemon_traits.sql";
 import repeatsAndRestores from "../../migrations/0003_repeats_and_restores.sql";
+import guestsAndPush from "../../migrations/0004_guests_and_push.sql";
 
 /** Every file in migrations/, in order. */
 const MIGRATIONS: Record<string, string> = {
@@ -11,6 +11,7 @@ const MIGRATIONS: Record<string, string> = {
   "0001_activity.sql": activity,
   "0002_daemon_traits.sql": daemonTraits,
   "0003_repeats_and_restores.sql": repeatsAndRestores,
+  "0004_guests_and_push.sql": guestsAndPush,
 };
 
 /** The record that `wrangler d1 migrations apply` keeps, so that neither repeats what the other has done. */

@@ -1,20 +1,35 @@
 import { and, eq, or } from "drizzle-orm";
 import { runViewers } from "../domain/access.ts";
+import type { PushRegistration } from "../wire/integrations.ts";
 import type { Database } from "./database.ts";
 import { computers, keyPairs, pushSubscriptions } from "./schema.ts";
 
 export type PushSubscriptionRow = typeof pushSubscriptions.$inferSelect;
 export type KeyPair = Pick<typeof keyPairs.$inferSelect, "publicKey" | "privateKey">;
 
-/** A browser that subscribes again, perhaps as somebody else, replaces its old subscription. */
-export function savePushSubscription(db: Database, row: PushSubscriptionRow): Promise<{ id: string }> {
+/**
+ * A browser that subscribes again replaces its old subscription. Undefined if the endpoint is another user's, whom a
+ * takeover would silence.
+ */
+export async function savePushSubscription(
+  db: Database,
+  row: typeof pushSubscriptions.$inferInsert,
+): Promise<PushRegistration | undefined> {
   const { id: _, ...set } = row;
-  return db
+  const [saved] = await db
     .insert(pushSubscriptions)
     .values(row)
-    .onConflictDoUpdate({ target: pushSubscriptions.endpoint, set })
-    .returning({ id: pushSubscriptions.id })
-    .get();
+    .onConflictDoUpdate({ target: pushSubscriptions.endpoint, set, setWhere: eq(pushSubscriptions.user, row.user) })
+    .returning({ id: pushSubscriptions.id, lastFailure: pushSubscriptions.lastFailure });
+  return saved;
+}
+
+export async function updatePushSubscription(
+  db: Database,
+  id: string,
+  change: Pick<PushSubscriptionRow, "authorization" | "lastFailure">,
+): Promise<void> {
+  await db.update(pushSubscriptions).set(change).where(eq(pushSubscriptions.id, id));
 }
 
 export function findPushSubscription(db: Database, id: string): Promise<PushSubscriptionRow | undefined> {

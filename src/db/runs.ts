@@ -33,8 +33,10 @@ export async function indexRun(
   await db.batch([upsertRun, ...changed.map((interaction) => upsertInteraction(db, interaction))]);
 }
 
-export async function unindexRun(db: Database, id: string): Promise<void> {
-  await db.batch([db.delete(interactions).where(eq(interactions.runId, id)), db.delete(runs).where(eq(runs.id, id))]);
+/** With `keptFor`, the run's interactions stay listed for that user. */
+export async function unindexRun(db: Database, id: string, keptFor?: string): Promise<void> {
+  const change = keptFor ? db.update(interactions).set({ keptFor }) : db.delete(interactions);
+  await db.batch([change.where(eq(interactions.runId, id)), db.delete(runs).where(eq(runs.id, id))]);
 }
 
 export interface RunFilter extends RunQuery {

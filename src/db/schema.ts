@@ -16,7 +16,7 @@ export const tokens = sqliteTable("tokens", {
   name: text(),
   /** Set on a computer's token, which can act only as that computer. */
   targetId: text(),
-  /** Set on a browser's token: the token that signed the browser in. Revoking that one revokes this one too. */
+  /** Set on a browser's token: the token that signed the browser in. Revoking it revokes all its descendants. */
   parentId: text(),
   expiresAt: text(),
   createdAt: text().notNull(),
@@ -52,6 +52,9 @@ export const computers = sqliteTable(
   (table) => [index("targets_by_owner").on(table.owner)],
 );
 
+/** A user who has made somebody else's computer their primary. It counts while that computer is shared with them. */
+export const guestPrimaries = sqliteTable("guest_primaries", { user: text().primaryKey(), targetId: text().notNull() });
+
 export const folders = sqliteTable("folders", {
   id: text().primaryKey(),
   name: text().notNull(),
@@ -67,6 +70,8 @@ export const revisions = sqliteTable(
     revision: integer().notNull(),
     spec: text({ mode: "json" }).$type<AgentSpec>().notNull(),
     createdAt: text().notNull(),
+    /** Made for a launcher that a computer reported, and not by an admin. */
+    automatic: integer({ mode: "boolean" }).notNull().default(false),
   },
   (table) => [primaryKey({ columns: [table.agent, table.revision] })],
 );
@@ -78,6 +83,8 @@ export const bindings = sqliteTable("bindings", {
   folderId: text(),
   targetId: text(),
   createdAt: text().notNull(),
+  /** Made for a launcher that a computer reported. An admin's binding of the same name replaces it. */
+  automatic: integer({ mode: "boolean" }).notNull().default(false),
 });
 
 export const mcpServers = sqliteTable(
@@ -145,6 +152,8 @@ export const interactions = sqliteTable(
     answeredBy: text(),
     view: text({ mode: "json" }).$type<Interaction>().notNull(),
     createdAt: text().notNull(),
+    /** Set once a guest has deleted the run: the owner of its computer, who still sees what was decided there. */
+    keptFor: text(),
   },
   (table) => [
     primaryKey({ columns: [table.runId, table.id] }),
@@ -173,6 +182,9 @@ export const pushSubscriptions = sqliteTable(
     keys: text({ mode: "json" }).$type<NewPushSubscription["keys"]>().notNull(),
     /** The console's address, which push services want as the sender's contact. */
     origin: text().notNull(),
+    /** The signed header of the last message. Apple asks senders not to sign a new one more than once an hour. */
+    authorization: text({ mode: "json" }).$type<{ header: string; signedAt: number }>(),
+    lastFailure: text({ mode: "json" }).$type<Webhook["lastFailure"]>(),
   },
   (table) => [index("push_subscriptions_by_user").on(table.user)],
 );

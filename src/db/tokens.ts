@@ -1,8 +1,8 @@
-import { and, eq, gt, isNull, lte, or, type SQL } from "drizzle-orm";
+import { and, eq, gt, inArray, isNull, lte, or, type SQL, sql } from "drizzle-orm";
 import type { Token } from "../wire/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import { byId, type Database, newestFirst, now } from "./database.ts";
-import { codes, tokens } from "./schema.ts";
+import { codes, pushSubscriptions, tokens } from "./schema.ts";
 
 export type TokenRow = typeof tokens.$inferSelect;
 export type CodeRow = typeof codes.$inferSelect;
@@ -44,9 +44,24 @@ export async function listTokens(db: Database, query: PageQuery): Promise<Page<T
   );
 }
 
+/** Revokes a token with the browsers that it signed in, those that they signed in, and so on. */
 export async function deleteToken(db: Database, id: string): Promise<boolean> {
-  const family = or(eq(tokens.id, id), eq(tokens.parentId, id));
-  return (await db.delete(tokens).where(family).returning({ id: tokens.id })).length > 0;
+  const family = sql`(
+    with recursive family(id) as (
+      select ${id} union select child.id from ${tokens} as child join family on child.parentId = family.id
+    ) select id from family
+  )`;
+  const [, deleted] = await db.batch([
+    db.delete(pushSubscriptions).where(inArray(pushSubscriptions.tokenId, family)),
+    db.delete(tokens).where(inArray(tokens.id, family)).returning({ id: tokens.id }),
+  ]);
+  return deleted.length > 0;
+}
+
+/** Ends one browser's token alone. The browsers that it signed in stay, as children of its parent. */
+export async function signOut(db: Database, id: string, parentId: string): Promise<void> {
+  await db.update(tokens).set({ parentId }).where(eq(tokens.parentId, id));
+  await deleteToken(db, id);
 }
 
 export async function deleteComputerTokens(db: Database, targetId: string): Promise<void> {

@@ -53,6 +53,13 @@ export function checkGate(principal: Principal, computer: ComputerAccess): Resul
     : refuse("forbidden", `Computer "${computer.name}" is not shared with you. Ask ${computer.owner} to share it.`);
 }
 
+/** A revision can be kept to some users, since whoever starts it can call its MCP servers with the admin's headers. */
+export function checkAgentUse(principal: Principal, agent: string, allowedUsers: string[] | undefined): Result<void> {
+  return isAdmin(principal) || (allowedUsers?.includes(principal.user) ?? true)
+    ? GRANTED
+    : refuse("forbidden", `Agent "${agent}" is only for some users. Ask an admin to add you to its allowedUsers.`);
+}
+
 const runActions = {
   /** The run, its events and its interactions. */
   read: { scope: "run_read", gated: false },

@@ -16,7 +16,7 @@ import { digest, newCode, newId, newSecret } from "./ids.ts";
 /** Whoever a token belongs to: a person, or with `targetId` a computer. */
 export interface Caller extends Principal, Pick<TokenRow, "targetId" | "parentId" | "expiresAt"> {}
 
-const ADMIN: Caller = {
+export const ADMIN: Caller = {
   user: "admin",
   scopes: ["admin"],
   tokenId: "admin",

@@ -1,6 +1,6 @@
 import { findRevision } from "../db/agents.ts";
 import { listRuns } from "../db/runs.ts";
-import { actingAs, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
+import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
 import type { Command } from "../domain/run/commands.ts";
 import { modeLocked } from "../domain/run/decide.ts";
 import { repeat } from "../domain/run/turns.ts";
@@ -39,6 +39,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   unwrap(checkScope(principal, "run_write"));
   const { computer, ...location } = await resolveLocation(platform, principal, request);
   const { agent, revision, createdAt: _, ...spec } = await requireRevision(platform, request.agent, creation.revision);
+  unwrap(checkAgentUse(principal, agent, spec.allowedUsers));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
   if (creation.onlineOnly) await requireOnline(platform, computer);
 
@@ -58,7 +59,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     idempotency,
     by: actingAs(principal, via),
   };
-  const prewarmed = request.runtimeId ? await platform.run(request.runtimeId).summary() : undefined;
+  const prewarmed = request.runtimeId ? await ownRuntime(platform, principal, request.runtimeId) : undefined;
   checkModeChoice(principal, origin, prewarmed?.runtime.configOptions ?? []);
 
   const { prompt } = request;
@@ -67,6 +68,12 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     (prewarmed && (await adopt(platform, prewarmed, origin, firstTurn))) ??
     unwrap(await platform.run(origin.id).create(pack({ origin, commands: firstTurn })));
   return { ...summary, principal, computer };
+}
+
+/** Another user's prewarmed agent is treated as one that does not exist. */
+async function ownRuntime(platform: Platform, { user }: Principal, id: string): Promise<RunSummary | undefined> {
+  const summary = await platform.run(id).summary();
+  return summary?.origin.user === user ? summary : undefined;
 }
 
 async function requireThread({ db }: Platform, principal: Principal, threadId: string): Promise<void> {

@@ -78,8 +78,8 @@ export interface RunObject extends SocketHost {
   unsubscribe(subscription: EditorSubscription): void;
   /** Passes an editor's reply to the agent that called it. */
   answerCall(reply: Packed<Extract<RunDown, { type: "reply" }>>): void;
-  /** Closes the run, takes it out of every listing, and deletes its storage. */
-  erase(by: By): Promise<void>;
+  /** Closes the run, takes it out of every listing, and deletes its storage. Its interactions stay listed for `keptFor`. */
+  erase(by: By, keptFor?: string): Promise<void>;
 }
 
 export interface ComputerPresence {
@@ -118,8 +118,8 @@ export type DeliveryReceipt = { cursor: number; paused: boolean } | null;
 /** One ACP client's connection. */
 export interface AcpConnectionObject extends SocketHost {
   deliver(sessionId: string, delivery: EventDelivery): Promise<DeliveryReceipt>;
-  /** Passes an agent's call on to the client, or says why it cannot. */
-  call(sessionId: string, call: Packed<ClientCall>): Promise<Failure | undefined>;
+  /** Passes an agent's call on to the client, or says why it cannot. The call was checked against `workdir`. */
+  call(sessionId: string, call: Packed<ClientCall>, workdir: string): Promise<Failure | undefined>;
   /** Ends a session whose run has been deleted. */
   forget(sessionId: string): Promise<void>;
 }

@@ -1,14 +1,24 @@
 import { generateRequestDetails, generateVAPIDKeys } from "web-push-neo";
 import { findComputer } from "../db/computers.ts";
-import { deletePushSubscription, findPushSubscription, type PushSubscriptionRow, vapidKeys } from "../db/push.ts";
+import { now } from "../db/database.ts";
+import {
+  deletePushSubscription,
+  findPushSubscription,
+  type PushSubscriptionRow,
+  updatePushSubscription,
+  vapidKeys,
+} from "../db/push.ts";
 import { checkRunAccess } from "../domain/access.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Run } from "../wire/runs.ts";
 import { reauthenticate } from "./auth.ts";
 import type { Platform } from "./env.ts";
+import { logFailure } from "./log.ts";
 import { DELIVERY_TIMEOUT_MS } from "./webhooks.ts";
 
 const KEEP_FOR_SECONDS = 24 * 60 * 60;
+/** A signature is good for 12 hours. */
+const REUSE_SIGNATURE_MS = 6 * 60 * 60_000;
 
 export async function pushPublicKey({ db }: Platform): Promise<string> {
   return (await vapidKeys(db, generateVAPIDKeys)).publicKey;
@@ -20,24 +30,46 @@ export async function sendPush(platform: Platform, subscriptionId: string, run: 
   const subscription = await findPushSubscription(db, subscriptionId);
   if (!subscription || !(await mayAnswer(platform, subscription, run))) return true;
 
-  // Push services want the sender's contact as an https or mailto address, so a local http origin is rewritten.
-  const subject = subscription.origin.replace(/^http:/, "https:");
-  const vapidDetails = { ...(await vapidKeys(db, generateVAPIDKeys)), subject };
+  const vapidDetails = { ...(await vapidKeys(db, generateVAPIDKeys)), subject: contactFor(subscription.origin) };
   const request = await generateRequestDetails(subscription, body, {
     vapidDetails,
     TTL: KEEP_FOR_SECONDS,
     urgency: "high",
   });
+  const earlier = subscription.authorization;
+  const authorization =
+    earlier && Date.now() - earlier.signedAt < REUSE_SIGNATURE_MS
+      ? earlier
+      : { header: request.headers.Authorization ?? "", signedAt: Date.now() };
   const response = await fetch(request.endpoint, {
     method: request.method,
-    headers: request.headers,
+    headers: { ...request.headers, Authorization: authorization.header },
     body: request.body,
     redirect: "manual",
     signal: AbortSignal.timeout(DELIVERY_TIMEOUT_MS),
   });
   await response.body?.cancel();
-  if (response.status === 404 || response.status === 410) await deletePushSubscription(db, subscription);
-  return response.status < 500 && response.status !== 429;
+  const { ok, status } = response;
+  if (status === 404 || status === 410) {
+    await deletePushSubscription(db, subscription);
+    return true;
+  }
+  const message = `The push service at ${new URL(request.endpoint).host} refused a notification with HTTP ${status}.`;
+  if (!ok) logFailure("sending a push", message, { runId: run.id, subscriptionId });
+  if (!ok || subscription.lastFailure || authorization !== earlier) {
+    const change = ok
+      ? { authorization, lastFailure: null }
+      : { authorization: null, lastFailure: { at: now(), message } };
+    await updatePushSubscription(db, subscriptionId, change);
+  }
+  return status < 500 && status !== 429;
+}
+
+/** Push services want the sender's contact as an https or mailto address, and Apple's refuses one on localhost. */
+function contactFor(origin: string): string {
+  return origin.startsWith("https:") && new URL(origin).hostname !== "localhost"
+    ? origin
+    : "mailto:runhold@example.com";
 }
 
 async function mayAnswer(platform: Platform, subscription: PushSubscriptionRow, run: Run): Promise<boolean> {

@@ -1,7 +1,15 @@
 /** What a person does with a run that exists, through REST and ACP alike. */
 
 import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
-import { checkRunAccess, mayBeMode, type Principal, type RunAction, runNotFound } from "../domain/access.ts";
+import {
+  actingAs,
+  checkOwner,
+  checkRunAccess,
+  mayBeMode,
+  type Principal,
+  type RunAction,
+  runNotFound,
+} from "../domain/access.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { redactRun } from "../domain/views/redact.ts";
 import { unwrap } from "../wire/errors.ts";
@@ -61,6 +69,16 @@ export function actionToConfigure({ runtime }: RunSummary, optionId: string): Ru
 /** Resolves once the command is in the log and, unless D1 is failing, in the listings. */
 export async function execute(platform: Platform, access: RunAccess, command: Command): Promise<RunAccess> {
   return { ...access, ...unwrap(await platform.run(access.run.id).execute(pack([command]), { awaitIndex: true })) };
+}
+
+/** A guest can erase their run, but not the owner's record of what was allowed on the computer. */
+export function eraseRun(
+  platform: Platform,
+  { principal, run, computer }: RunAccess,
+  via: "api" | "acp",
+): Promise<void> {
+  const keptFor = checkOwner(principal, computer).ok ? undefined : computer.owner;
+  return platform.run(run.id).erase(actingAs(principal, via), keptFor);
 }
 
 export async function idempotencyOf(

@@ -35,6 +35,12 @@ export type Token = z.infer<typeof Token>;
 export const IssuedToken = Token.extend({ token: z.string() }).meta({ id: "IssuedToken" });
 export type IssuedToken = z.infer<typeof IssuedToken>;
 
+/** A user is a name that has a token, a computer or a share of one. */
+export const User = z
+  .object({ name: z.string(), tokens: z.int(), computers: z.int(), shares: z.int() })
+  .meta({ id: "User" });
+export type User = z.infer<typeof User>;
+
 export const Me = z.object({ user: z.string(), scopes: z.array(Scope), tokenId: z.string() }).meta({ id: "Me" });
 export type Me = z.infer<typeof Me>;
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Slug, Timestamp } from "./common.ts";
+import { Slug, Timestamp, UserName } from "./common.ts";
 import { Config } from "./content.ts";
 
 export const ToolKind = z.enum([
@@ -60,6 +60,11 @@ export type AcpProfile = z.infer<typeof AcpProfile>;
 export const RevisionRef = z.strictObject({ name: Slug, revision: z.int().positive() });
 export type RevisionRef = z.infer<typeof RevisionRef>;
 
+const AllowedUsers = z
+  .array(UserName)
+  .max(1000)
+  .describe("Who may start it, besides admins. Without this field, everybody may.");
+
 /** A revision with every default filled in. */
 export const AgentSpec = z.object({
   launcher: Slug,
@@ -68,6 +73,7 @@ export const AgentSpec = z.object({
   mcpServerRefs: z.array(RevisionRef),
   config: Config,
   permissionPolicy: PermissionPolicy,
+  allowedUsers: AllowedUsers.optional(),
 });
 export type AgentSpec = z.infer<typeof AgentSpec>;
 
@@ -81,6 +87,11 @@ export const NewRevision = z
     mcpServerRefs: z.array(RevisionRef).max(50).optional(),
     config: Config.optional(),
     permissionPolicy: PermissionPolicy.optional(),
+    allowedUsers: AllowedUsers.nullish(),
+    // A revision that was fetched has these three, and may be posted back as it is.
+    agent: z.string().optional().describe("Ignored."),
+    revision: z.int().optional().describe("Ignored."),
+    createdAt: z.string().optional().describe("Ignored."),
   })
   .meta({ id: "NewRevision" });
 export type NewRevision = z.infer<typeof NewRevision>;
@@ -91,7 +102,13 @@ export const Revision = AgentSpec.extend({ agent: z.string(), revision: z.int(),
 export type Revision = z.infer<typeof Revision>;
 
 export const Agent = z
-  .object({ name: z.string(), launcher: z.string(), revision: z.int(), updatedAt: Timestamp })
+  .object({
+    name: z.string(),
+    launcher: z.string(),
+    revision: z.int(),
+    allowedUsers: AllowedUsers.optional(),
+    updatedAt: Timestamp,
+  })
   .meta({ id: "Agent" });
 export type Agent = z.infer<typeof Agent>;
 

@@ -1,6 +1,6 @@
 /** Every HTTP operation, once. The Worker's routes, the OpenAPI document and the typed client all come from here. */
-import * as z from "zod";
-import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Token } from "./access.ts";
+import type * as z from "zod";
+import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Token, User } from "./access.ts";
 import { Agent, Binding, NewBinding, NewRevision, Revision } from "./agents.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import * as computers from "./computers.ts";
@@ -34,8 +34,6 @@ export function splitRoute({ route }: Operation): { method: string; path: string
   return { method, path };
 }
 
-const Id = z.object({ id: z.string() });
-
 // biome-ignore format: a table reads best with a row to an operation
 export const api = {
   health: { route: "GET /healthz", summary: "Check that the service is up", needs: "nothing", response: Health },
@@ -43,7 +41,9 @@ export const api = {
   me: { route: "GET /v1/me", summary: "Show whose token this is", needs: "user", response: Me },
   createToken: { route: "POST /v1/tokens", summary: "Issue a token", needs: "admin", body: NewToken, response: IssuedToken, creates: true },
   listTokens: { route: "GET /v1/tokens", summary: "List tokens", needs: "admin", query: PageQuery, response: pageOf(Token) },
-  deleteToken: { route: "DELETE /v1/tokens/{id}", summary: "Revoke a token, and the browsers that it signed in", needs: "admin" },
+  deleteToken: { route: "DELETE /v1/tokens/{id}", summary: "Revoke a token, and all that it signed in", needs: "admin" },
+  listUsers: { route: "GET /v1/users", summary: "List users", needs: "admin", response: pageOf(User) },
+  deleteUser: { route: "DELETE /v1/users/{name}", summary: "Remove a user, with their tokens, computers, codes and shares", needs: "admin" },
   createSignInLink: { route: "POST /v1/sign-in-links", summary: "Make a link that signs one browser in as the caller", needs: "user", response: SignInLink, creates: true },
   signIn: { route: "POST /v1/sign-in", summary: "Trade a sign-in link's code for a cookie", needs: "nothing", body: SignIn, response: Me },
   signOut: { route: "POST /v1/sign-out", summary: "Revoke this browser's token and clear its cookie", needs: "user" },
@@ -102,7 +102,7 @@ export const api = {
   listWebhooks: { route: "GET /v1/webhooks", summary: "List webhooks, each with its last failure", needs: "admin", query: PageQuery, response: pageOf(integrations.Webhook) },
   deleteWebhook: { route: "DELETE /v1/webhooks/{id}", summary: "Remove a webhook", needs: "admin" },
   getPushKey: { route: "GET /v1/push/key", summary: "Get the VAPID key to subscribe with", needs: "user", response: integrations.PushKey },
-  createPushSubscription: { route: "POST /v1/push/subscriptions", summary: "Have this browser notified", needs: "run_read", body: integrations.NewPushSubscription, response: Id, creates: true },
+  createPushSubscription: { route: "POST /v1/push/subscriptions", summary: "Have this browser notified", needs: "run_read", body: integrations.NewPushSubscription, response: integrations.PushRegistration, creates: true },
   deletePushSubscription: { route: "DELETE /v1/push/subscriptions/{id}", summary: "Stop notifying a browser", needs: "run_read" },
 } as const satisfies Record<string, Operation>;
 

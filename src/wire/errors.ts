@@ -25,6 +25,7 @@ export const errorStatus = {
   computer_failed: 409,
   too_large: 413,
   upgrade_required: 426,
+  rate_limited: 429,
   internal: 500,
   upstream_failed: 502,
   unreachable: 503,

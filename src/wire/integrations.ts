@@ -78,6 +78,10 @@ export const NewPushSubscription = z.object({
 });
 export type NewPushSubscription = z.infer<typeof NewPushSubscription>;
 
+/** `lastFailure` is why the push service refused the latest message, if it did. */
+export const PushRegistration = Webhook.pick({ id: true, lastFailure: true }).meta({ id: "PushRegistration" });
+export type PushRegistration = z.infer<typeof PushRegistration>;
+
 /** What a push message decrypts to. `url` is a path of the console. */
 export const PushMessage = z.object({ title: Label, body: z.string(), url: z.string(), tag: z.string() });
 export type PushMessage = z.infer<typeof PushMessage>;

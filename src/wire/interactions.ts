@@ -56,6 +56,8 @@ export const Interaction = Question.extend({
   by: By.optional(),
   /** In the listing across runs: the tool call was too large to index. The run's own listing has it whole. */
   abridged: z.literal(true).optional(),
+  /** In the listing across runs: a guest has deleted the run, and this is kept for the owner of its computer. */
+  runDeleted: z.literal(true).optional(),
 }).meta({ id: "Interaction" });
 export type Interaction = z.infer<typeof Interaction>;
 

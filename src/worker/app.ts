@@ -5,6 +5,7 @@ import { type Api, api, type Operation, splitRoute } from "../wire/api.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { type AppEnv, type Handler, type Handlers, serve } from "./operation.ts";
 import { problemResponse } from "./problems.ts";
+import { limitFailures } from "./rate-limit.ts";
 import { accessHandlers } from "./routes/access.ts";
 import { openAcp } from "./routes/acp.ts";
 import { agentHandlers } from "./routes/agents.ts";
@@ -43,6 +44,7 @@ app.use(async (c, next) => {
 
 for (const [name, operation] of Object.entries<Operation>(api)) {
   const { method, path } = splitRoute(operation);
+  if (operation.needs === "nothing" && method !== "GET") app.on(method, path, limitFailures);
   app.on(method, path.replace(/{(\w+)}/g, ":$1"), serve(operation, handlers[name as keyof Api] as Handler<Operation>));
 }
 

@@ -42,6 +42,8 @@ async function browser(api: Client, status = 201) {
   const decrypt = (body: Buffer) => ece.decrypt(body, { version: "aes128gcm", privateKey, authSecret: keys.auth });
   return {
     id,
+    service,
+    register: () => api.createPushSubscription({ endpoint: service.url, keys }),
     requests: service.requests,
     messages: () => service.requests.map(({ body }) => JSON.parse(decrypt(body))),
   };
@@ -76,7 +78,7 @@ it("shows a webhook's last failure, and delivers it under the same id after a re
   expect(new Set(hook.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(1);
 });
 
-it("pushes to those who may answer, only while nobody watches, and drops a dead subscription", async () => {
+it("pushes to those who may answer, not of a turn that somebody watched, and drops a dead subscription", async () => {
   const tokenFor = async (user: string, ...scopes: any[]) =>
     lab.service.clientFor((await lab.api.createToken({ user, scopes })).token);
   const [phone, dead] = [await browser(lab.api), await browser(lab.api, 410)];
@@ -101,4 +103,31 @@ it("pushes to those who may answer, only while nobody watches, and drops a dead 
   await expect.poll(phone.messages).toMatchObject([{}, { title: "Finished: ask rm -rf build" }]);
   expect([stranger.requests, readOnly.requests]).toEqual([[], []]);
   await expect(lab.api.deletePushSubscription({ id: dead.id })).rejects.toMatchObject({ code: "not_found" });
+});
+
+it("pushes a question that a watcher leaves open, and not one that they answer, and shows a refused push", async () => {
+  const phone = await browser(lab.api, 403);
+  const [answered, ignored] = [await lab.run(), await lab.run()];
+  for (const [{ id }, prompt] of [
+    [answered, "ask first"],
+    [ignored, "ask second"],
+  ] as const) {
+    const editor = await Editor.socket(lab.service.url, lab.service.token, "scripted");
+    onTestFinished(() => void editor.quit());
+    await editor.initialize();
+    await editor.request("session/load", { sessionId: id, cwd: lab.computer.workdir, mcpServers: [] });
+    await lab.api.createTurn({ id, prompt });
+    await expect.poll(async () => (await lab.api.getRun({ id })).status).toBe("blocked");
+  }
+  const interactionId = (await lab.api.getRun({ id: answered.id })).blockingInteractionId!;
+  await lab.api.respond({ id: answered.id, interactionId, optionId: "allow" });
+
+  await expect.poll(async () => (await phone.register()).lastFailure?.message).toMatch("HTTP 403");
+  expect(phone.messages()).toMatchObject([{ title: "Approve: ask second" }]);
+  phone.service.status = 201;
+  await lab.run({ prompt: "hello" });
+  await expect.poll(async () => (await phone.register()).lastFailure).toBeNull();
+  await lab.run({ prompt: "again" });
+  await expect.poll(() => phone.requests.length).toBe(3);
+  expect(phone.requests[2]!.headers.authorization).toBe(phone.requests[1]!.headers.authorization);
 });

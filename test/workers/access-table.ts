@@ -45,6 +45,8 @@ export const routes: Record<string, Rule> = {
   "POST /v1/tokens": admin({ user: "ada", scopes: [] }),
   "GET /v1/tokens": admin(),
   "DELETE /v1/tokens/{token}": admin(),
+  "GET /v1/users": admin(),
+  "DELETE /v1/users/{user}": admin(),
 
   "POST /v1/targets": { scopes: ["workspace_write"], send: { name: "{name}" } },
   "GET /v1/targets": listing(),

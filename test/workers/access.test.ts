@@ -43,10 +43,12 @@ async function fixture() {
     model: () => "model",
     mode: () => "mode",
     token: () => admin.createToken({ user: "ada", scopes: [] }),
+    user: async () => (await person()).user,
     spareTarget: () => owner.api.createTarget({ name: unique("spare") }),
     binding: async () => (await admin.createBinding({ name: unique("binding"), agent: "stub", protocol: "acp" })).name,
     webhook: () => admin.createWebhook(routes["POST /v1/webhooks"]!.send as any),
-    subscription: () => guest.api.createPushSubscription(subscription),
+    subscription: () =>
+      guest.api.createPushSubscription({ ...subscription, endpoint: `http://127.0.0.1/${unique("push")}` }),
   };
   async function fill(text: string) {
     for (const [placeholder, name] of text.matchAll(/{(\w+)}/g)) {

@@ -39,10 +39,20 @@ export async function approve(run: string, which: string | undefined, flags: App
   await respond(client, asked, await (asked.kind === "input" ? formAnswer(asked, flags) : allow(asked, flags)), flags);
 }
 
-export async function deny(run: string, which: string | undefined, flags: ClientFlags): Promise<void> {
+export async function deny(
+  run: string,
+  which: string | undefined,
+  flags: ClientFlags & { message?: string },
+): Promise<void> {
   const client = await requireClient(flags);
   const asked = await findPending(client, run, which);
-  await respond(client, asked, asked.kind === "input" ? { action: "decline" } : optionOf(asked, "reject_once"), flags);
+  const { message } = flags;
+  if (asked.kind === "permission") return respond(client, asked, { ...optionOf(asked, "reject_once"), message }, flags);
+  if (message !== undefined) {
+    const fix = `Leave out --message, and send the words with: runhold prompt ${asked.runId} --steer TEXT`;
+    throw new RunholdError("invalid_request", `This is a form, and declining one carries no words. ${fix}`);
+  }
+  await respond(client, asked, { action: "decline" }, flags);
 }
 
 /** It never picks among several, since that could allow what the person has not seen. */
@@ -68,7 +78,7 @@ function allow(asked: Interaction, { option, always }: ApproveFlags): Answer {
   return option === undefined ? optionOf(asked, always ? "allow_always" : "allow_once") : { optionId: option };
 }
 
-function optionOf({ runId, options = [] }: Interaction, kind: string): Answer {
+function optionOf({ runId, options = [] }: Interaction, kind: string): { optionId: string } {
   const option = options.find((it) => it.kind === kind);
   if (option) return { optionId: option.optionId };
   const offered = options.map(({ optionId, name }) => `${optionId} (${name})`).join(", ");

@@ -1,5 +1,5 @@
 import type { HistoryChange } from "../../domain/history/history.ts";
-import { describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
+import { describeBy, describeOutcome, describeQuestion, wordsWith } from "../../domain/views/interactions.ts";
 import { outputOf } from "../../domain/views/tool-calls.ts";
 import type { ContentBlock, PlanEntry } from "../../wire/content.ts";
 import type { NoticeItem, Turn } from "../../wire/history.ts";
@@ -101,6 +101,8 @@ export class Printer {
     const question = oneLine(describeQuestion(interaction));
     const subject = question === this.#lastTitle ? "" : `: ${question}`;
     this.note(`${describeOutcome(interaction, outcome)} by ${describeBy(by)}${subject}`);
+    const words = wordsWith(outcome);
+    if (words) this.note(`Told the agent: ${words}`);
   }
 
   #printTool({ item: { toolCall: call }, event }: Extract<HistoryChange, { type: "tool_call" }>): void {

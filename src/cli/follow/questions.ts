@@ -1,6 +1,8 @@
 /** How a pending interaction is put to the person at a terminal, or explained to a log. */
+
 import { type CommonOptions, multiselect, select, text } from "@clack/prompts";
 import { join } from "shlex";
+import { grantLines } from "../../domain/views/grant.ts";
 import { describeQuestion } from "../../domain/views/interactions.ts";
 import type { PermissionOption, ToolContent } from "../../wire/content.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
@@ -13,9 +15,12 @@ const WORDS: Record<string, string> = { allow_once: "yes", allow_always: "always
 export function howToAnswer(interaction: Interaction): string {
   const names = join([interaction.runId, interaction.id]);
   const fields = fieldsOf(interaction).map((field) => ` --answer ${join([`${field.name}=<${describeField(field)}>`])}`);
-  return spelledOut(
-    `The agent asks: ${describeQuestion(interaction)}\n  runhold approve ${names}${fields.join("")}\n  runhold deny ${names}`,
-  );
+  return spelledOut(`${inFull(interaction)}\n  runhold approve ${names}${fields.join("")}\n  runhold deny ${names}`);
+}
+
+function inFull(interaction: Interaction): string {
+  const details = grantLines(interaction).map((line) => line.replace(/^/gm, "    "));
+  return [`The agent asks: ${describeQuestion(interaction)}`, ...details].join("\n");
 }
 
 export function ask(interaction: Interaction, keyboard: CommonOptions): Promise<Answer> {
@@ -28,22 +33,26 @@ async function askPermission(interaction: Interaction, keyboard: CommonOptions):
   const wordFor = (option: PermissionOption): string =>
     (options.find(({ kind }) => kind === option.kind) === option && WORDS[option.kind]) ||
     String(options.indexOf(option) + 1);
-  const meant = (typed = ""): PermissionOption | undefined =>
-    options.find((it, at) => [wordFor(it), wordFor(it)[0], String(at + 1)].includes(typed.trim().toLowerCase()));
-  const subject = [
-    ...(toolCall?.content ?? []).flatMap(describeEdit),
-    `The agent asks: ${describeQuestion(interaction)}`,
-  ];
+  const meant = (typed = ""): Answer | undefined => {
+    const [, word = "", message] = typed.trim().match(/^(\w+)(?:[\s,.:;]+(.+))?$/s) ?? [];
+    const option = options.find((it, at) => [wordFor(it), wordFor(it)[0], String(at + 1)].includes(word.toLowerCase()));
+    // "yes, but not the tests" is no plain yes, and the agent would act before it read the rest.
+    return option && (!message || option.kind.startsWith("reject"))
+      ? { optionId: option.optionId, message }
+      : undefined;
+  };
+  const subject = [...(toolCall?.content ?? []).flatMap(describeEdit), inFull(interaction)];
   // Not in the prompt itself, which is redrawn and so must fit on the screen.
   keyboard.output?.write(`${spelledOut(subject.join("\n"))}\n`);
   const typed = await answerTo(
     text({
       ...keyboard,
       message: `Allow this?  ${options.map((option) => `[${wordFor(option)}] ${oneLine(option.name)}`).join("  ")}`,
+      placeholder: "After no, you may add words for the agent",
       validate: (typed) => (meant(typed) ? undefined : `Type one of: ${options.map(wordFor).join(", ")}`),
     }),
   );
-  return { optionId: meant(typed)?.optionId ?? "" };
+  return meant(typed) ?? { optionId: "" };
 }
 
 function describeEdit({ type, path = "", oldText, newText }: ToolContent): string[] {

@@ -1,5 +1,5 @@
 /** What the commands' definitions share. A definition loads nothing of its command, so that each starts quickly. */
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { suggestion } from "../../domain/names.ts";
 
 type CommandAction = (this: Command) => Promise<void>;
@@ -9,7 +9,9 @@ export function actionsOf<Module>(load: () => Promise<Module>): (name: keyof Mod
   return (name) =>
     async function () {
       const handler = (await load())[name] as (...args: unknown[]) => Promise<void>;
-      await handler(...this.processedArgs, this.optsWithGlobals());
+      const { computer, ...flags } = this.optsWithGlobals();
+      // `--computer` and `--target` are two names of one option.
+      await handler(...this.processedArgs, computer === undefined ? flags : { ...flags, target: computer });
     };
 }
 
@@ -26,6 +28,13 @@ export function withLoginFlags(command: Command): Command {
   return command
     .option("--url <url>", "the service (default: RUNHOLD_URL, or the saved login)")
     .option("--token <token>", "its token; RUNHOLD_TOKEN keeps it out of the process list");
+}
+
+/** Adds `--computer`, and its older name `--target`. The handler gets either as `target`. */
+export function withComputerOption(command: Command, description = "the computer (default: your primary)"): Command {
+  return command
+    .option("--computer <computer>", description)
+    .addOption(new Option("--target <computer>", "the same as --computer").conflicts("computer"));
 }
 
 /** Adds a command that talks to a service. */

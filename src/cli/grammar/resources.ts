@@ -1,13 +1,15 @@
 import type { Command } from "commander";
-import { actionsOf, defineRemote, listByDefault, repeated, upTo } from "./parts.ts";
+import { actionsOf, defineRemote, listByDefault, repeated, upTo, withComputerOption } from "./parts.ts";
 
 const computers = actionsOf(() => import("../commands/computers.ts"));
 const folders = actionsOf(() => import("../commands/folders.ts"));
 const agents = actionsOf(() => import("../commands/agents.ts"));
 const tokens = actionsOf(() => import("../commands/tokens.ts"));
+const users = actionsOf(() => import("../commands/users.ts"));
 
 export function defineResourceCommands(program: Command): void {
-  for (const defineGroup of [defineComputers, defineFolders, defineAgents, defineTokens]) defineGroup(program);
+  for (const defineGroup of [defineComputers, defineFolders, defineAgents, defineTokens, defineUsers])
+    defineGroup(program);
 }
 
 // biome-ignore format: a command's words and examples read best on one line
@@ -29,9 +31,8 @@ function defineComputers(program: Command): void {
 // biome-ignore format: as above
 function defineFolders(program: Command): void {
   const group = defineRemote(program, "folders", "list, save and forget folders", "folders", "folders add site ~/code/site");
-  defineRemote(group, "add <name>", "save a computer and a directory under a name", "folders add site", "folders add api /srv/api --target build-box")
+  withComputerOption(defineRemote(group, "add <name>", "save a computer and a directory under a name", "folders add site", "folders add api /srv/api --computer build-box"))
     .argument("[path]", "the directory on the computer", ".")
-    .option("--target <computer>", "the computer (default: your primary)")
     .action(folders("add"));
   defineRemote(group, "remove <folder>", "forget a folder, and leave its files", "folders remove site").alias("delete").action(folders("remove"));
   listByDefault(group, folders("list"));
@@ -61,4 +62,14 @@ function defineTokens(program: Command): void {
     .action(tokens("add"));
   defineRemote(group, "revoke <token>", "revoke a token, by its name or id", "tokens revoke dashboard").aliases(["remove", "delete"]).action(tokens("revoke"));
   listByDefault(group, tokens("list"));
+}
+
+// biome-ignore format: as above
+function defineUsers(program: Command): void {
+  const group = defineRemote(program, "users", "list and remove users", "users", "users remove ana");
+  defineRemote(group, "remove <user>", "end a user's tokens, computers, codes and shares", "users remove ana")
+    .alias("delete")
+    .option("-y, --yes", "do not ask first")
+    .action(users("remove"));
+  listByDefault(group, users("list"));
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { actionsOf, defineRemote, listByDefault, oneOf, pairs, upTo } from "./parts.ts";
+import { actionsOf, defineRemote, listByDefault, oneOf, pairs, upTo, withComputerOption } from "./parts.ts";
 
 const live = actionsOf(() => import("../commands/run.ts"));
 const runs = actionsOf(() => import("../commands/runs.ts"));
@@ -18,10 +18,9 @@ function requireQuotedPrompt(command: Command): void {
 
 // biome-ignore format: a command's words and examples read best on one line
 export function defineRunCommands(program: Command): void {
-  defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', "cat task.md | runhold run claude")
+  withComputerOption(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', "cat task.md | runhold run claude"))
     .option("--cwd <dir>", "the directory on the computer (default: this one if it is under a root there, else the first root)")
-    .addOption(new Option("--folder <folder>", "a saved computer and directory").conflicts(["cwd", "target"]))
-    .option("--target <computer>", "the computer (default: your primary)")
+    .addOption(new Option("--folder <folder>", "a saved computer and directory").conflicts(["cwd", "computer", "target"]))
     .option("--worktree", "work in a git worktree and branch of its own")
     .option("--config <option=value>", "set an option of the agent, such as its model; may be repeated", pairs)
     .option("--detach", "print the run's id, and leave it running")
@@ -42,7 +41,9 @@ export function defineRunCommands(program: Command): void {
     .option("--option <id>", "choose one of the agent's own options")
     .option("--answer <field=value>", "fill in a field of a question; may be repeated", pairs)
     .action(interactions("approve"));
-  defineRemote(program, "deny <run> [interaction]", "refuse what a run asks for", "deny 3f9c").action(interactions("deny"));
+  defineRemote(program, "deny <run> [interaction]", "refuse what a run asks for", "deny 3f9c", 'deny 3f9c --message "Use the staging database"')
+    .option("-m, --message <text>", "tell the agent why, or what to do instead")
+    .action(interactions("deny"));
   defineRemote(program, "cancel <run>", "stop the running turn, the queue and background work; the run stays open", "cancel 3f9c")
     .option("--turn <id>", "only this turn")
     .addOption(new Option("--task <id>", "only this background task").conflicts("turn"))
@@ -55,10 +56,9 @@ export function defineRunCommands(program: Command): void {
     .option("--name-status", "list the files alone")
     .action(diff("diff"));
 
-  const group = defineRemote(program, "runs", "list, show, rename, export and delete runs", "runs --status blocked", "runs export 3f9c --output run.md")
+  const group = withComputerOption(defineRemote(program, "runs", "list, show, rename, export and delete runs", "runs --status blocked", "runs export 3f9c --output run.md"), "only this computer's")
     .option("--status <status>", "queued, running, blocked, idle or closed", oneOf("queued", "running", "blocked", "idle", "closed"))
     .option("--agent <agent>", "only this agent's")
-    .option("--target <computer>", "only this computer's")
     .option("--thread <id>", "only this thread's")
     .option("--search <text>", "only those with this in the title")
     .option("--sort <order>", "newest first by created (the default) or activity", oneOf("created", "activity"))

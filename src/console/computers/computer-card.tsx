@@ -71,6 +71,10 @@ export function ComputerCard({ computer }: { computer: Computer }): ReactNode {
               <dd>
                 {platform}, Runhold {computer.version}
               </dd>
+              <dt>Sandbox</dt>
+              <dd>
+                <Sandbox sandbox={computer.sandbox} />
+              </dd>
             </>
           )}
           <dt>Access</dt>
@@ -79,6 +83,24 @@ export function ComputerCard({ computer }: { computer: Computer }): ReactNode {
       </div>
       {seesFolders && lastSeenAt && <Folders computer={computer} mayChange={mayChange} />}
     </section>
+  );
+}
+
+const SANDBOX_TAGS = {
+  on: { word: "On", tone: "good" },
+  off: { word: "Off", tone: undefined },
+  unavailable: { word: "Unavailable", tone: "bad" },
+};
+
+function Sandbox({ sandbox }: Pick<Computer, "sandbox">): ReactNode {
+  const { state, detail } = sandbox ?? { state: "off", detail: "Its daemon is too old to have one." };
+  return (
+    <>
+      <span className="tag" data-tone={SANDBOX_TAGS[state].tone}>
+        {SANDBOX_TAGS[state].word}
+      </span>{" "}
+      {detail}
+    </>
   );
 }
 

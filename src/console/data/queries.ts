@@ -22,6 +22,8 @@ export const queries = {
   agents: queryOptions({ queryKey: ["agents"], queryFn: () => listAll(api.listAgents) }),
   bindings: queryOptions({ queryKey: ["bindings"], queryFn: () => listAll(api.listBindings) }),
   tokens: queryOptions({ queryKey: ["tokens"], queryFn: () => listAll(api.listTokens) }),
+  /** Users are the names on tokens, so whatever refreshes those refreshes these. */
+  users: queryOptions({ queryKey: ["tokens", "users"], queryFn: async () => (await api.listUsers()).items }),
   mcpServers: queryOptions({ queryKey: ["mcp-servers"], queryFn: () => listAll(api.listMcpServers) }),
   webhooks: queryOptions({ queryKey: ["webhooks"], queryFn: () => listAll(api.listWebhooks) }),
 };

@@ -1,22 +1,30 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { actionOf } from "../../domain/policy/action.ts";
+import { grantDetails } from "../../domain/views/grant.ts";
 import type { ToolCall } from "../../wire/content.ts";
-import { ToolContents, ToolData } from "../content/tool-contents.tsx";
+import { ToolContents } from "../content/tool-contents.tsx";
 import { revealHidden, withinWorkdir } from "../ui/format.ts";
 
-/** What a tool call would do. A command is shown itself and whole, since a title may say something else. */
+/** All that a tool call would do. A command is shown itself and whole, since a title may say something else. */
 export function Proposal({ call, workdir }: { call: ToolCall; workdir?: string | null }): ReactNode {
-  const { command, paths } = actionOf(call);
-  const diffed = (call.content ?? []).flatMap(({ type, path }) => (type === "diff" ? [path] : []));
-  const otherPaths = paths.filter((path) => !diffed.includes(path));
-  const title = diffed.length === 0 && call.title !== command && call.title;
+  const { command } = actionOf(call);
+  const details = grantDetails(call);
+  const title = !call.content?.some(({ type }) => type === "diff") && call.title !== command && call.title;
   return (
     <div className="proposal">
       {title && <p>{revealHidden(withinWorkdir(title, workdir))}</p>}
       {command !== undefined && <pre className="output command">{revealHidden(command)}</pre>}
-      {otherPaths.length > 0 && <pre className="output">{otherPaths.map(revealHidden).join("\n")}</pre>}
+      {details.length > 0 && (
+        <dl className="facts grant">
+          {details.map(({ label, value }, index) => (
+            <Fragment key={index}>
+              <dt>{revealHidden(label)}</dt>
+              <dd className="mono">{revealHidden(value)}</dd>
+            </Fragment>
+          ))}
+        </dl>
+      )}
       <ToolContents call={call} workdir={workdir} />
-      {command === undefined && !call.content?.length && <ToolData value={call.rawInput} />}
     </div>
   );
 }

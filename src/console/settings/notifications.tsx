@@ -1,27 +1,35 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { NewPushSubscription } from "../../wire/integrations.ts";
-import { api, useAction } from "../data/client.ts";
+import { NewPushSubscription, type PushRegistration } from "../../wire/integrations.ts";
+import { api, hasCode, useAction } from "../data/client.ts";
 import { Button } from "../ui/button.tsx";
+import { Callout } from "../ui/callout.tsx";
 import { Row } from "../ui/page.tsx";
 import { Problem } from "../ui/states.tsx";
+import { Time } from "../ui/time.tsx";
 
 async function pushManager(): Promise<PushManager> {
   return (await navigator.serviceWorker.ready).pushManager;
 }
 
-function register(subscription: PushSubscription): Promise<{ id: string }> {
-  return api.createPushSubscription(NewPushSubscription.parse(subscription.toJSON()));
+/** Null if the subscription was made by an earlier user of this browser. It is ended, so that their news stops. */
+async function register(subscription: PushSubscription): Promise<PushRegistration | null> {
+  try {
+    return await api.createPushSubscription(NewPushSubscription.parse(subscription.toJSON()));
+  } catch (error) {
+    if (!hasCode(error, "already_exists")) throw error;
+    await subscription.unsubscribe();
+    return null;
+  }
 }
 
-/** Registering is safe to repeat. It gives the id, and ties the browser's subscription to whoever is signed in now. */
-const subscriptionId = queryOptions({
+/** Registering is safe to repeat, and tells whether the last notification was refused. */
+const registration = queryOptions({
   queryKey: ["push subscription"],
   async queryFn() {
     const subscription = await (await pushManager()).getSubscription();
-    return subscription && (await register(subscription)).id;
+    return subscription && register(subscription);
   },
-  staleTime: Infinity,
 });
 
 async function turnOn(): Promise<void> {
@@ -48,8 +56,9 @@ export function Notifications(): ReactNode {
 }
 
 function Switch(): ReactNode {
-  const { data: id, error } = useQuery(subscriptionId);
-  const toggle = useAction(() => (id ? turnOff(id) : turnOn()), subscriptionId);
+  const { data, error } = useQuery(registration);
+  const { id, lastFailure } = data ?? {};
+  const toggle = useAction(() => (id ? turnOff(id) : turnOn()), registration);
   return (
     <Row
       name={
@@ -63,7 +72,16 @@ function Switch(): ReactNode {
         </>
       }
       detail="This device hears when a run needs you, finishes or fails."
-      problem={<Problem error={toggle.error ?? error} />}
+      problem={
+        <>
+          <Problem error={toggle.error ?? error} />
+          {lastFailure && (
+            <Callout tone="warning">
+              {lastFailure.message} That was <Time at={lastFailure.at} />. Turn notifications off and on again.
+            </Callout>
+          )}
+        </>
+      }
     >
       <Button busy={toggle.isPending} onClick={() => toggle.mutate()}>
         {id ? "Turn off" : "Turn on"}

@@ -9,6 +9,7 @@ import { Agents } from "./agents.tsx";
 import { Editors } from "./editors.tsx";
 import { McpServers } from "./mcp-servers.tsx";
 import { Tokens } from "./tokens.tsx";
+import { Users } from "./users.tsx";
 import { Webhooks } from "./webhooks.tsx";
 import "./settings.css";
 
@@ -18,6 +19,7 @@ const TABS = [
   { path: "editors", name: "Editors", View: Editors, forAdmins: false },
   { path: "agents", name: "Agents", View: Agents, forAdmins: false },
   { path: "tokens", name: "Tokens", View: Tokens, forAdmins: true },
+  { path: "users", name: "Users", View: Users, forAdmins: true },
   { path: "mcp", name: "MCP", View: McpServers, forAdmins: true },
   { path: "webhooks", name: "Webhooks", View: Webhooks, forAdmins: true },
 ];

@@ -1,16 +1,36 @@
 /** What the service asks of an ACP client, and how it answers a prompt. */
+
 import { type ClientCapabilities, ElicitationReply, PermissionReply } from "../../wire/acp.ts";
 import type { AcpProfile } from "../../wire/agents.ts";
+import type { ToolCall } from "../../wire/content.ts";
 import type { DataOf } from "../../wire/events.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
 import { type RpcReply, rpcCodes, rpcError } from "../../wire/jsonrpc.ts";
 import type { ClientCall } from "../../wire/link.ts";
+import { actionOf } from "../policy/action.ts";
+import { fenced } from "../views/fence.ts";
+import { detailLines, grantDetails } from "../views/grant.ts";
+import { textContent } from "../views/tool-calls.ts";
 import type { PathMap } from "./paths.ts";
 import { toolCallFor } from "./tool-calls.ts";
 
 export function asksClient(profile: AcpProfile, client: ClientCapabilities, kind: Interaction["kind"]): boolean {
   if (kind === "permission") return profile.capabilities.permissions;
   return profile.extensions.includes("elicitation") && client.elicitation?.form === true;
+}
+
+/** Editors show a call's title, locations and content, and few show its raw input. So the rest is added as content. */
+function withDetails(call: ToolCall): ToolCall {
+  const { command } = actionOf(call);
+  const unsaid = command === undefined || command === call.title ? [] : [{ label: "Command", value: command }];
+  const isLocation = ({ value }: { value: string }): boolean =>
+    call.locations?.some(({ path }) => path === value) ?? false;
+  const lines = detailLines([
+    ...unsaid,
+    ...grantDetails(call).filter((detail) => detail.label !== "Path" || !isLocation(detail)),
+  ]);
+  if (lines.length === 0) return call;
+  return { ...call, content: [textContent(fenced(lines.join("\n")).trimEnd()), ...(call.content ?? [])] };
 }
 
 export function questionFor(
@@ -23,7 +43,7 @@ export function questionFor(
   return kind === "permission"
     ? {
         method: "session/request_permission",
-        params: { ...common, toolCall: toolCallFor(client, paths, toolCall), options },
+        params: { ...common, toolCall: toolCallFor(client, paths, withDetails(toolCall)), options },
       }
     : { method: "elicitation/create", params: { ...common, mode: "form", message, requestedSchema: schema } };
 }

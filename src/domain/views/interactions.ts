@@ -38,7 +38,13 @@ export function describeOutcome({ options }: Pick<Interaction, "options">, outco
   if ("action" in outcome) return { accept: "Answered", decline: "Declined", cancel: "Dismissed" }[outcome.action];
   const chosen = options?.find(({ optionId }) => optionId === outcome.optionId);
   if (!chosen) return `Answered ${outcome.optionId}`;
-  return chosen.kind.startsWith("allow") ? "Allowed" : "Denied";
+  const word = chosen.kind.startsWith("allow") ? "Allowed" : "Denied";
+  return chosen.kind.endsWith("_always") ? `${word} from now on` : word;
+}
+
+/** What a person told the agent along with their decision. */
+export function wordsWith(outcome: Outcome | undefined): string | undefined {
+  return (outcome && "message" in outcome && outcome.message) || undefined;
 }
 
 export function describeBy({ via, user, rule }: By): string {

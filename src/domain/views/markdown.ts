@@ -1,15 +1,11 @@
 /** The history as a document. */
+
 import type { ContentBlock, ToolContent } from "../../wire/content.ts";
 import type { InteractionItem, ToolCallItem, Turn, TurnItem } from "../../wire/history.ts";
 import type { Run } from "../../wire/runs.ts";
-import { describeBy, describeOutcome, describeQuestion } from "./interactions.ts";
-
-/** Text from a user or an agent is fenced, so that it cannot pose as a decision or carry markup into a viewer. */
-function fenced(text: string): string {
-  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
-  const fence = "`".repeat(longestRun + 1);
-  return `${fence}text\n${text.replace(/\n$/, "")}\n${fence}\n\n`;
-}
+import { fenced } from "./fence.ts";
+import { detailLines, grantDetails } from "./grant.ts";
+import { describeBy, describeOutcome, describeQuestion, wordsWith } from "./interactions.ts";
 
 function inline(text: string): string {
   return text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&!#|~]/g, "\\$&");
@@ -76,7 +72,10 @@ function questionSection({ interaction }: InteractionItem, heading: string): str
     outcome && by
       ? `${inline(describeOutcome(interaction, outcome))} by ${inline(describeBy(by))} at ${resolvedAt}`
       : "Not answered yet";
-  const given = outcome && "content" in outcome && outcome.content ? fenced(JSON.stringify(outcome.content)) : "";
-  const question = fenced(describeQuestion(interaction)) + contents(toolCall?.content);
+  const words =
+    outcome && "content" in outcome && outcome.content ? JSON.stringify(outcome.content) : wordsWith(outcome);
+  const given = words ? fenced(words) : "";
+  const details = detailLines(toolCall ? grantDetails(toolCall) : []).join("\n");
+  const question = fenced(describeQuestion(interaction)) + (details && fenced(details)) + contents(toolCall?.content);
   return `${heading} Asked (${inline(id)})\n\n${question}> ${verdict} (${inline(id)}).\n\n${given}`;
 }

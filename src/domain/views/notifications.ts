@@ -2,6 +2,7 @@ import type { EventOf } from "../../wire/events.ts";
 import type { PushMessage, WebhookEvent } from "../../wire/integrations.ts";
 import type { Run } from "../../wire/runs.ts";
 import { backgroundNotice } from "../history/notices.ts";
+import { grantLines } from "./grant.ts";
 import { abridge, describeQuestion } from "./interactions.ts";
 
 export type NotableEvent = EventOf<WebhookEvent>;
@@ -14,7 +15,8 @@ export function webhookBody(run: Run, event: NotableEvent): string {
 }
 
 /** A push message holds 4 KB, and a character may take six bytes of JSON. */
-const BODY_LENGTH = 300;
+const BODY_LENGTH = 400;
+const CUT = "… Open it to see the rest.";
 
 /** Undefined where the run is neither blocked on this event nor finished with it. */
 export function pushMessage(
@@ -24,7 +26,7 @@ export function pushMessage(
 ): PushMessage | undefined {
   const message = (title: string, body: string, url: string): PushMessage => ({
     title,
-    body: body.length > BODY_LENGTH ? `${body.slice(0, BODY_LENGTH).toWellFormed()}…` : body,
+    body: body.length > BODY_LENGTH ? `${body.slice(0, BODY_LENGTH).toWellFormed()}${CUT}` : body,
     url,
     tag: run.id,
   });
@@ -33,7 +35,8 @@ export function pushMessage(
     const { id, kind } = event.data;
     const title = `${kind === "permission" ? "Approve" : "Question"}: ${name}`;
     const url = `/runs/${run.id}?interaction=${encodeURIComponent(id)}`;
-    return isPending(id) ? message(title, describeQuestion(event.data), url) : undefined;
+    const body = [describeQuestion(event.data), ...grantLines(event.data)].join("\n");
+    return isPending(id) ? message(title, body, url) : undefined;
   }
   if (event.type === "background.ended") {
     const { status, reason } = event.data;

@@ -1,10 +1,17 @@
-import { deleteToken, listTokens, tokenView } from "../../db/tokens.ts";
-import { issueCode, issueToken, reauthenticate, redeemCode } from "../../service/auth.ts";
-import { RunholdError } from "../../wire/errors.ts";
+import * as z from "zod";
+import { deleteToken, listTokens, signOut, tokenView } from "../../db/tokens.ts";
+import { deleteUser, listUsers } from "../../db/users.ts";
+import { actingAs } from "../../domain/access.ts";
+import { ADMIN, issueCode, issueToken, reauthenticate, redeemCode } from "../../service/auth.ts";
+import { UserName } from "../../wire/common.ts";
+import { RunholdError, unwrap } from "../../wire/errors.ts";
+import { parseAs } from "../../wire/json.ts";
 import { LINK_VERSION } from "../../wire/link.ts";
 import { VERSION } from "../../wire/version.ts";
 import { clearSessionCookie, originOf, requireOwnOrigin, setSessionCookie } from "../credentials.ts";
 import { handlersFor } from "../operation.ts";
+
+const UserPath = z.object({ name: UserName });
 
 export const accessHandlers = handlersFor({
   async health() {
@@ -30,6 +37,23 @@ export const accessHandlers = handlersFor({
     throw new RunholdError("not_found", `There is no token "${params.id}". List them with: runhold tokens`);
   },
 
+  async listUsers({ platform }) {
+    return { items: await listUsers(platform.db), next: null };
+  },
+
+  async deleteUser({ platform, caller, params }) {
+    const { name } = unwrap(parseAs(UserPath, params));
+    if (name === ADMIN.user) {
+      const fix = "Replace its token with: runhold deploy --new-token";
+      throw new RunholdError("forbidden", `The user "${name}" is the service's own, and cannot be removed. ${fix}`);
+    }
+    if (name === caller.user) throw new RunholdError("forbidden", "You cannot remove yourself. Ask another admin.");
+    if (!(await listUsers(platform.db)).some((user) => user.name === name))
+      throw new RunholdError("not_found", `There is no user "${name}". List them with: runhold users`);
+    const computerIds = await deleteUser(platform.db, name);
+    await Promise.all(computerIds.map((id) => platform.computer(id).closeRuns(id, actingAs(caller, "api"))));
+  },
+
   async createSignInLink({ c, platform, caller }) {
     const { code, expiresAt } = await issueCode(platform, "sign_in", caller.tokenId);
     // A fragment is sent to no server, so a link preview cannot use the code up.
@@ -39,14 +63,14 @@ export const accessHandlers = handlersFor({
   async signIn({ c, platform, body }) {
     requireOwnOrigin(c.req);
     const inviter = await reauthenticate(platform, await redeemCode(platform, "sign_in", body.code));
-    const grant = { ...inviter, name: body.name ?? "Browser", parentId: inviter.parentId ?? inviter.tokenId };
+    const grant = { ...inviter, name: body.name ?? "Browser", parentId: inviter.tokenId };
     const { row, secret } = await issueToken(platform, grant);
     setSessionCookie(c, secret);
     return { user: row.user, scopes: row.scopes, tokenId: row.id };
   },
 
   async signOut({ c, platform, caller }) {
-    if (caller.parentId) await deleteToken(platform.db, caller.tokenId);
+    if (caller.parentId) await signOut(platform.db, caller.tokenId, caller.parentId);
     clearSessionCookie(c);
   },
 });

@@ -27,18 +27,18 @@ export function namedIn(params: { name: string }): z.infer<typeof NamedPath> {
   return unwrap(parseAs(NamedPath, params));
 }
 
-function bindingView(request: HonoRequest, row: BindingRow): Binding {
+function bindingView(request: HonoRequest, { automatic: _, ...row }: BindingRow): Binding {
   const endpoint = `${originOf(request).replace(/^http/, "ws")}/acp/${row.name}`;
   return { ...row, protocol: "acp", transport: "websocket", security: ["bearer"], endpoint };
 }
 
 export const agentHandlers = handlersFor({
-  listAgents({ platform, query }) {
-    return listAgents(platform.db, query);
+  listAgents({ platform, caller, query }) {
+    return listAgents(platform.db, caller, query);
   },
 
   async createRevision({ platform, params, body }) {
-    const spec = unwrap(completeRevision(body));
+    const spec = { ...unwrap(completeRevision(body)), allowedUsers: body.allowedUsers ?? undefined };
     const missing = await missingMcpServer(platform.db, spec.mcpServerRefs);
     if (missing) {
       throw new RunholdError(
@@ -71,8 +71,8 @@ export const agentHandlers = handlersFor({
     return bindingView(c.req, row);
   },
 
-  async listBindings({ c, platform, query }) {
-    const { items, next } = await listBindings(platform.db, query);
+  async listBindings({ c, platform, caller, query }) {
+    const { items, next } = await listBindings(platform.db, caller, query);
     return { items: items.map((row) => bindingView(c.req, row)), next };
   },
 

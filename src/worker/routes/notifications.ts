@@ -28,8 +28,11 @@ export const notificationHandlers = handlersFor({
     return { publicKey: await pushPublicKey(platform) };
   },
 
-  createPushSubscription({ c, platform, caller: { user, tokenId }, body }) {
-    return savePushSubscription(platform.db, { id: newId("sub"), user, tokenId, ...body, origin: originOf(c.req) });
+  async createPushSubscription({ c, platform, caller: { user, tokenId }, body }) {
+    const row = { id: newId("sub"), user, tokenId, ...body, origin: originOf(c.req) };
+    const saved = await savePushSubscription(platform.db, row);
+    if (saved) return saved;
+    throw new RunholdError("already_exists", "That endpoint is another user's. Unsubscribe, and subscribe anew.");
   },
 
   async deletePushSubscription({ platform, caller, params }) {

@@ -8,6 +8,7 @@ import { derivedId, newId } from "../../service/ids.ts";
 import { pack } from "../../service/packed.ts";
 import {
   actionToConfigure,
+  eraseRun,
   execute,
   findRun,
   idempotencyOf,
@@ -50,8 +51,7 @@ export const runHandlers = handlersFor({
   },
 
   async deleteRun({ platform, caller, params }) {
-    await openRun(platform, caller, params.id, "manage");
-    await platform.run(params.id).erase(actingAs(caller, "api"));
+    await eraseRun(platform, await openRun(platform, caller, params.id, "manage"), "api");
   },
 
   async createTurn({ c, platform, caller, params, body }) {

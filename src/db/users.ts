@@ -1,0 +1,35 @@
+/** There is no table of users. A user is a name on tokens, computers and shares. */
+import { and, eq, inArray, isNull, or, sql } from "drizzle-orm";
+import type { User } from "../wire/access.ts";
+import { isSharedWith } from "./computers.ts";
+import { type Database, now } from "./database.ts";
+import { codes, computers, folders, guestPrimaries, pushSubscriptions, tokens } from "./schema.ts";
+
+export function listUsers(db: Database): Promise<User[]> {
+  return db.all(sql`
+    select name, sum(has = 'token') as tokens, sum(has = 'computer') as computers, sum(has = 'share') as shares
+    from (
+      select user as name, 'token' as has from ${tokens} where targetId is null
+      union all select owner, 'computer' from ${computers} where deletedAt is null
+      union all select value, 'share' from ${computers}, json_each(sharedWith) where deletedAt is null
+    )
+    group by name order by name`);
+}
+
+/** Takes away all that lets a user in, in one transaction. Gives their computers, whose runs are still to be closed. */
+export async function deleteUser(db: Database, name: string): Promise<string[]> {
+  const isTheirs = and(eq(computers.owner, name), isNull(computers.deletedAt));
+  const theirComputers = db.select({ id: computers.id }).from(computers).where(isTheirs);
+  const theirTokens = db.select({ id: tokens.id }).from(tokens).where(eq(tokens.user, name));
+  const otherGuests = sql`(select json_group_array(value) from json_each(${computers.sharedWith}) where value <> ${name})`;
+  const [, , removed] = await db.batch([
+    db.delete(codes).where(or(inArray(codes.subjectId, theirComputers), inArray(codes.subjectId, theirTokens))),
+    db.delete(folders).where(inArray(folders.targetId, theirComputers)),
+    db.update(computers).set({ deletedAt: now(), primary: false }).where(isTheirs).returning({ id: computers.id }),
+    db.update(computers).set({ sharedWith: otherGuests }).where(isSharedWith(name)),
+    db.delete(guestPrimaries).where(eq(guestPrimaries.user, name)),
+    db.delete(pushSubscriptions).where(eq(pushSubscriptions.user, name)),
+    db.delete(tokens).where(eq(tokens.user, name)),
+  ]);
+  return removed.map(({ id }) => id);
+}
