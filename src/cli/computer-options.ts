@@ -1,7 +1,9 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import envPaths from "env-paths";
 import { join, split } from "shlex";
 import * as z from "zod";
+
 import type { DaemonOptions } from "../daemon/daemon.ts";
 import { CommandLine, ComputerSettings } from "../daemon/settings.ts";
 import { absolutePath } from "../daemon/workspace/paths.ts";
@@ -12,7 +14,7 @@ import { parseFlag } from "./flag.ts";
 
 export type ComputerOptions = Pick<
   DaemonOptions,
-  "roots" | "agents" | "shell" | "maxAgents" | "idleMs" | "backgroundMs" | "companions"
+  "roots" | "agents" | "shell" | "worktrees" | "maxAgents" | "idleMs" | "backgroundMs" | "companions"
 >;
 
 /** Flags win over saved settings. Roots replace the saved ones, and agents join them. */
@@ -36,6 +38,7 @@ export function computerOptions({
   roots,
   agents,
   shell = false,
+  worktrees = defaultWorktreesFolder(),
   maxAgents,
   idleSeconds,
   backgroundSeconds,
@@ -45,11 +48,17 @@ export function computerOptions({
     roots,
     agents: Object.fromEntries(Object.entries(agents).map(([name, line]) => [name, join(split(line).map(expandHome))])),
     shell,
+    worktrees: absolutePath(worktrees),
     maxAgents,
     idleMs: idleSeconds && idleSeconds * 1000,
     backgroundMs: backgroundSeconds && backgroundSeconds * 1000,
     companions: companions ? absolutePath(companions) : undefined,
   };
+}
+
+/** It is apart from the folder of settings, which holds tokens that agents are denied. */
+function defaultWorktreesFolder(): string {
+  return resolve(envPaths("runhold", { suffix: "" }).data, "worktrees");
 }
 
 function parseRoot(flag: string): string {

@@ -22,8 +22,10 @@ import { Workspaces } from "./workspace/workspaces.ts";
 
 export interface DaemonOptions extends Partial<Tuning> {
   connection: Connection;
-  /** The folder for spools, worktrees and the ledger of processes. One daemon uses it at a time. */
+  /** The folder for spools and the ledger of processes. One daemon uses it at a time. */
   home: string;
+  /** The folder for new worktrees. */
+  worktrees: string;
   /** Runs start only under these. With none, the user's home is the root. */
   roots: string[];
   /** Command lines by launcher name. */
@@ -80,7 +82,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   });
   const workspaces = new Workspaces({
     roots,
-    worktrees: join(home, "worktrees"),
+    worktrees: options.worktrees,
+    formerWorktrees: join(home, "worktrees"),
     computer: () => services.name,
     env: () => catalog.env,
   });

@@ -30,6 +30,7 @@ export const ComputerSettings = z.strictObject({
   roots: z.array(RemotePath).max(100).default([]),
   agents: z.record(Slug, CommandLine).default({}),
   shell: z.boolean().optional(),
+  worktrees: RemotePath.optional(),
   maxAgents: z.int().positive().optional(),
   idleSeconds: z.number().positive().max(2_000_000).optional(),
   backgroundSeconds: z.number().positive().max(2_000_000).optional(),

@@ -87,6 +87,7 @@ export async function standIn(agentFlags: string[] = [], options: Partial<Daemon
     const daemon = await startDaemon({
       connection: nodeConnection(`http://127.0.0.1:${(server.address() as any).port}`, "token"),
       home,
+      worktrees: `${home}-worktrees`,
       roots: [root],
       agents: { scripted: commandLine([process.execPath, script, "--state", join(folder, "state"), ...agentFlags]) },
       shell: false,

@@ -13,7 +13,8 @@ function setUp() {
   const git = (cwd: string, ...args: string[]) =>
     execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd, env, stdio: "pipe" });
   for (const args of [["init"], ["add", "."], ["commit", "-m", "first"]]) git(repo, ...args);
-  const options = { roots: [root], worktrees: join(home, "worktrees"), computer: () => "laptop", env: () => env };
+  const folders = { worktrees: join(home, "worktrees"), formerWorktrees: join(home, "settings/worktrees") };
+  const options = { roots: [root], ...folders, computer: () => "laptop", env: () => env };
   const workspaces = new Workspaces(options);
   const prepare = (workdir: string, fields = {}, runId = "run") =>
     workspaces.prepare(runId, { workdir, ...fields } as any);
@@ -77,6 +78,17 @@ it("removes a worktree only when that loses nothing", async () => {
   git(repo, "merge", "runhold/run");
   await workspaces.tidy("run");
   expect([existsSync(workdir), `${git(repo, "branch", "--list", "runhold/*")}`]).toEqual([false, ""]);
+});
+
+it("opens, compares and removes a worktree that the first release made", async () => {
+  const { home, repo, git, workspaces, prepare } = setUp();
+  const workdir = join(home, "settings/worktrees/run");
+  git(repo, "worktree", "add", "-b", "runhold/run", workdir);
+  const workspace = { workdir, baseline: `${git(repo, "rev-parse", "HEAD^{tree}")}`.trim() };
+  expect(await prepare(repo, { workspace })).toEqual(workspace);
+  expect((await workspaces.diff(workspace)).files).toEqual([]);
+  await workspaces.tidy("run");
+  expect(existsSync(workdir)).toBe(false);
 });
 
 it("says why a directory can have no worktree or diff", async () => {

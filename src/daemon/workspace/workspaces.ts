@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { DirectoryListing } from "../../wire/computers.ts";
@@ -21,6 +22,8 @@ export interface WorkspacesOptions {
   roots: string[];
   /** The folder that holds the runs' worktrees. */
   worktrees: string;
+  /** Where the first release put them, beside its tokens. Those that are there stay there. */
+  formerWorktrees: string;
   computer(): string;
   env(): Environment;
 }
@@ -35,9 +38,9 @@ export class Workspaces {
   }
 
   async prepare(runId: string, launch: Launch): Promise<Workspace> {
-    const { roots, worktrees, computer } = this.#options;
+    const { roots, computer } = this.#options;
     if (launch.workspace) {
-      await admitDirectory(launch.workspace.workdir, [...roots, join(worktrees, runId)], computer());
+      await admitDirectory(launch.workspace.workdir, [...roots, this.#worktreeOf(runId)], computer());
       return launch.workspace;
     }
     const workspace = await this.#create(runId, launch);
@@ -46,10 +49,10 @@ export class Workspaces {
   }
 
   async #create(runId: string, launch: Launch): Promise<Workspace> {
-    const { roots, worktrees, computer } = this.#options;
+    const { roots, computer } = this.#options;
     const workdir = await admitDirectory(launch.workdir ?? roots[0] ?? "~", roots, computer());
     const git = this.#gitIn(workdir);
-    if (launch.worktree) return this.#oneAtATime(() => addWorktree(git, join(worktrees, runId), computer()));
+    if (launch.worktree) return this.#oneAtATime(() => addWorktree(git, this.#worktreeOf(runId), computer()));
     return { workdir, baseline: await within(systemClock, BASELINE_WITHIN_MS, snapshot(git)).catch(() => undefined) };
   }
 
@@ -59,8 +62,8 @@ export class Workspaces {
 
   /** What has changed since the run began. */
   async diff({ workdir, baseline = "" }: Workspace): Promise<Diff> {
-    const { roots, worktrees, computer } = this.#options;
-    const git = this.#gitIn(await admitDirectory(workdir, [...roots, worktrees], computer()));
+    const { roots, worktrees, formerWorktrees, computer } = this.#options;
+    const git = this.#gitIn(await admitDirectory(workdir, [...roots, worktrees, formerWorktrees], computer()));
     if (!OBJECT_ID.test(baseline)) {
       const fix = "Start a run in a git repository to see its changes.";
       throw new AgentError("not_a_repository", `${workdir} was not a git repository when the run began. ${fix}`);
@@ -70,9 +73,14 @@ export class Workspaces {
 
   /** Removes a closed run's worktree. If that would lose work, it returns the folder that it kept. */
   async tidy(runId: string): Promise<string | undefined> {
-    const folder = join(this.#options.worktrees, runId);
+    const folder = this.#worktreeOf(runId);
     if (!(await isDirectory(folder))) return undefined;
     return (await this.#oneAtATime(() => removeIfSpare(this.#gitIn(folder)))) ? undefined : folder;
+  }
+
+  #worktreeOf(runId: string): string {
+    const former = join(this.#options.formerWorktrees, runId);
+    return existsSync(former) ? former : join(this.#options.worktrees, runId);
   }
 
   #gitIn(directory: string): Git {
