@@ -129,7 +129,7 @@ async function newQuestions(
   );
   const found = await Promise.all(
     due.map(async ({ id, seq }) => {
-      const event = events.find((it) => it.seq === seq);
+      const event = events[seq - (events[0]?.seq ?? 0)];
       return event?.type === "interaction.requested"
         ? event.data
         : unpack(await connection.platform.run(run.id).interaction(id));
@@ -145,9 +145,10 @@ function keepQuestionsCurrent(
   questions: Interaction[],
 ): void {
   const { editor } = connection;
+  const pending = new Set(head.pending.map(({ id }) => id));
   connection.withdrawQuestions(
     session,
-    Object.keys(session.asked).filter((id) => !head.pending.some((pending) => pending.id === id)),
+    Object.keys(session.asked).filter((id) => !pending.has(id)),
   );
   for (const interaction of questions.filter(({ id }) => !(id in session.asked))) {
     const requestId = newId("ask");

@@ -15,7 +15,8 @@ export async function recallRequests(
   for (const event of events) {
     const { turnId = "" } = event;
     if (event.type === "turn.requested") requests.set(turnId, event);
-    if (event.type !== "turn.started" || event.data.origin || requests.has(turnId)) continue;
+    const isKnown = requests.has(turnId) && !requests.get(turnId)?.data.storedPrompt;
+    if (event.type !== "turn.started" || event.data.origin || isKnown) continue;
     if (turnId in session.prompts && !session.load) continue;
     const request = unpack(await connection.platform.run(session.runId).turnRequest(turnId));
     if (request) requests.set(turnId, request);

@@ -2,9 +2,10 @@
 import { optionsFor } from "../../src/domain/acp/handshake.ts";
 import { PathMap } from "../../src/domain/acp/paths.ts";
 import { promptReply } from "../../src/domain/acp/requests.ts";
-import type { Command } from "../../src/domain/run/commands.ts";
+import type { Command, PromptCommand } from "../../src/domain/run/commands.ts";
 import { requireOnline } from "../../src/service/computers.ts";
 import { derivedId, newId } from "../../src/service/ids.ts";
+import { storeIfLong } from "../../src/service/long-prompts.ts";
 import { pack } from "../../src/service/packed.ts";
 import { actionToConfigure, execute, otherPrimary, permit, type RunAccess } from "../../src/service/runs.ts";
 import * as acp from "../../src/wire/acp.ts";
@@ -23,7 +24,7 @@ const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: 
   const turnId = key ? await derivedId("turn", clientId, key) : newId("turn");
   const workdir = access.run.workdir ?? "/";
   const toAgent = new PathMap(session.cwd ?? workdir, workdir);
-  const command: Command = {
+  const command: PromptCommand = {
     type: "prompt",
     turnId,
     prompt: blocks.map((block) => toAgent.block(block)),
@@ -54,10 +55,10 @@ const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: 
 async function submit(
   { platform }: ConnectionContext,
   { run, computer }: RunAccess,
-  command: Command,
+  command: PromptCommand,
   resent: boolean,
 ): Promise<void> {
-  const commands = pack([command]);
+  const commands = pack([await storeIfLong(platform, run.id, command)]);
   let result = await platform.run(run.id).execute(commands, { linkedOnly: !resent });
   if (!result.ok && result.refusal.code === "computer_offline") {
     await requireOnline(platform, computer);

@@ -30,6 +30,7 @@ interface ControlSocketState extends ControlSocketParams, SocketState {
 }
 
 const WANTED = "wanted ";
+const ERASED = "erased ";
 const CLOSES_PER_PASS = 20;
 const RETRY_MS = 5000;
 
@@ -62,6 +63,14 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
   releaseLink(runId: string, tidy?: Workspace): void {
     this.#kv.delete(WANTED + runId);
     this.#send({ type: "release", runId, tidy });
+  }
+
+  noteErased(runId: string): void {
+    this.#kv.put(ERASED + runId, true);
+  }
+
+  wasErased(runId: string): boolean {
+    return this.#kv.get(ERASED + runId) === true;
   }
 
   async ask(query: ComputerQuery): Promise<Result<Packed<unknown>>> {

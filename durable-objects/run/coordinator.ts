@@ -1,11 +1,12 @@
 import { callRefusal, refusedCall } from "../../src/domain/run/client-calls.ts";
+import type { Command } from "../../src/domain/run/commands.ts";
 import { nextDeadline } from "../../src/domain/run/deadlines.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
 import { currentAttempt, type RunState } from "../../src/domain/run/state.ts";
 import type { Platform } from "../../src/service/env.ts";
 import { newSecret } from "../../src/service/ids.ts";
 import { pack } from "../../src/service/packed.ts";
-import { messageOf } from "../../src/wire/errors.ts";
+import { messageOf, type Result } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import type { Diff, RunDiff } from "../../src/wire/runs.ts";
@@ -14,7 +15,8 @@ import { RETRY_MS, type RunContext } from "./context.ts";
 import { Editors } from "./editors.ts";
 import { changesListings, RunIndexer } from "./indexer.ts";
 import { DaemonLink } from "./link.ts";
-import { linkRequestSync } from "./link-request.ts";
+import { forgetLinkRequest, linkRequestSync } from "./link-request.ts";
+import { LinkWatch } from "./link-watch.ts";
 import { NotificationQueue } from "./notification-queue.ts";
 import { Readers } from "./readers.ts";
 import { SqlLogStore } from "./store.ts";
@@ -34,6 +36,8 @@ export class RunCoordinator implements RunContext {
   readonly indexer: RunIndexer;
   readonly notifications: NotificationQueue;
   readonly syncLinkRequest: () => Promise<boolean>;
+  readonly linkWatch: LinkWatch;
+  #checkedAlarmAt = 0;
   /** Told of every commit, for as long as they wait for one. */
   readonly waiters = new Set<(events: RunEvent[]) => void>();
 
@@ -53,7 +57,10 @@ export class RunCoordinator implements RunContext {
     this.link = new DaemonLink(this, {
       isWatched: () => this.readers.any || this.editors.any,
       mcpToken: () => this.mcpToken() ?? this.#newMcpToken(),
-      onReady: () => void this.editors.update(),
+      onReady: () => {
+        this.linkWatch.linkReady();
+        void this.editors.update();
+      },
       onCall: (call) => void this.#forward(call),
       onDiff: (diff) => this.saveDiff(diff),
     });
@@ -63,6 +70,13 @@ export class RunCoordinator implements RunContext {
     );
     this.indexer = new RunIndexer(this, this.notifications);
     this.syncLinkRequest = linkRequestSync(this);
+    this.linkWatch = new LinkWatch(this, {
+      isConnected: () => this.link.connected,
+      requestAgain: () => {
+        forgetLinkRequest(this);
+        return this.syncLinkRequest();
+      },
+    });
     if (this.indexer.isStale) void this.indexer.index();
   }
 
@@ -72,7 +86,33 @@ export class RunCoordinator implements RunContext {
   };
 
   receive(socket: WebSocket, message: string | ArrayBuffer): void {
+    this.replaceLostAlarm();
     (this.link.owns(socket) ? this.link : this.readers).receive(socket, message);
+  }
+
+  /** Cloudflare drops an alarm that fails six times, as all do once a daily allowance is spent. Any caller mends that. */
+  replaceLostAlarm(): void {
+    if (this.alarm.isSet || Date.now() - this.#checkedAlarmAt < RETRY_MS) return;
+    this.#checkedAlarmAt = Date.now();
+    const hasWork = this.indexer.isBehind || this.notifications.any;
+    this.alarm.noLaterThan(hasWork ? Date.now() : nextDeadline(this.state()));
+  }
+
+  /** Deadlines that have passed are applied first, so that a late alarm never lets an expired question be answered. */
+  execute(commands: Command[]): Result<RunState> {
+    if (nextDeadline(this.state()) <= Date.now()) this.log.execute([{ type: "expire" }]);
+    const result = this.log.execute(commands);
+    this.dropUnusedPrompts(commands);
+    return result;
+  }
+
+  /** A long prompt is stored before its command, which may then be refused or turn out to be a repeat. */
+  dropUnusedPrompts(commands: Command[]): void {
+    for (const command of commands) {
+      if (command.type !== "prompt" || !command.storedPrompt) continue;
+      const used = this.log.turn(command.turnId)?.requested?.data.storedPrompt;
+      if (used?.id !== command.storedPrompt.id) this.store.prompts.remove(command.storedPrompt);
+    }
   }
 
   #announce(events: RunEvent[]): void {
@@ -95,6 +135,7 @@ export class RunCoordinator implements RunContext {
       this.syncLinkRequest(),
       this.indexer.index(),
       this.editors.update(),
+      this.linkWatch.check(),
     ]);
     this.indexer.saveCursor();
     this.alarm.noLaterThan(nextDeadline(this.state()));

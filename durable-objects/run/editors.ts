@@ -83,7 +83,7 @@ export class Editors {
       do {
         const run = state();
         const head = { title: run.title, workdir: workdirOf(run), pending: run.pending };
-        const delivery = { after: feed.cursor, slice: store.slice(feed.cursor, run.lastSeq), head };
+        const delivery = { after: feed.cursor, slice: store.slice(feed.cursor, run.lastSeq, "abridged"), head };
         const receipt = await platform.connection(feed.connectionId).deliver(feed.sessionId, delivery);
         if (receipt) Object.assign(feed, receipt, { confirmed: true });
         else if (this.#feeds.get(keyOf(feed)) === feed) this.unsubscribe(feed);

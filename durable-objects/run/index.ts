@@ -10,20 +10,23 @@ import { runtimeView, runView } from "../../src/domain/views/run.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import { type ExportRequest, exportLog } from "../../src/service/export.ts";
 import { digest } from "../../src/service/ids.ts";
+import { jsonStream, streamOf } from "../../src/service/json-stream.ts";
+import { logFailure } from "../../src/service/log.ts";
 import type { EditorSubscription, ExecuteOptions, RunObject, RunSummary } from "../../src/service/objects.ts";
 import { type Packed, pack, unpack } from "../../src/service/packed.ts";
-import type { LogSlice } from "../../src/service/slices.ts";
+import { type LogSlice, pagePieces } from "../../src/service/slices.ts";
 import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
 import type { RevisionRef } from "../../src/wire/agents.ts";
 import type { Page } from "../../src/wire/common.ts";
 import { accept, type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
-import type { EventOf, RunCreated } from "../../src/wire/events.ts";
+import type { EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts";
 import type { TurnQuery } from "../../src/wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import type { RunDown } from "../../src/wire/link.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
 import { type ObjectSocketHandlers, socketHandlers } from "../shared/sockets.ts";
 import { Alarm } from "./alarm.ts";
+import { backupLines, restoreLines } from "./backup.ts";
 import { RETRY_MS } from "./context.ts";
 import { RunCoordinator } from "./coordinator.ts";
 import { createStorage, openStorage } from "./format.ts";
@@ -33,6 +36,9 @@ import { agentReady } from "./readiness.ts";
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
 const ERASING = "erasing";
 const KEPT_FOR = "decisions kept for";
+/** How long a prompt is kept that was stored for a run which is then never created. */
+const UNCREATED_LIFE_MS = 10 * 60_000;
+const AFTER_FAILED_ALARM_MS = 30_000;
 
 /** One run. This class creates and erases its storage, and passes every other call to its `RunCoordinator`. */
 export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHandlers {
@@ -40,7 +46,10 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
   readonly #handlers = socketHandlers(this.ctx, {
     onMessage: (socket, message) => this.#coordinator?.receive(socket, message),
     // A reader that leaves may change the pace at which the daemon is asked to send.
-    onEnd: () => this.#coordinator?.link.update(),
+    onEnd: () => {
+      this.#coordinator?.link.update();
+      this.#coordinator?.linkWatch.linkEnded();
+    },
   });
   #stored: RunCoordinator | undefined;
   #erasing: boolean;
@@ -66,16 +75,39 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     return this.#unreadable;
   }
 
-  async create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>> {
-    if (this.#erasing || this.#unreadable) return this.#unavailable();
-    const { origin, commands } = unpack(request);
+  /** For a call that may come before the run exists. Undefined if nothing can be stored here. */
+  #opened(): RunCoordinator | undefined {
+    if (this.#erasing || this.#unreadable) return undefined;
     if (!this.#stored) createStorage(this.ctx.storage);
     this.#stored ??= new RunCoordinator(this.ctx, platformOf(this.env), this.#alarm);
-    const coordinator = this.#stored;
+    return this.#stored;
+  }
+
+  storePrompt(json: ReadableStream<Uint8Array>): Promise<StoredPrompt> {
+    const coordinator = this.#opened() ?? unwrap(this.#unavailable());
+    if (!coordinator.log.state) this.#alarm.noLaterThan(Date.now() + UNCREATED_LIFE_MS);
+    return coordinator.store.prompts.write(json);
+  }
+
+  backUp(): ReadableStream {
+    return streamOf(backupLines(this.#coordinator ?? unwrap(this.#unavailable())));
+  }
+
+  async restore(lines: ReadableStream<Uint8Array>): Promise<Result<void>> {
+    const bytes = await new Response(lines).bytes();
+    const coordinator = this.#opened();
+    return coordinator ? restoreLines(coordinator, bytes) : this.#unavailable();
+  }
+
+  async create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>> {
+    const coordinator = this.#opened();
+    if (!coordinator) return this.#unavailable();
+    const { origin, commands } = unpack(request);
     const existing = coordinator.log.state?.origin;
     const created = existing
       ? repeat(existing.idempotency, origin.idempotency)
       : coordinator.log.create(origin, commands);
+    coordinator.dropUnusedPrompts(commands);
     return created.ok ? summarize(coordinator, true) : created;
   }
 
@@ -84,11 +116,12 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     if (!coordinator) return this.#unavailable();
     if (options.linkedOnly && !coordinator.link.connected && !coordinator.state().closed)
       return refuse("computer_offline", "The computer's daemon has no link to this run.");
-    const executed = coordinator.log.execute(unpack(commands));
+    const executed = coordinator.execute(unpack(commands));
     return executed.ok ? summarize(coordinator, options.awaitIndex) : executed;
   }
 
   summary(): RunSummary | undefined {
+    this.#coordinator?.replaceLostAlarm();
     return this.#coordinator && summaryOf(this.#coordinator);
   }
 
@@ -99,26 +132,31 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     return ready.ok ? summarize(coordinator, true) : ready;
   }
 
-  events(after: number, limit: number): (LogSlice & { more: boolean }) | undefined {
-    const lastSeq = this.#coordinator?.state().lastSeq ?? 0;
-    const slice = this.#coordinator?.store.slice(after, Math.min(after + limit, lastSeq));
-    return slice && { ...slice, more: slice.through < lastSeq };
+  events(after: number, limit: number, seesPaths: boolean): ReadableStream | undefined {
+    const slice = this.#slice(after, limit);
+    const isLast = !slice || slice.through >= (this.#coordinator?.state().lastSeq ?? 0);
+    return slice && streamOf(pagePieces(slice, seesPaths, isLast ? null : String(slice.through)));
+  }
+
+  #slice(after: number, limit: number): LogSlice | undefined {
+    const coordinator = this.#coordinator;
+    return coordinator?.store.slice(after, Math.min(after + limit, coordinator.state().lastSeq));
   }
 
   export(request: ExportRequest): ReadableStream {
     const history = this.#history(request.seesPaths) ?? unwrap(runNotFound(request.run.id));
-    return exportLog(request, { history, slice: (after, limit) => this.events(after, limit) });
+    return exportLog(request, { history, slice: (after, limit) => this.#slice(after, limit) });
   }
 
   turns(query: TurnQuery, seesPaths: boolean): ReadableStream | undefined {
     const history = this.#history(seesPaths);
-    return history && new Blob([pack(turnPage(history, query))]).stream();
+    return history && jsonStream(turnPage(history, query));
   }
 
   messages(after: number, limit: number): ReadableStream {
     const history = this.#history(false);
     const page: Page<Message> = history ? messagePage(history, after, limit) : { items: [], next: null };
-    return new Blob([pack(page)]).stream();
+    return jsonStream(page);
   }
 
   #history(seesPaths: boolean): HistoryReader | undefined {
@@ -135,7 +173,9 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
   }
 
   turnRequest(id: string): Packed<EventOf<"turn.requested"> | null> {
-    return pack(this.#coordinator?.log.turn(id)?.requested ?? null);
+    const log = this.#coordinator?.log;
+    const request = log?.turn(id)?.requested;
+    return pack(log && request ? log.withWholePrompt(request) : null);
   }
 
   turnEnding(id: string): EventOf<"turn.ended"> | undefined {
@@ -188,24 +228,38 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     if (keptFor) this.ctx.storage.kv.put(KEPT_FOR, keptFor);
     this.#alarm.noLaterThan(Date.now() + RETRY_MS);
     coordinator.notifications.stop();
+    coordinator.link.dismiss();
+    const { id, targetId } = coordinator.state().origin;
     const [released, unindexed] = await Promise.all([
       coordinator.syncLinkRequest(),
       coordinator.indexer.unindex(this.ctx.storage.kv.get(KEPT_FOR)),
       coordinator.editors.dismiss(),
+      coordinator.platform.computer(targetId).noteErased(id),
     ]);
     coordinator.readers.dismiss(GONE);
     if (!released || !unindexed || this.#stored !== coordinator) return;
+    await this.#deleteAll();
+  }
+
+  async #deleteAll(): Promise<void> {
     this.#stored = undefined;
     await this.ctx.storage.deleteAll();
     this.#alarm.rang();
     this.#erasing = false;
   }
 
+  /** It never throws, because Cloudflare drops an alarm for good once it has failed six times. */
   override async alarm(): Promise<void> {
     this.#alarm.rang();
-    await this.#coordinator?.wake();
-    const run = this.#stored?.log.state;
-    if (this.#erasing || (run?.closed && isUnlisted(run))) await this.erase(SYSTEM);
+    try {
+      await this.#coordinator?.wake();
+      const run = this.#stored?.log.state;
+      if (this.#erasing || (run?.closed && isUnlisted(run))) await this.erase(SYSTEM);
+      else if (this.#stored && !run) await this.#deleteAll();
+    } catch (error) {
+      logFailure("an alarm", error, { runId: this.#stored?.log.state?.origin.id });
+      this.#alarm.noLaterThan(Date.now() + AFTER_FAILED_ALARM_MS);
+    }
   }
 
   override fetch(request: Request): Response {

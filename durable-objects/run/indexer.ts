@@ -1,5 +1,6 @@
 import { indexRun, unindexRun } from "../../src/db/runs.ts";
 import { spanOf } from "../../src/domain/run/log.ts";
+import { isUnlisted } from "../../src/domain/run/state.ts";
 import { runView } from "../../src/domain/views/run.ts";
 import type { EventType, RunEvent } from "../../src/wire/events.ts";
 import { coalesce } from "./coalesce.ts";
@@ -8,6 +9,7 @@ import type { NotificationQueue } from "./notification-queue.ts";
 
 const CURSOR = "published";
 const STALE = "index stale";
+const RESTORED_THROUGH = "restoredThrough";
 const EVENTS_PER_PASS = 40;
 /** All runs share one database, so a run that keeps changing is indexed at most once in this interval. */
 const PACE_MS = 100;
@@ -96,6 +98,21 @@ export class RunIndexer {
     return this.index();
   }
 
+  /** A turn or an interaction has begun or ended since the last pass. */
+  get isBehind(): boolean {
+    const { store, state } = this.#run;
+    return !isUnlisted(state()) && store.spanSeqsAfter(this.#cursor, state().lastSeq, 1).length > 0;
+  }
+
+  get isRestored(): boolean {
+    return this.#run.ctx.storage.kv.get(RESTORED_THROUGH) !== undefined;
+  }
+
+  /** What a restored log holds so far is listed like any other, but has been notified of already. */
+  noteRestored(): void {
+    this.#run.ctx.storage.kv.put(RESTORED_THROUGH, this.#run.state().lastSeq);
+  }
+
   saveCursor(): void {
     const { kv } = this.#run.ctx.storage;
     if (kv.get(CURSOR) !== this.#cursor) kv.put(CURSOR, this.#cursor);
@@ -106,6 +123,7 @@ export class RunIndexer {
     const run = state();
     const keptFor = this.#unindexed?.keptFor;
     if (!keptFor && (this.#unindexed || run.abandonedAt)) return unindexRun(platform.db, run.origin.id);
+    const restoredThrough = ctx.storage.kv.get<number>(RESTORED_THROUGH) ?? 0;
     while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
       const events = seqs.flatMap((seq) => log.event(seq) ?? []);
@@ -115,7 +133,7 @@ export class RunIndexer {
       await indexRun(platform.db, runView(run), paths, interactions);
       if (this.#isStale) ctx.storage.kv.delete(STALE);
       this.#isStale = false;
-      const queued = await this.#notifications.queue(events);
+      const queued = await this.#notifications.queue(events.filter(({ seq }) => seq > restoredThrough));
       this.#cursor = seqs[EVENTS_PER_PASS - 1] ?? run.lastSeq;
       if (queued) this.saveCursor();
     }

@@ -5,6 +5,11 @@ import type { RunContext } from "./context.ts";
 /** The storage key of what the computer's object was last told. */
 const LAST_REQUEST = "summons";
 
+/** Has the next sync tell the computer's object again, in case that has lost what it was told. */
+export function forgetLinkRequest({ ctx }: RunContext): void {
+  ctx.storage.kv.delete(LAST_REQUEST);
+}
+
 /**
  * Makes the function that tells the computer's object whether this run needs a link from the daemon, if that has
  * changed since it was last told. The function resolves to whether it succeeded.

@@ -1,5 +1,13 @@
 import * as z from "zod";
-import { type LinkMemory, NEW_LINK, ordersDue, receiveBatch, reconcile } from "../../src/domain/run/link.ts";
+import {
+  type LinkMemory,
+  NEW_LINK,
+  ordersDue,
+  receiveBatch,
+  reconcile,
+  resume,
+  STOP_CLOSED,
+} from "../../src/domain/run/link.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import { parseFrame } from "../../src/wire/json.ts";
 import { type ClientCall, type RunDown, RunUp } from "../../src/wire/link.ts";
@@ -25,6 +33,9 @@ const RUN_CLOSED = { code: "run_closed", message: "This run is closed." } as con
 interface LinkSocketState extends LinkMemory, SocketState {
   tokenId: string;
   watched?: boolean;
+  /** The daemon began with `resume`, so it is not one of the first release. */
+  resumed?: boolean;
+  toldClosed?: boolean;
 }
 
 export interface DaemonLinkListener {
@@ -67,8 +78,12 @@ export class DaemonLink {
     this.#sockets.open().forEach(closeForRetry);
     const { socket, response } = this.#sockets.accept({ ...NEW_LINK, tokenId });
     this.#guard.admit(socket);
-    if (this.#run.state().closed) closeForGood(socket, RUN_CLOSED);
     return response;
+  }
+
+  /** For a run that is being erased, and so wants nothing more from its daemon. */
+  dismiss(): void {
+    for (const socket of this.#sockets.open()) closeForGood(socket, RUN_CLOSED);
   }
 
   receive(socket: WebSocket, message: string | ArrayBuffer): void {
@@ -82,6 +97,15 @@ export class DaemonLink {
   #handle(socket: WebSocket, frame: RunUp): void {
     const { log, state } = this.#run;
     switch (frame.type) {
+      case "nudge":
+        return;
+      case "resume":
+        for (const answer of resume(log, state(), frame)) send(socket, answer);
+        return this.#sockets.save(socket, {
+          ...this.#sockets.stateOf(socket),
+          resumed: true,
+          toldClosed: state().closed,
+        });
       case "batch":
         return send(socket, receiveBatch(log, state(), frame));
       case "ready":
@@ -107,8 +131,8 @@ export class DaemonLink {
 
   #instruct(socket: WebSocket, events: RunEvent[]): void {
     const run = this.#run.state();
-    if (run.closed) return closeForGood(socket, RUN_CLOSED);
     const linkState = this.#sockets.stateOf(socket);
+    if (run.closed) return this.#tellClosed(socket, linkState);
     const watched = this.#listener.isWatched();
     if (watched !== linkState.watched) send(socket, { type: "pace", watched });
     const { orders, sent } = ordersDue(this.#run.log, run, linkState, events, this.#listener.mcpToken);
@@ -116,11 +140,32 @@ export class DaemonLink {
       if (order.type !== "prompt") send(socket, order);
       else {
         this.#gate
-          .pass(order.turnId, events, () => send(socket, order))
+          .pass(order.turnId, events, () => send(socket, this.#withPrompt(socket, linkState, order)))
           .catch((error) => closeOnFailure(socket, error, { runId: run.origin.id }));
       }
     }
     this.#sockets.save(socket, { ...linkState, watched, sent });
+  }
+
+  /** A long prompt goes ahead of its order in pieces. A daemon of the first release needs it in the order itself. */
+  #withPrompt(socket: WebSocket, { resumed }: LinkSocketState, order: Extract<RunDown, { type: "prompt" }>): RunDown {
+    const { storedPrompt, ...rest } = order;
+    const { prompts } = this.#run.store;
+    if (!storedPrompt) return order;
+    if (!resumed) return { ...rest, prompt: prompts.read(storedPrompt) };
+    for (const json of prompts.pieces(storedPrompt)) send(socket, { type: "prompt_part", json });
+    return order;
+  }
+
+  /**
+   * The daemon stops its agent, sends what is left and ends the link itself. One of the first release drops its spool
+   * as soon as it hears, so it is told only once it has sent what it had.
+   */
+  #tellClosed(socket: WebSocket, linkState: LinkSocketState): void {
+    if (!linkState.resumed && linkState.ready) closeForGood(socket, RUN_CLOSED);
+    if (!linkState.resumed || linkState.toldClosed) return;
+    send(socket, STOP_CLOSED);
+    this.#sockets.save(socket, { ...linkState, toldClosed: true });
   }
 }
 

@@ -4,7 +4,7 @@ import { type NotableEvent, pushMessage, webhookBody } from "../../src/domain/vi
 import { runView } from "../../src/domain/views/run.ts";
 import { logFailure } from "../../src/service/log.ts";
 import { sendPush } from "../../src/service/push.ts";
-import { sendWebhook } from "../../src/service/webhooks.ts";
+import { type DeliveryOutcome, sendWebhook } from "../../src/service/webhooks.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunContext } from "./context.ts";
 
@@ -14,6 +14,8 @@ const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60 * 60_000;
 /** About a day of tries for a webhook. A push message is stale within minutes. */
 const MOST_TRIES = { webhook: 35, push: 8 };
+/** Each wait is longer by up to this share, so that the retries of many runs do not reach a receiver together. */
+const JITTER = 0.2;
 const AT_ONCE = 6;
 /** How long those who watch a run have to answer its question before it is pushed. They may have walked away. */
 const WATCHERS_FIRST_MS = 8000;
@@ -86,6 +88,10 @@ export class NotificationQueue {
     if (next !== null) this.#run.alarm.noLaterThan(Math.max(next, Date.now() + FIRST_RETRY_MS));
   }
 
+  get any(): boolean {
+    return this.#sql.exec("SELECT 1 FROM deliveries LIMIT 1").toArray().length > 0;
+  }
+
   stop(): void {
     this.#stopped = true;
   }
@@ -93,17 +99,21 @@ export class NotificationQueue {
   async #send({ id, channel, recipient, body, tries }: QueuedNotification): Promise<void> {
     const { platform, state } = this.#run;
     // The retry is stored before this try is made, so that a crash in the middle of it loses no notification.
-    const retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS);
+    const retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS) * (1 + JITTER * Math.random());
     this.#sql.exec("UPDATE deliveries SET tries = tries + 1, due_at = ? WHERE id = ?", retryAt, id);
     this.#sending.add(id);
     const sending =
-      channel === "webhook" ? sendWebhook(platform, recipient, id, body) : this.#push(id, recipient, body);
-    const done = await sending.catch((error) =>
-      logFailure(`sending a ${channel}`, error, { runId: state().origin.id }),
-    );
+      channel === "webhook"
+        ? sendWebhook(platform, recipient, id, body)
+        : this.#push(id, recipient, body).then((done) => ({ done }));
+    const { done, notBefore }: DeliveryOutcome = await sending.catch((error) => {
+      logFailure(`sending a ${channel}`, error, { runId: state().origin.id });
+      return { done: false };
+    });
     this.#sending.delete(id);
     if (this.#stopped) return;
     if (done || tries + 1 >= MOST_TRIES[channel]) this.#sql.exec("DELETE FROM deliveries WHERE id = ?", id);
+    else if (notBefore) this.#sql.exec("UPDATE deliveries SET due_at = max(due_at, ?) WHERE id = ?", notBefore, id);
     this.sendDue();
   }
 

@@ -1,12 +1,15 @@
 import { concatUint8Arrays } from "uint8array-extras";
 import type { Section } from "../../src/domain/history/section.ts";
-import { type Appended, type LogStore, type Producer, type Span, spanOf } from "../../src/domain/run/log.ts";
+import { type Appended, type LogStore, type Span, spanOf } from "../../src/domain/run/log.ts";
+import type { Producer } from "../../src/domain/run/producer.ts";
 import type { Checkpoint } from "../../src/domain/run/state.ts";
 import { pack, unpack } from "../../src/service/packed.ts";
 import type { LogSlice } from "../../src/service/slices.ts";
-import type { RunEvent } from "../../src/wire/events.ts";
+import type { PromptBlock } from "../../src/wire/content.ts";
+import type { RunEvent, StoredPrompt } from "../../src/wire/events.ts";
 import { KiB, MiB } from "../../src/wire/limits.ts";
 import { PART_BYTES, Parts } from "./parts.ts";
+import { PromptStore } from "./prompt-store.ts";
 import { eachLine, linesIn, type Row, rowsOf } from "./rows.ts";
 
 const SLICE_BYTES = 1 * MiB;
@@ -24,6 +27,7 @@ export class SqlLogStore implements LogStore {
     ${Parts.schema}`;
 
   readonly parts: Parts;
+  readonly prompts: PromptStore;
   readonly #storage: DurableObjectStorage;
   readonly #sql: SqlStorage;
   #sinceCheckpoint = { rows: 0, bytes: 0 };
@@ -35,6 +39,7 @@ export class SqlLogStore implements LogStore {
     this.#storage = storage;
     this.#sql = storage.sql;
     this.parts = new Parts(storage.sql);
+    this.prompts = new PromptStore(this.parts);
   }
 
   append({ events, sections }: Appended, producer: Producer, checkpoint: () => Checkpoint): void {
@@ -57,10 +62,14 @@ export class SqlLogStore implements LogStore {
     this.#remember(rows.at(-1));
   }
 
-  #insert({ firstSeq, lastSeq, lines }: Row, { attempt, position }: Producer, spanSeqs: number[]): void {
+  readPrompt(stored: StoredPrompt): PromptBlock[] {
+    return this.prompts.read(stored);
+  }
+
+  #insert({ firstSeq, lastSeq, lines, promptBytes }: Row, { attempt, position }: Producer, spanSeqs: number[]): void {
     const own = spanSeqs.filter((seq) => firstSeq <= seq && seq <= lastSeq);
     const fitsRow = lines.length <= PART_BYTES;
-    const values = [own.length > 0 ? JSON.stringify(own) : null, lines.length, fitsRow ? lines : null];
+    const values = [own.length > 0 ? JSON.stringify(own) : null, lines.length + promptBytes, fitsRow ? lines : null];
     this.#sql.exec("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)", lastSeq, firstSeq, attempt, position, ...values);
     if (!fitsRow) this.parts.write(`batch ${lastSeq}`, lines);
     this.#sinceCheckpoint.rows++;
@@ -143,45 +152,49 @@ export class SqlLogStore implements LogStore {
     return Array.from(this.#sql.exec<{ seq: number }>(query, after, through, limit), ({ seq }) => seq);
   }
 
-  *eventsAfter(seq: number, through: number = Number.POSITIVE_INFINITY): Iterable<RunEvent> {
-    for (const line of this.linesAfter(seq, through)) yield unpack<RunEvent>(line);
-  }
-
-  *linesAfter(after: number, through: number): Iterable<Uint8Array> {
-    for (const { lines } of this.#pieces(after, through)) yield* eachLine(lines);
+  *eventsAfter(after: number, through: number = Number.POSITIVE_INFINITY): Iterable<RunEvent> {
+    for (const { lines } of this.#pieces(after, through))
+      for (const line of eachLine(lines)) yield unpack<RunEvent>(line);
   }
 
   /** Up to about a MiB, and at least one event if there is one. */
-  slice(after: number, through: number): LogSlice {
+  slice(after: number, through: number, longPrompts: "whole" | "abridged" = "whole"): LogSlice {
     const taken: LogSlice[] = [];
     let bytes = 0;
     for (const piece of this.#pieces(after, through)) {
-      if (taken.length > 0 && bytes + piece.lines.length > SLICE_BYTES) break;
+      const promptBytes = longPrompts === "whole" ? piece.promptBytes : 0;
+      if (taken.length > 0 && (promptBytes > 0 || bytes + piece.lines.length > SLICE_BYTES)) break;
+      if (promptBytes > 0) return { lines: this.prompts.wholeLine(unpack(piece.lines)), through: piece.through };
       taken.push(piece);
       bytes += piece.lines.length;
     }
-    // The lines are copied even from a single row, because sending a view to another object sends its whole buffer.
+    // Always a copy, since a call between objects would carry the whole buffer under a view.
     return { lines: concatUint8Arrays(taken.map(({ lines }) => lines)), through: taken.at(-1)?.through ?? after };
   }
 
   /** A slice from each row. */
-  *#pieces(after: number, through: number): Iterable<LogSlice> {
+  *#pieces(after: number, through: number): Iterable<LogSlice & Pick<Row, "promptBytes">> {
     for (let cursor = after; cursor < through; ) {
       const row = this.#rowAfter(cursor);
       if (!row) return;
-      yield { lines: linesIn(row, cursor, through), through: Math.min(row.lastSeq, through) };
-      cursor = row.lastSeq;
+      const { lastSeq, promptBytes } = row;
+      yield { lines: linesIn(row, cursor, through), through: Math.min(lastSeq, through), promptBytes };
+      cursor = lastSeq;
     }
   }
 
   #rowAfter(seq: number): Row | undefined {
     if (this.#recent && this.#recent.firstSeq <= seq + 1 && seq < this.#recent.lastSeq) return this.#recent;
-    const query = "SELECT first_seq, last_seq, body FROM batches WHERE last_seq > ? ORDER BY last_seq LIMIT 1";
+    const query = "SELECT first_seq, last_seq, size, body FROM batches WHERE last_seq > ? ORDER BY last_seq LIMIT 1";
     const [row] = this.#sql
-      .exec<{ first_seq: number; last_seq: number; body: ArrayBuffer | null }>(query, seq)
+      .exec<{ first_seq: number; last_seq: number; size: number; body: ArrayBuffer | null }>(query, seq)
       .toArray();
     const lines = row?.body ? new Uint8Array(row.body) : row && this.parts.read(`batch ${row.last_seq}`);
-    return row && lines && this.#remember({ firstSeq: row.first_seq, lastSeq: row.last_seq, lines });
+    return (
+      row &&
+      lines &&
+      this.#remember({ firstSeq: row.first_seq, lastSeq: row.last_seq, lines, promptBytes: row.size - lines.length })
+    );
   }
 
   #remember(row: Row | undefined): Row | undefined {

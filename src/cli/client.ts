@@ -8,5 +8,5 @@ export interface ClientFlags extends LoginFlags {
 
 /** This is not in login.ts, because the bridge imports that file and would then load the schemas of the whole API. */
 export async function requireClient(flags: LoginFlags): Promise<Client> {
-  return createClient(await requireConnection(flags));
+  return createClient({ ...(await requireConnection(flags)), retries: 2 });
 }

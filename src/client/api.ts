@@ -1,7 +1,9 @@
+import pRetry from "p-retry";
+import { uint8ArrayToHex } from "uint8array-extras";
 import type * as z from "zod";
 import { type Api, api, type Operation, type ParamsOf, splitRoute } from "../wire/api.ts";
 import type { Page } from "../wire/common.ts";
-import { messageOf } from "../wire/errors.ts";
+import { messageOf, RunholdError } from "../wire/errors.ts";
 import { errorFromResponse, unreachable } from "./problem.ts";
 import type { Connection } from "./socket.ts";
 
@@ -19,6 +21,8 @@ export type Output<Op extends Operation> = Op["response"] extends z.ZodType
 export interface CallOptions {
   /** Makes creating a run or a turn safe to repeat. */
   idempotencyKey?: string;
+  /** For an operation whose body is a document. */
+  upload?: string;
   signal?: AbortSignal;
 }
 
@@ -34,9 +38,30 @@ export function createClient({ url, ...rest }: Connection): Client {
   const connection = { ...rest, url: url.trim().replace(/\/+$/, "") };
   const methods = Object.entries<Operation>(api).map(([name, operation]) => [
     name,
-    (input: Record<string, unknown> = {}, options: CallOptions = {}) => call(connection, operation, input, options),
+    (input: Record<string, unknown> = {}, options: CallOptions = {}) =>
+      callWithRetries(connection, operation, input, options),
   ]);
   return { ...Object.fromEntries(methods), connection };
+}
+
+function callWithRetries(
+  connection: Connection,
+  operation: Operation,
+  input: Record<string, unknown>,
+  options: CallOptions,
+): Promise<unknown> {
+  const { retries = 0 } = connection;
+  const isSafe = operation.creates || operation.repeatable || splitRoute(operation).method === "GET";
+  if (retries === 0 || !isSafe) return call(connection, operation, input, options);
+  // `crypto.randomUUID` is missing on a page that is served without TLS.
+  const { idempotencyKey = operation.creates && uint8ArrayToHex(crypto.getRandomValues(new Uint8Array(16))) } = options;
+  return pRetry(() => call(connection, operation, input, { ...options, idempotencyKey }), {
+    retries,
+    minTimeout: 250,
+    signal: options.signal,
+    shouldRetry: ({ error }) =>
+      error instanceof RunholdError && (error.code === "unreachable" || error.code === "internal"),
+  });
 }
 
 /** Answers are not checked against their schemas, so that a newer service's additions reach the caller. */
@@ -61,13 +86,14 @@ async function call(
       ...(operation.body && { "content-type": "application/json" }),
       ...(options.idempotencyKey && { "idempotency-key": options.idempotencyKey }),
     },
-    body: operation.body && JSON.stringify(Object.fromEntries(fields)),
+    body: operation.body ? JSON.stringify(Object.fromEntries(fields)) : options.upload,
   }).catch((error) => {
     options.signal?.throwIfAborted();
     throw unreachable(url, messageOf(error.cause ?? error));
   });
   if (response.ok && !operation.response) return operation.document ? response : undefined;
-  if (response.ok && response.headers.get("content-type")?.includes("json")) return response.json();
+  if (response.ok && response.headers.get("content-type")?.includes("json"))
+    return response.json().catch((error) => Promise.reject(unreachable(url, messageOf(error.cause ?? error))));
   throw errorFromResponse(url, response.status, await response.text());
 }
 

@@ -3,13 +3,17 @@ import { text } from "node:stream/consumers";
 import { HttpsProxyAgent } from "https-proxy-agent";
 import { getProxyForUrl } from "proxy-from-env";
 import WebSocket from "ws";
-import { errorStatus, type RunholdError } from "../wire/errors.ts";
+import * as z from "zod";
+import { BearerToken } from "../wire/common.ts";
+import { errorStatus, type RunholdError, unwrap } from "../wire/errors.ts";
+import { parseAs } from "../wire/json.ts";
 import { VERSION } from "../wire/version.ts";
 import { errorFromResponse } from "./problem.ts";
 import type { Connection } from "./socket.ts";
 
 /** Reaches a service from Node, through the proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` choose. */
 export function nodeConnection(url: string, token?: string, proxy: string = getProxyForUrl(url)): Connection {
+  unwrap(parseAs(z.object({ token: BearerToken.optional() }), { token }));
   const options: WebSocket.ClientOptions = {
     // `ws` sends no user agent, and by default a domain on Cloudflare challenges a request without one.
     headers: { "user-agent": `runhold/${VERSION}`, ...(token && { authorization: `Bearer ${token}` }) },

@@ -11,6 +11,11 @@ export interface Connection {
   fetch?: typeof fetch;
   /** How long a request without a signal of its own may take. */
   timeoutMs?: number;
+  /**
+   * How many more tries a request gets after a failure of the network or the service. Only one that is safe to repeat
+   * gets any, and a creating request is given an `Idempotency-Key` to make it so.
+   */
+  retries?: number;
   /** Makes the WebSocket class to dial with, where the global one cannot say why an upgrade was refused. */
   webSocket?: (onRefused: (error: RunholdError) => void) => unknown;
 }

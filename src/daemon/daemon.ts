@@ -7,9 +7,11 @@ import { MiB } from "../wire/limits.ts";
 import type { ControlHello } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
 import { Control } from "./control.ts";
+import { describeFailure } from "./failures.ts";
 import { Catalog } from "./launchers/catalog.ts";
 import { companionsFolder } from "./launchers/companions.ts";
-import { createSpool, leftoverSpools } from "./link/file-spool.ts";
+import { createSpool, spooledAttempts } from "./link/file-spool.ts";
+import { FileJournal, pruneJournals } from "./link/journal.ts";
 import { LocalAgent } from "./local-agent.ts";
 import { lockHome } from "./process/lock.ts";
 import { Supervisor } from "./process/supervisor.ts";
@@ -17,6 +19,7 @@ import type { DaemonServices, Tuning } from "./run/services.ts";
 import { Slots } from "./run/slots.ts";
 import { RunLinks } from "./run-links.ts";
 import { systemClock } from "./system-clock.ts";
+import { Warnings } from "./warnings.ts";
 import { absolutePath } from "./workspace/paths.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
 
@@ -63,10 +66,15 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const roots = (options.roots.length > 0 ? options.roots : ["~"]).map(absolutePath);
   const unlock = await lockHome(home);
 
+  // A fault in one run's timer or callback must not end every other run with it.
+  const logFault = (error: unknown): void => log(`Runhold met a fault, and goes on: ${describeFailure(error)}`);
+  process.on("uncaughtException", logFault);
+
   const stopping = new AbortController();
   const supervisor = new Supervisor(join(home, "processes.json"), log);
   let control: Control | undefined;
-  let warned: string[] = [];
+  const warnings = new Warnings(log, () => control?.announce());
+  const [spools, journals] = [join(home, "spool"), join(home, "journal")];
   const catalog = new Catalog({
     agents: options.agents,
     shell: options.shell,
@@ -74,11 +82,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     companions: options.companions ?? companionsFolder(home),
     mayInstall: options.companions === undefined,
     signal: stopping.signal,
-    onChange() {
-      for (const warning of catalog.warnings) if (!warned.includes(warning)) log(warning);
-      warned = catalog.warnings;
-      control?.announce();
-    },
+    onChange: () => warnings.set("launchers", catalog.warnings),
   });
   const workspaces = new Workspaces({
     roots,
@@ -94,22 +98,34 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     slots: new Slots(options.maxAgents ?? DEFAULT_MAX_AGENTS),
     newId: () => randomBytes(10).toString("hex"),
     log,
-    createSpool: (runId, attempt) => createSpool(join(home, "spool"), runId, attempt),
+    warn: (subject, warning) => warnings.set(subject, warning ? [warning] : []),
+    createSpool: (runId, attempt) => createSpool(spools, runId, attempt),
+    findSpool(runId) {
+      const attempt = spooledAttempts(spools).get(runId);
+      return attempt ? createSpool(spools, runId, attempt) : undefined;
+    },
+    openJournal: (runId) => new FileJournal(journals, runId),
     prepareWorkspace: (runId, launch) => workspaces.prepare(runId, launch),
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name);
       return new LocalAgent(context, { launcher, supervisor, serviceUrl: connection.url, computer: services.name });
     },
   };
-  const runs = new RunLinks(connection, services, workspaces);
-  await Promise.all([supervisor.reapOrphans(), catalog.refresh()]);
-  const leftovers = leftoverSpools(join(home, "spool"));
-
   let refusal: RunholdError | undefined;
+  const onRefused = (error: RunholdError): void => {
+    refusal ??= error;
+    stopping.abort();
+  };
+  const runs = new RunLinks(connection, services, workspaces, onRefused);
+  await Promise.all([supervisor.reapOrphans(), catalog.refresh()]);
+  pruneJournals(journals);
+
   const done = new Promise((stopped) => stopping.signal.addEventListener("abort", stopped)).then(async () => {
     control?.close();
-    await runs.stop(refusal?.code === "unauthenticated" || refusal?.code === "not_found");
-    await unlock();
+    await runs.stop();
+    // The next daemon takes over a lock that a read-only disk has kept.
+    await unlock().catch(() => {});
+    process.off("uncaughtException", logFault);
     if (refusal) throw refusal;
   });
   const stop = (): Promise<void> => {
@@ -121,11 +137,10 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     done.catch(refused);
     control = new Control(connection, {
       log,
-      hello: () => helloOf(catalog, roots),
+      hello: () => helloOf(catalog, warnings.all, roots),
       onWelcome({ targetId, name, runIds }) {
         services.name = name;
-        runs.reconcile(runIds, leftovers);
-        leftovers.clear();
+        runs.reconcile(runIds, spooledAttempts(spools).keys());
         online({ targetId, name, done, stop });
       },
       onRun(frame) {
@@ -135,10 +150,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       },
       answer: (query) => (query.type === "diff" ? workspaces.diff(query.workspace) : workspaces.list(query.path)),
       onReconnect: () => void catalog.refresh(),
-      onRefused(error) {
-        refusal = error;
-        stopping.abort();
-      },
+      onRefused,
     });
   });
 }
@@ -149,7 +161,7 @@ function tuningOf(options: Partial<Tuning>): Tuning {
   return { idleMs, backgroundMs, backgroundSlotMs, cancelGraceMs, answerWithinMs, spoolBytes };
 }
 
-function helloOf({ launchers, warnings }: Catalog, roots: string[]): ControlHello {
+function helloOf({ launchers }: Catalog, warnings: string[], roots: string[]): ControlHello {
   // The service would refuse a longer list or warning, and the computer would stay offline.
   const brief = warnings.slice(0, 100).map((warning) => warning.slice(0, 4000));
   return { type: "hello", version: VERSION, platform: process.platform, launchers, warnings: brief, roots };

@@ -3,7 +3,7 @@ import type { RunholdError } from "../wire/errors.ts";
 import { runLinkPath } from "../wire/link.ts";
 import { within } from "./clock.ts";
 import { describeFailure } from "./failures.ts";
-import type { Spool } from "./link/spool.ts";
+
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
 import { DiffPusher } from "./workspace/diff-pusher.ts";
@@ -14,12 +14,17 @@ const RUN_ID = /^\w[\w-]{0,99}$/;
 /** How long a daemon that is stopping waits for the service. What is left stays spooled for the next one. */
 const FINAL_SEND_MS = 2000;
 
+const NUDGE_EVERY_MS = 60 * 60_000;
+
 interface RunLink {
   loop: RunLoop;
   socket: KeptSocket;
   diffs: DiffPusher;
   /** False once the service has released the run. The socket is then closed as soon as the spool is empty. */
   wanted: boolean;
+  isClosed?: boolean;
+  /** Its worktree is to be tidied once the link has ended. */
+  needsTidying?: boolean;
   onSettled?(): void;
 }
 
@@ -31,23 +36,41 @@ export class RunLinks {
   readonly #runs = new Map<string, RunLink>();
   /** Runs whose agent is being stopped, or whose worktree is being tidied. */
   readonly #leaving = new Map<string, Promise<void>>();
+  readonly #nudges = setInterval(() => {
+    for (const { loop } of this.#runs.values()) loop.nudge();
+  }, NUDGE_EVERY_MS).unref();
   #stopping = false;
 
-  constructor(connection: Connection, services: DaemonServices, workspaces: Workspaces) {
+  /** `onRefused` is told when the service refuses this computer, and not just one run. */
+  constructor(
+    connection: Connection,
+    services: DaemonServices,
+    workspaces: Workspaces,
+    private readonly onRefused: (error: RunholdError) => void,
+  ) {
     this.#connection = connection;
     this.#services = services;
     this.#workspaces = workspaces;
   }
 
   /** Holds the runs that the service wants, and others only while they have an agent or something to send. */
-  reconcile(wanted: string[], leftovers: Map<string, Spool>): void {
-    for (const [runId, spool] of leftovers) this.#open(runId, spool);
+  reconcile(wanted: string[], spooled: Iterable<string>): void {
+    for (const runId of spooled) if (this.#mayOpen(runId) && !this.#leaving.has(runId)) this.#open(runId);
     for (const runId of this.#runs.keys()) if (!wanted.includes(runId)) this.release(runId);
     for (const runId of wanted) this.attach(runId);
   }
 
   attach(runId: string): void {
-    if (!this.#stopping && RUN_ID.test(runId)) (this.#runs.get(runId) ?? this.#open(runId)).wanted = true;
+    // The link before may still be putting its spool away.
+    const leaving = this.#leaving.get(runId);
+    if (leaving) return void leaving.then(() => this.attach(runId));
+    const run = this.#mayOpen(runId) ? this.#open(runId) : this.#runs.get(runId);
+    // A service that has been restored may want a run again that it had closed.
+    if (run) Object.assign(run, { wanted: true, isClosed: false, needsTidying: false });
+  }
+
+  #mayOpen(runId: string): boolean {
+    return !this.#stopping && RUN_ID.test(runId) && !this.#runs.has(runId);
   }
 
   release(runId: string): void {
@@ -58,29 +81,36 @@ export class RunLinks {
     void this.#closeIfDone(runId, run);
   }
 
-  /** Ends a closed run, and removes its worktree if that loses nothing. */
+  /** Removes a closed run's worktree, if that loses nothing, once its agent has stopped and its output is stored. */
   tidy(runId: string): void {
     if (!RUN_ID.test(runId)) return;
+    const run = this.#runs.get(runId);
+    if (run) {
+      run.needsTidying = true;
+      return this.release(runId);
+    }
     const { log } = this.#services;
-    this.#discard(runId);
     this.#leave(runId, async () => {
       const kept = await this.#workspaces.tidy(runId);
       if (kept) log(`Kept ${kept}, which holds work that is not committed or not merged.`);
     });
   }
 
-  /** With `forGood`, the service has refused this computer, so the spools are deleted rather than kept for next time. */
-  async stop(forGood: boolean): Promise<void> {
+  /** What the service has not stored by then stays spooled for the next daemon. */
+  async stop(): Promise<void> {
     this.#stopping = true;
-    if (forGood) for (const runId of this.#runs.keys()) this.#discard(runId);
+    clearInterval(this.#nudges);
     await Promise.all([...this.#runs.values()].map((run) => this.#windDown(run)));
     await Promise.all(this.#leaving.values());
   }
 
-  #open(runId: string, leftover?: Spool): RunLink {
+  #open(runId: string): RunLink {
     const loop = new RunLoop(this.#services, {
       runId,
-      leftover,
+      onClosed: () => {
+        run.isClosed = true;
+        void this.#closeIfDone(runId, run);
+      },
       send: (frame) => socket.send(frame),
       onWorked: (workspace) => diffs.request(workspace),
       onSettled: () => {
@@ -95,10 +125,19 @@ export class RunLinks {
       },
       (diff) => loop.offerDiff(diff),
     );
+    /** A fault in one run's handling ends that run's attempt, and nothing else. */
+    const contained = (step: () => void): void => {
+      try {
+        step();
+      } catch (error) {
+        this.#logFailure(runId, error);
+        loop.fail("of a fault in Runhold, which its log there describes");
+      }
+    };
     const socket = keepSocket(this.#connection, runLinkPath(runId), {
-      onOpen: () => loop.opened(),
-      onDrop: () => loop.dropped(),
-      onFrame: (text) => loop.receive(text),
+      onOpen: () => contained(() => loop.opened()),
+      onDrop: () => contained(() => loop.dropped()),
+      onFrame: (text) => contained(() => loop.receive(text)),
       onRefused: (error) => this.#refused(runId, run, error),
     });
     const run: RunLink = { loop, socket, diffs, wanted: false };
@@ -107,15 +146,24 @@ export class RunLinks {
   }
 
   #refused(runId: string, run: RunLink, error: RunholdError): void {
+    run.loop.dropped();
     run.onSettled?.();
-    if (error.code !== "run_closed" && error.code !== "not_found") this.#logFailure(runId, error);
-    // After an upgrade the service will take the spool, so it stays. The control socket is refused too, and says so.
-    if (error.code !== "upgrade_required") this.#discard(runId);
+    // The service says so only of a run that has been erased, or whose output it has all stored.
+    if (error.code === "run_closed") return this.#discard(runId);
+    if (error.code !== "not_found") return this.onRefused(error);
+    this.#runs.delete(runId);
+    this.#leave(runId, async () => {
+      await this.#windDown(run);
+      if (run.loop.isSettled) return;
+      const cause = `The service does not know run ${runId}, perhaps because it was restored from an earlier copy.`;
+      const kept = "The run's unsent output is kept in Runhold's spool folder, and is offered again at each reconnect.";
+      this.#services.warn(`spool ${runId}`, `${cause} ${kept} Delete it there if it is not wanted.`);
+    });
   }
 
   async #closeIfDone(runId: string, run: RunLink): Promise<void> {
     await run.diffs.finished();
-    if (!run.wanted && run.loop.isSettled && this.#runs.get(runId) === run) this.#discard(runId);
+    if ((!run.wanted || run.isClosed) && run.loop.isSettled && this.#runs.get(runId) === run) this.#discard(runId);
   }
 
   #discard(runId: string): void {
@@ -125,6 +173,7 @@ export class RunLinks {
     run.socket.close();
     const gone = run.loop.discard();
     this.#leave(runId, () => gone.then(() => run.diffs.finished()));
+    if (run.needsTidying) this.tidy(runId);
   }
 
   #leave(runId: string, step: () => Promise<void>): void {

@@ -3,7 +3,7 @@ import { split } from "shlex";
 import * as z from "zod";
 import { readJsonFile } from "../client/read-json-file.ts";
 import { writeSecretFile } from "../client/write-secret-file.ts";
-import { RemotePath, ServiceUrl, Slug } from "../wire/common.ts";
+import { BearerToken, RemotePath, ServiceUrl, Slug } from "../wire/common.ts";
 
 export const CommandLine = z
   .string()
@@ -26,7 +26,7 @@ function isBalanced(commandLine: string): boolean {
 export const ComputerSettings = z.strictObject({
   version: z.literal(1, "must be 1; a later version needs a later runhold").default(1),
   url: ServiceUrl.optional(),
-  token: z.string().trim().optional(),
+  token: BearerToken.optional(),
   roots: z.array(RemotePath).max(100).default([]),
   agents: z.record(Slug, CommandLine).default({}),
   shell: z.boolean().optional(),

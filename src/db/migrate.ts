@@ -14,6 +14,8 @@ const MIGRATIONS: Record<string, string> = {
   "0004_guests_and_push.sql": guestsAndPush,
 };
 
+export const migrationNames: string[] = Object.keys(MIGRATIONS);
+
 /** The record that `wrangler d1 migrations apply` keeps, so that neither repeats what the other has done. */
 const CREATE_RECORD = `CREATE TABLE IF NOT EXISTS d1_migrations (
   id INTEGER PRIMARY KEY AUTOINCREMENT,

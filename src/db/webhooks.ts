@@ -27,10 +27,15 @@ export async function listWebhooks(db: Database, query: PageQuery): Promise<Page
   return pager.page(rows, byId, ({ secret: _, ...webhook }) => webhook);
 }
 
-export async function recordWebhookFailure(db: Database, id: string, message: string): Promise<void> {
+/** Null clears it, after a delivery that succeeded. */
+export async function recordWebhookFailure(
+  db: Database,
+  id: string,
+  failure: Omit<NonNullable<Webhook["lastFailure"]>, "at"> | null,
+): Promise<undefined> {
   await db
     .update(webhooks)
-    .set({ lastFailure: { at: now(), message } })
+    .set({ lastFailure: failure && { at: now(), ...failure } })
     .where(eq(webhooks.id, id));
 }
 

@@ -1,3 +1,10 @@
+/** A copy in which no text is longer than `length`. A cut is marked with an ellipsis. */
+export function clip<Value>(value: Value, length: number): Value {
+  const cut = (_: string, it: unknown): unknown =>
+    typeof it === "string" && it.length > length ? `${it.slice(0, length).toWellFormed()}…` : it;
+  return sizeOf(value) <= length ? value : JSON.parse(JSON.stringify(value, cut));
+}
+
 /** About how long a value's JSON is. It walks the value and copies nothing, so it is cheap enough for every event. */
 export function sizeOf(value: unknown): number {
   if (typeof value === "string") return value.length + 3;

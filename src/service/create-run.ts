@@ -1,7 +1,7 @@
 import { findRevision } from "../db/agents.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
-import type { Command } from "../domain/run/commands.ts";
+import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { modeLocked } from "../domain/run/decide.ts";
 import { repeat } from "../domain/run/turns.ts";
 import type { Revision } from "../wire/agents.ts";
@@ -9,9 +9,11 @@ import type { ConfigOption } from "../wire/content.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { NewRun } from "../wire/runs.ts";
+import { retrying } from "./cloudflare-failures.ts";
 import { requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
+import { storeIfLong } from "./long-prompts.ts";
 import type { RunSummary } from "./objects.ts";
 import { pack } from "./packed.ts";
 import { idempotencyOf, type RunAccess } from "./runs.ts";
@@ -33,6 +35,9 @@ export async function requireRevision({ db }: Platform, agent: string, number?: 
   const what = number == null ? `agent "${agent}"` : `revision ${number} of agent "${agent}"`;
   throw new RunholdError("not_found", `There is no ${what}. List them with: runhold agents`);
 }
+
+/** The command for a new run's prompt, if it has one. A long prompt is first stored with that run. */
+type FirstTurn = (runId: string) => Promise<Command[]>;
 
 export async function createRun(platform: Platform, request: NewRun, creation: Creation): Promise<RunAccess> {
   const { principal, via, prewarm = false } = creation;
@@ -63,10 +68,13 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   checkModeChoice(principal, origin, prewarmed?.runtime.configOptions ?? []);
 
   const { prompt } = request;
-  const firstTurn: Command[] = prompt ? [{ type: "prompt", turnId: newId("turn"), prompt, by: origin.by }] : [];
-  const summary =
-    (prewarmed && (await adopt(platform, prewarmed, origin, firstTurn))) ??
-    unwrap(await platform.run(origin.id).create(pack({ origin, commands: firstTurn })));
+  const turn: PromptCommand | undefined = prompt && { type: "prompt", turnId: newId("turn"), prompt, by: origin.by };
+  const firstTurn: FirstTurn = async (runId) => (turn ? [await storeIfLong(platform, runId, turn)] : []);
+  const create = async (): Promise<RunSummary> => {
+    const creation = pack({ origin, commands: await firstTurn(origin.id) });
+    return unwrap(await retrying(() => platform.run(origin.id).create(creation)));
+  };
+  const summary = (prewarmed && (await adopt(platform, prewarmed, origin, firstTurn))) ?? (await create());
   return { ...summary, principal, computer };
 }
 
@@ -97,7 +105,7 @@ async function adopt(
   platform: Platform,
   prewarmed: RunSummary,
   wanted: RunCreated,
-  firstTurn: Command[],
+  firstTurn: FirstTurn,
 ): Promise<RunSummary | undefined> {
   const { threadId, config, idempotency, by } = wanted;
   if (idempotency && prewarmed.origin.idempotency?.key === idempotency.key) {
@@ -105,7 +113,10 @@ async function adopt(
     return prewarmed;
   }
   if (MUST_MATCH.some((field) => prewarmed.origin[field] !== wanted[field])) return undefined;
-  const commands: Command[] = [{ type: "adopt", threadId, config, idempotency, by }, ...firstTurn];
+  const commands: Command[] = [
+    { type: "adopt", threadId, config, idempotency, by },
+    ...(await firstTurn(prewarmed.origin.id)),
+  ];
   const adopted = await platform.run(prewarmed.origin.id).execute(pack(commands), { awaitIndex: true });
   return adopted.ok ? adopted.value : undefined;
 }

@@ -6,6 +6,7 @@ export interface Env {
   RUN: DurableObjectNamespace;
   TARGET: DurableObjectNamespace;
   ACP_CONNECTION: DurableObjectNamespace;
+  HEAVY_REQUEST: DurableObjectNamespace;
   RUNHOLD_ADMIN_TOKEN?: string;
 }
 

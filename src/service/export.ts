@@ -4,6 +4,7 @@ import { type HistoryReader, hasContent } from "../domain/history/reader.ts";
 import { markdownHeading, markdownTurn } from "../domain/views/markdown.ts";
 import { unwrap } from "../wire/errors.ts";
 import type { Run } from "../wire/runs.ts";
+import { streamOf } from "./json-stream.ts";
 import { eventsIn, type LogSlice } from "./slices.ts";
 
 export interface ExportRequest {
@@ -42,12 +43,5 @@ const writers = { jsonl, markdown };
 
 /** Reads the log only as fast as the file is taken. */
 export function exportLog(request: ExportRequest, source: ExportSource): ReadableStream<Uint8Array> {
-  const chunks = writers[request.format](request, source);
-  return new ReadableStream({
-    pull(controller) {
-      const { done, value } = chunks.next();
-      if (done) controller.close();
-      else controller.enqueue(value);
-    },
-  });
+  return streamOf(writers[request.format](request, source));
 }

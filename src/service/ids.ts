@@ -1,5 +1,7 @@
 import { uint8ArrayToHex } from "uint8array-extras";
 
+import { jsonStream } from "./json-stream.ts";
+
 const ID_LENGTH = 20;
 
 function randomHex(length: number): string {
@@ -21,6 +23,13 @@ export function newCode(): string {
 
 export async function digest(text: string): Promise<string> {
   return uint8ArrayToHex(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))));
+}
+
+/** The same as the digest of the value's JSON, which is never held whole. */
+export async function digestOfJson(value: unknown): Promise<string> {
+  const stream = new crypto.DigestStream("SHA-256");
+  await jsonStream(value).pipeTo(stream);
+  return uint8ArrayToHex(new Uint8Array(await stream.digest));
 }
 
 /** The same parts give the same id, which is what makes a request safe to repeat. */

@@ -7,7 +7,7 @@ import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
 import type { Page } from "../wire/common.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
-import type { EventOf, Failure, RunCreated, Workspace } from "../wire/events.ts";
+import type { EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
 import type { TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
 import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
@@ -57,9 +57,14 @@ export interface RunObject extends SocketHost {
   whyUnreadable(): Refusal | undefined;
   /** Waits until a new run's agent has started, or has failed to. */
   whenReady(): Promise<Result<RunSummary>>;
-  events(after: number, limit: number): (LogSlice & { more: boolean }) | undefined;
+  /** Stores the JSON of a long prompt, for a command that follows. The run itself may be yet to be created. */
+  storePrompt(json: ReadableStream<Uint8Array>): Promise<StoredPrompt>;
   export(request: ExportRequest): ReadableStream;
-  /** These two give a page as JSON. It is streamed, because a page may be larger than a call can return. */
+  /** All that the run stores, as JSON Lines. `restore` takes those lines, in as many calls as they need. */
+  backUp(): ReadableStream;
+  restore(lines: ReadableStream<Uint8Array>): Promise<Result<void>>;
+  /** These three give a page as JSON. It is streamed, so that the Worker passes it on unread, whatever its size. */
+  events(after: number, limit: number, seesPaths: boolean): ReadableStream | undefined;
   turns(query: TurnQuery, seesPaths: boolean): ReadableStream | undefined;
   messages(after: number, limit: number): ReadableStream;
   interactions(query: RunInteractionQuery): Packed<Page<Interaction>>;
@@ -94,6 +99,9 @@ export interface ComputerObject extends SocketHost {
   requestLink(runId: string): void;
   /** Withdraws that request. With `tidy`, the daemon also clears up that worktree. */
   releaseLink(runId: string, tidy?: Workspace): void;
+  /** Remembers that a run was erased, so that a daemon which was offline then is told to drop the run's spool. */
+  noteErased(runId: string): void;
+  wasErased(runId: string): boolean;
   ask(query: ComputerQuery): Promise<Result<Packed<unknown>>>;
   /** Closes the control socket for good, once the computer's token has been revoked. */
   disconnect(): void;

@@ -12,11 +12,13 @@ import {
 } from "../domain/access.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { redactRun } from "../domain/views/redact.ts";
-import { unwrap } from "../wire/errors.ts";
+import { type Result, unwrap } from "../wire/errors.ts";
 import type { Idempotency } from "../wire/events.ts";
 import type { Run } from "../wire/runs.ts";
+import { retrying } from "./cloudflare-failures.ts";
 import type { Platform } from "./env.ts";
-import { derivedId, digest } from "./ids.ts";
+import { derivedId, digestOfJson } from "./ids.ts";
+import { storeIfLong } from "./long-prompts.ts";
 import type { RunSummary } from "./objects.ts";
 import { pack } from "./packed.ts";
 
@@ -27,7 +29,7 @@ export interface RunAccess extends RunSummary {
 }
 
 export async function requireSummary(platform: Platform, id: string): Promise<RunSummary> {
-  const summary = await platform.run(id).summary();
+  const summary = await retrying(() => platform.run(id).summary());
   if (summary) return summary;
   const refusal = await platform.run(id).whyUnreadable();
   return unwrap(refusal ? { ok: false, refusal } : runNotFound(id));
@@ -68,7 +70,12 @@ export function actionToConfigure({ runtime }: RunSummary, optionId: string): Ru
 
 /** Resolves once the command is in the log and, unless D1 is failing, in the listings. */
 export async function execute(platform: Platform, access: RunAccess, command: Command): Promise<RunAccess> {
-  return { ...access, ...unwrap(await platform.run(access.run.id).execute(pack([command]), { awaitIndex: true })) };
+  const { id } = access.run;
+  const commands = pack([command.type === "prompt" ? await storeIfLong(platform, id, command) : command]);
+  const send = (): Promise<Result<RunSummary>> => platform.run(id).execute(commands, { awaitIndex: true });
+  // If the first try did arrive, a second answer would be refused, and a second cancel might hit a later turn.
+  const isRepeatable = command.type !== "respond" && command.type !== "cancel";
+  return { ...access, ...unwrap(await (isRepeatable ? retrying(send) : send())) };
 }
 
 /** A guest can erase their run, but not the owner's record of what was allowed on the computer. */
@@ -87,7 +94,7 @@ export async function idempotencyOf(
   request: unknown,
 ): Promise<Idempotency | undefined> {
   if (key === undefined) return undefined;
-  return { key: await derivedId("key", user, key), fingerprint: await digest(JSON.stringify(request)) };
+  return { key: await derivedId("key", user, key), fingerprint: await digestOfJson(request) };
 }
 
 /**

@@ -8,13 +8,25 @@ export interface LogSlice {
   through: number;
 }
 
+const NEWLINE = 10;
+
 function jsonArray({ lines }: LogSlice): string {
-  return `[${new TextDecoder().decode(lines).trimEnd().replaceAll("\n", ",")}]`;
+  return `[${new TextDecoder().decode(lines.subarray(0, -1)).replaceAll("\n", ",")}]`;
 }
 
 export function eventsIn(slice: LogSlice, seesPaths = true): RunEvent[] {
   const events: RunEvent[] = JSON.parse(jsonArray(slice));
   return seesPaths ? events : events.map(redactEvent);
+}
+
+/** A page of events as JSON, in pieces. `next` is the cursor of the page after it. */
+export function* pagePieces(slice: LogSlice, seesPaths: boolean, next: string | null): Generator<string | Uint8Array> {
+  const isOneEvent = slice.lines.indexOf(NEWLINE) === slice.lines.length - 1;
+  yield '{"items":';
+  // An event that is alone may be very large, and is passed on as the bytes that it is.
+  if (seesPaths && isOneEvent) yield* ["[", slice.lines, "]"];
+  else yield itemsJson(slice, seesPaths);
+  yield `,"next":${JSON.stringify(next)}}`;
 }
 
 export function itemsJson(slice: LogSlice, seesPaths: boolean): string {

@@ -5,21 +5,35 @@ import { messageOf } from "../wire/errors.ts";
 import type { Platform } from "./env.ts";
 import { USER_AGENT } from "./user-agent.ts";
 
-export const DELIVERY_TIMEOUT_MS = 10_000;
+export const DELIVERY_TIMEOUT_MS = 20_000;
+const LONGEST_RETRY_AFTER_MS = 24 * 60 * 60_000;
+
+/** Whether a notification is finished with, and if not, the earliest time at which its receiver wants it again. */
+export interface DeliveryOutcome {
+  done: boolean;
+  notBefore?: number;
+}
+
+/** `Retry-After` is a number of seconds or a date. */
+function retryTimeIn(response: Response): number | undefined {
+  const header = response.headers.get("retry-after")?.trim() ?? "";
+  const time = /^\d+$/.test(header) ? Date.now() + Number(header) * 1000 : Date.parse(header);
+  return Number.isNaN(time) ? undefined : Math.min(time, Date.now() + LONGEST_RETRY_AFTER_MS);
+}
 
 export function newWebhookSecret(): string {
   return `whsec_${uint8ArrayToBase64(crypto.getRandomValues(new Uint8Array(32)))}`;
 }
 
-/** False if it should be tried again. `messageId` stays the same across tries, so that a receiver can tell. */
+/** `messageId` stays the same across tries, so that a receiver can tell. */
 export async function sendWebhook(
   { db }: Platform,
   webhookId: string,
   messageId: string,
   body: string,
-): Promise<boolean> {
+): Promise<DeliveryOutcome> {
   const webhook = await findWebhook(db, webhookId);
-  if (!webhook) return true;
+  if (!webhook || webhook.lastFailure?.disabled) return { done: true };
   const sentAt = new Date();
   const headers = {
     "content-type": "application/json",
@@ -29,13 +43,17 @@ export async function sendWebhook(
     "webhook-signature": new Signer(webhook.secret).sign(messageId, sentAt, body),
   };
   const signal = AbortSignal.timeout(DELIVERY_TIMEOUT_MS);
-  const failure = await fetch(webhook.url, { method: "POST", headers, body, redirect: "manual", signal }).then(
-    async (response) => {
-      await response.body?.cancel();
-      return response.ok ? undefined : `The receiver answered HTTP ${response.status}.`;
-    },
-    (error) => `The receiver could not be reached: ${messageOf(error)}`,
+  const response = await fetch(webhook.url, { method: "POST", headers, body, redirect: "manual", signal }).catch(
+    (error) =>
+      recordWebhookFailure(db, webhookId, { message: `The receiver could not be reached: ${messageOf(error)}` }),
   );
-  if (failure) await recordWebhookFailure(db, webhookId, failure);
-  return !failure;
+  if (!response) return { done: false };
+  await response.body?.cancel();
+  const disabled = response.status === 410 || undefined;
+  const advice = disabled
+    ? " That means it is gone for good, so nothing more is sent. Remove this webhook, or add it again."
+    : "";
+  const failure = response.ok ? null : { message: `The receiver answered HTTP ${response.status}.${advice}`, disabled };
+  if (failure || webhook.lastFailure) await recordWebhookFailure(db, webhookId, failure);
+  return { done: response.ok || Boolean(disabled), notBefore: retryTimeIn(response) };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Slug, Timestamp, UserName } from "./common.ts";
+import { Id, Slug, Timestamp, UserName } from "./common.ts";
 import { Config } from "./content.ts";
 
 export const ToolKind = z.enum([
@@ -119,8 +119,8 @@ export const NewBinding = z.strictObject({
   protocol: z.literal("acp").default("acp"),
   transport: z.literal("websocket").default("websocket"),
   security: z.array(z.literal("bearer")).length(1).default(["bearer"]),
-  folderId: z.string().nullish(),
-  targetId: z.string().nullish(),
+  folderId: Id.nullish(),
+  targetId: Id.nullish(),
 });
 export type NewBinding = z.infer<typeof NewBinding>;
 

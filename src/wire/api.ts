@@ -2,11 +2,13 @@
 import type * as z from "zod";
 import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Token, User } from "./access.ts";
 import { Agent, Binding, NewBinding, NewRevision, Revision } from "./agents.ts";
+import * as backup from "./backup.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import * as computers from "./computers.ts";
 import { TurnPage, TurnQuery } from "./history.ts";
 import * as integrations from "./integrations.ts";
 import { Answer, Interaction, InteractionQuery, RunInteractionQuery } from "./interactions.ts";
+import { limits } from "./limits.ts";
 import * as runs from "./runs.ts";
 
 export interface Operation {
@@ -21,9 +23,18 @@ export interface Operation {
   response?: z.ZodType;
   /** The answer is a document of one of these types, and not JSON. */
   document?: string[];
+  /** The most that its body may have, where that is not `limits.smallRequestBytes`. */
+  bodyBytes?: number;
+  /** Its body is a document of this type, and not JSON. */
+  upload?: string;
+  /** It takes more processor time than a Worker has, whatever its body. */
+  heavy?: true;
+  /** The answer is 201, and an `Idempotency-Key` header makes the request safe to repeat. */
   creates?: true;
-  /** Takes an `Idempotency-Key` header. */
-  idempotent?: true;
+  /** The run's log remembers that key for good. Any other is remembered for a day. */
+  keyedInLog?: true;
+  /** It is no GET, and yet sending it twice does no more than sending it once. */
+  repeatable?: true;
 }
 
 type ParamNames<Route> = Route extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamNames<Rest> : never;
@@ -33,6 +44,9 @@ export function splitRoute({ route }: Operation): { method: string; path: string
   const [method = "", path = ""] = route.split(" ");
   return { method, path };
 }
+
+/** A definition's limit is on its compact JSON, and a request may spell it out with more room. */
+const DEFINITION = 2 * limits.definitionBytes;
 
 // biome-ignore format: a table reads best with a row to an operation
 export const api = {
@@ -63,26 +77,26 @@ export const api = {
   deleteFolder: { route: "DELETE /v1/folders/{id}", summary: "Forget a folder, and leave its files", needs: "workspace_write" },
 
   listAgents: { route: "GET /v1/agents", summary: "List agents", needs: "user", query: PageQuery, response: pageOf(Agent) },
-  createRevision: { route: "POST /v1/agents/{name}/revisions", summary: "Publish an agent's next revision", needs: "admin", body: NewRevision, response: Revision, creates: true },
+  createRevision: { route: "POST /v1/agents/{name}/revisions", summary: "Publish an agent's next revision", needs: "admin", body: NewRevision, bodyBytes: DEFINITION, response: Revision, creates: true },
   listRevisions: { route: "GET /v1/agents/{name}/revisions", summary: "List an agent's revisions", needs: "user", query: PageQuery, response: pageOf(Revision) },
   getRevision: { route: "GET /v1/agents/{name}/revisions/{revision}", summary: "Read a revision", needs: "user", response: Revision },
   createBinding: { route: "POST /v1/bindings", summary: "Offer an agent at an ACP endpoint", needs: "admin", body: NewBinding, response: Binding, creates: true },
   listBindings: { route: "GET /v1/bindings", summary: "List bindings", needs: "user", query: PageQuery, response: pageOf(Binding) },
   deleteBinding: { route: "DELETE /v1/bindings/{name}", summary: "Remove a binding", needs: "admin" },
 
-  createMcpServerRevision: { route: "POST /v1/mcp-servers/{name}/revisions", summary: "Publish an MCP server's next revision", needs: "admin", body: integrations.NewMcpServer, response: integrations.McpServer, creates: true },
+  createMcpServerRevision: { route: "POST /v1/mcp-servers/{name}/revisions", summary: "Publish an MCP server's next revision", needs: "admin", body: integrations.NewMcpServer, bodyBytes: DEFINITION, response: integrations.McpServer, creates: true },
   listMcpServers: { route: "GET /v1/mcp-servers", summary: "List MCP servers at their latest revision", needs: "admin", query: PageQuery, response: pageOf(integrations.McpServer) },
   listMcpServerRevisions: { route: "GET /v1/mcp-servers/{name}/revisions", summary: "List an MCP server's revisions", needs: "admin", query: PageQuery, response: pageOf(integrations.McpServer) },
-  createTool: { route: "POST /v1/tools", summary: "Describe a tool for catalogues to refer to", needs: "admin", body: integrations.NewTool, response: integrations.Tool, creates: true },
+  createTool: { route: "POST /v1/tools", summary: "Describe a tool for catalogues to refer to", needs: "admin", body: integrations.NewTool, bodyBytes: DEFINITION, response: integrations.Tool, creates: true },
   listTools: { route: "GET /v1/tools", summary: "List tools", needs: "admin", query: PageQuery, response: pageOf(integrations.Tool) },
 
   createRuntime: { route: "POST /v1/runtimes", summary: "Start an agent ahead of its run, and get its options", needs: "run_write", body: runs.NewRuntime, response: runs.PrewarmedRuntime, creates: true },
-  createRun: { route: "POST /v1/runs", summary: "Start a run", needs: "run_write", body: runs.NewRun, response: runs.Run, creates: true, idempotent: true },
+  createRun: { route: "POST /v1/runs", summary: "Start a run", needs: "run_write", body: runs.NewRun, response: runs.Run, creates: true, keyedInLog: true, bodyBytes: limits.requestBytes },
   listRuns: { route: "GET /v1/runs", summary: "List runs", needs: "run_read", query: runs.RunQuery, response: pageOf(runs.Run) },
   getRun: { route: "GET /v1/runs/{id}", summary: "Read a run", needs: "run_read", response: runs.Run },
   updateRun: { route: "PATCH /v1/runs/{id}", summary: "Rename a run", needs: "run_write", body: runs.RunChange, response: runs.Run },
   deleteRun: { route: "DELETE /v1/runs/{id}", summary: "Close a run and erase its log", needs: "run_write" },
-  createTurn: { route: "POST /v1/runs/{id}/turns", summary: "Send a prompt", needs: "run_write", body: runs.NewTurn, response: runs.CreatedTurn, creates: true, idempotent: true },
+  createTurn: { route: "POST /v1/runs/{id}/turns", summary: "Send a prompt", needs: "run_write", body: runs.NewTurn, response: runs.CreatedTurn, creates: true, keyedInLog: true, bodyBytes: limits.requestBytes },
   listTurns: { route: "GET /v1/runs/{id}/turns", summary: "Read the history by turn, from its end", needs: "run_read", query: TurnQuery, response: TurnPage },
   releaseTurn: { route: "POST /v1/runs/{id}/turns/{turnId}/release", summary: "Let a held turn run, and those held behind it", needs: "run_write", response: runs.Run },
   cancelRun: { route: "POST /v1/runs/{id}/cancel", summary: "Cancel the running turn, the queue and background work, or one turn", needs: "run_write", body: runs.CancelRequest, response: runs.Run },
@@ -96,7 +110,15 @@ export const api = {
 
   listInteractions: { route: "GET /v1/interactions", summary: "List what was asked and decided, across runs", needs: "run_read", query: InteractionQuery, response: pageOf(Interaction) },
   listRunInteractions: { route: "GET /v1/runs/{id}/interactions", summary: "List a run's interactions", needs: "run_read", query: RunInteractionQuery, response: pageOf(Interaction) },
-  respond: { route: "POST /v1/runs/{id}/interactions/{interactionId}/respond", summary: "Answer an interaction; the first answer wins", needs: "interaction_respond", body: Answer, response: Interaction },
+  respond: { route: "POST /v1/runs/{id}/interactions/{interactionId}/respond", summary: "Answer an interaction; the first answer wins", needs: "interaction_respond", body: Answer, bodyBytes: limits.answerBytes, response: Interaction },
+
+  getBackup: { route: "GET /v1/backup", summary: "List what a backup holds", needs: "admin", response: backup.BackupContents },
+  backUpTable: { route: "GET /v1/backup/tables/{table}", summary: "Read a table's rows, secrets included", needs: "admin", query: backup.RowQuery, response: pageOf(backup.Row), heavy: true },
+  backUpRun: { route: "GET /v1/backup/runs/{id}", summary: "Download all that a run stores", needs: "admin", document: ["application/jsonl"] },
+  beginRestore: { route: "PUT /v1/restores/{backupId}", summary: "Begin loading a backup into an empty service, or take that up again", needs: "admin", body: backup.BackupContents, response: backup.Restore, repeatable: true },
+  restoreTable: { route: "POST /v1/restores/{backupId}/tables/{table}", summary: "Load rows of a table", needs: "admin", body: backup.Rows, bodyBytes: limits.requestBytes, heavy: true, repeatable: true },
+  restoreRun: { route: "POST /v1/restores/{backupId}/runs/{id}", summary: "Load the next lines of a run", needs: "admin", upload: "application/jsonl", bodyBytes: 2 * limits.requestBytes, repeatable: true },
+  finishRestore: { route: "POST /v1/restores/{backupId}/finish", summary: "Say that a backup has been loaded whole", needs: "admin", repeatable: true },
 
   createWebhook: { route: "POST /v1/webhooks", summary: "Add a webhook", needs: "admin", body: integrations.NewWebhook, response: integrations.CreatedWebhook, creates: true },
   listWebhooks: { route: "GET /v1/webhooks", summary: "List webhooks, each with its last failure", needs: "admin", query: PageQuery, response: pageOf(integrations.Webhook) },

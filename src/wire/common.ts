@@ -26,6 +26,15 @@ export const Label = z
   .max(200)
   .regex(/^\P{Cc}*$/u, "must be one line, without control characters");
 
+/** The id of anything, as a caller gives it. */
+export const Id = z.string().max(200);
+
+/** It goes in a header, which cannot carry what a copy from a web page or a chat may add. */
+export const BearerToken = z
+  .string()
+  .trim()
+  .regex(/^[\x20-\x7e]*$/, "has an invisible or foreign character, such as a zero-width space. Copy it again");
+
 export const UserName = Label.toLowerCase();
 
 /** A directory on a computer, where `~` is that computer's home. */

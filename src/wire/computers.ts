@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Label, RemotePath, Slug, Timestamp, UserName } from "./common.ts";
+import { Id, Label, RemotePath, Slug, Timestamp, UserName } from "./common.ts";
 
 export const Launcher = z.object({ name: Slug, driver: z.string().max(100), version: z.string().max(200).optional() });
 export type Launcher = z.infer<typeof Launcher>;
@@ -75,7 +75,7 @@ export const DirectoryListing = z
   .meta({ id: "DirectoryListing" });
 export type DirectoryListing = z.infer<typeof DirectoryListing>;
 
-export const NewFolder = z.strictObject({ name: Label, targetId: z.string(), path: RemotePath });
+export const NewFolder = z.strictObject({ name: Label, targetId: Id, path: RemotePath });
 export type NewFolder = z.infer<typeof NewFolder>;
 
 export const Folder = z

@@ -39,7 +39,7 @@ export type Idempotency = z.infer<typeof Idempotency>;
 /** Work that an agent started and that goes on by itself, after the turn that started it may have ended. */
 export const BackgroundTask = z
   .object({
-    id: z.string(),
+    id: z.string().max(1000),
     title: z.string(),
     /** A sub-agent ends by itself, so the run is `running` until it does. A command, such as a dev server, may not. */
     kind: z.enum(["agent", "command"]),
@@ -48,6 +48,10 @@ export const BackgroundTask = z
   })
   .meta({ id: "BackgroundTask" });
 export type BackgroundTask = z.infer<typeof BackgroundTask>;
+
+/** Names a long prompt, whose JSON is stored in pieces beside the log. */
+export const StoredPrompt = z.object({ id: z.string(), bytes: z.int() });
+export type StoredPrompt = z.infer<typeof StoredPrompt>;
 
 /** Whether a queued turn still runs when the turn before it has failed. */
 export const AfterFailure = z.enum(["run", "hold"]);
@@ -60,13 +64,21 @@ function event<const Type extends string, Data extends z.ZodType>(
   type: Type,
   data: Data,
 ): z.ZodObject<{ type: z.ZodLiteral<Type>; turnId: z.ZodOptional<z.ZodString>; data: Data }> {
-  return z.object({ type: z.literal(type), turnId: z.string().optional(), data });
+  return z.object({ type: z.literal(type), turnId: z.string().max(200).optional(), data });
 }
 
 /** Events that a computer reports and the log stores in the same shape. */
 const agentEvents = [
   event("workspace.ready", Workspace),
-  event("attempt.started", z.object({ attempt: z.int(), context: z.enum(["new", "resumed", "lost"]) })),
+  event(
+    "attempt.started",
+    z.object({
+      attempt: z.int(),
+      context: z.enum(["new", "resumed", "lost"]),
+      /** Whether the agent takes a prompt during a turn. An older daemon does not say. */
+      steers: z.boolean().optional(),
+    }),
+  ),
   event(
     "attempt.ended",
     z.object({
@@ -191,6 +203,8 @@ const serviceEvents = [
       by: By,
       steer: z.boolean().optional(),
       afterFailure: AfterFailure.optional(),
+      /** Only inside the service, where `prompt` then has just the first words. A reader always gets the whole. */
+      storedPrompt: StoredPrompt.optional(),
       /** The ACP client that sent the prompt. */
       clientId: z.string().optional(),
       idempotency: Idempotency.optional(),

@@ -77,7 +77,7 @@ export const Turn = z
     items: z.array(TurnItem),
     /** The turn is too long for one page. Its earlier items are on the next, under the same id. */
     continued: z.literal(true).optional(),
-    /** The waiting prompts are too large for one page, so `prompt` has only this one's first words. */
+    /** `prompt` has only its first words: the waiting prompts are too large for one page, or an earlier part has it. */
     abridged: z.literal(true).optional(),
   })
   .meta({ id: "Turn" });

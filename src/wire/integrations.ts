@@ -59,7 +59,8 @@ export const Webhook = z
   .object({
     id: z.string(),
     ...NewWebhook.shape,
-    lastFailure: z.object({ at: Timestamp, message: z.string() }).nullable(),
+    /** Null once a later delivery has succeeded. With `disabled`, the receiver answered 410 and is sent nothing more. */
+    lastFailure: z.object({ at: Timestamp, message: z.string(), disabled: z.boolean().optional() }).nullable(),
     createdAt: Timestamp,
   })
   .meta({ id: "Webhook" });

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import { accept, messageOf, type Result, RunholdError, refuse } from "./errors.ts";
-import { limits, MiB } from "./limits.ts";
+import { KiB, limits, MiB } from "./limits.ts";
 
 export const TOO_DEEP = `JSON may nest ${limits.jsonDepth} levels at most. Send a flatter value.`;
 
@@ -8,6 +8,21 @@ export const TOO_DEEP = `JSON may nest ${limits.jsonDepth} levels at most. Send 
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth === 0 || Object.values(value).some((child) => nestsDeeperThan(child, depth - 1));
+}
+
+export const TOO_MANY_VALUES = `JSON may hold ${limits.jsonValues} objects, lists and entries at most. Send less at once.`;
+
+/** Counts without parsing, since parsing a few megabytes of `{},` would fill an isolate's memory. */
+export function hasTooManyValues(text: string): boolean {
+  if (text.length <= limits.jsonValues) return false;
+  const mark = /["\\{[,]/g;
+  let [count, inString] = [0, false];
+  for (let found = mark.exec(text); found && count <= limits.jsonValues; found = mark.exec(text)) {
+    if (found[0] === "\\") mark.lastIndex++;
+    else if (found[0] === '"') inString = !inString;
+    else if (!inString) count++;
+  }
+  return count > limits.jsonValues;
 }
 
 export function parseJson(text: string, maxDepth: number = limits.jsonDepth): Result<unknown> {
@@ -46,9 +61,18 @@ export function parseFrame<T>(schema: z.ZodType<T>, frame: unknown): Result<T> {
 }
 
 export function byteLength(text: string): number {
-  return new TextEncoder().encode(text).length;
+  // In pieces, so that a long text is not copied whole just to be measured.
+  const piece = new Uint8Array(Math.min(text.length * 3, MiB));
+  let bytes = 0;
+  for (let at = 0; at < text.length; ) {
+    const { read, written } = new TextEncoder().encodeInto(text.slice(at, at + MiB + 1), piece);
+    at += read;
+    bytes += written;
+  }
+  return bytes;
 }
 
-export function tooLarge(what: string): RunholdError {
-  return new RunholdError("too_large", `${what} may be ${limits.requestBytes / MiB} MiB at most. Send less at once.`);
+export function tooLarge(what: string, limit: number = limits.requestBytes): RunholdError {
+  const size = limit < MiB ? `${limit / KiB} KiB` : `${limit / MiB} MiB`;
+  return new RunholdError("too_large", `${what} may be ${size} at most. Send less at once.`);
 }

@@ -1,6 +1,14 @@
 import * as z from "zod";
 import { errorStatus, type Refusal } from "./errors.ts";
-import { byteLength, nestsDeeperThan, parseJson, TOO_DEEP, tooLarge } from "./json.ts";
+import {
+  byteLength,
+  hasTooManyValues,
+  nestsDeeperThan,
+  parseJson,
+  TOO_DEEP,
+  TOO_MANY_VALUES,
+  tooLarge,
+} from "./json.ts";
 import { limits } from "./limits.ts";
 
 export const RequestId = z.union([z.string().max(1024), z.number(), z.null()]);
@@ -46,8 +54,20 @@ function invalid(value: unknown, message: string): RpcMessage {
   return { kind: "invalid", id: Identified.parse(value).id, error: rpcError(rpcCodes.invalidRequest, message) };
 }
 
+/** For a message that is not safe to parse. Clients put the id near its start, or else at its end. */
+function idIn(text: string): unknown {
+  const id = /"id"\s*:\s*(\d+|"[^"\\]*")/.source;
+  const [, found] =
+    new RegExp(`^\\s*\\{[^{[]*?${id}`).exec(text.slice(0, 2000)) ??
+    new RegExp(`${id}[^{}[\\]]*\\}\\s*$`).exec(text.slice(-2000)) ??
+    [];
+  const parsed = parseJson(`{"id":${found}}`);
+  return parsed.ok ? parsed.value : undefined;
+}
+
 /** Reads one message from an ACP client. Whatever the text, the client can be given an answer. */
 export function parseRpc(text: string): RpcMessage {
+  if (hasTooManyValues(text)) return invalid(idIn(text), TOO_MANY_VALUES);
   const json = parseJson(text, Number.POSITIVE_INFINITY);
   if (!json.ok) return { kind: "invalid", id: null, error: rpcError(rpcCodes.parseError, json.refusal.message) };
   const mayBeTooLarge = text.length * 3 > limits.requestBytes;

@@ -2,8 +2,14 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 
 export const limits = {
-  /** An HTTP request's body, or one ACP message from a client. */
+  /** An HTTP request that carries a prompt, or one ACP message from a client. */
   requestBytes: 24 * MiB,
+  /** The body of any other request, unless its route has a limit of its own. */
+  smallRequestBytes: 64 * KiB,
+  /** An answer to a question. */
+  answerBytes: 1 * MiB,
+  /** The objects, lists and entries of one request or message. Each takes far more memory than its few bytes. */
+  jsonValues: 200_000,
   /** One event from an agent. Past it, the output is cut with a visible mark. */
   eventBytes: 16 * MiB,
   /** One line from an agent. Past it, the line is skipped with a notice. */

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { ExecutionProfile, PolicyRule } from "./agents.ts";
 import { DaemonTraits, Launcher } from "./computers.ts";
 import { Config, ConfigValue, PromptBlock } from "./content.ts";
-import { Failure, Report, Workspace } from "./events.ts";
+import { Failure, Report, StoredPrompt, Workspace } from "./events.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
 
@@ -114,6 +114,19 @@ export const Ready = frame("ready", {
 });
 export type Ready = z.infer<typeof Ready>;
 
+/**
+ * The first frame on each socket: the attempt and position at which the computer's next batch would begin. The service
+ * has acknowledged all before it, so one that expects something earlier has been restored from a copy. A daemon that
+ * sends this also understands `stop` and `prompt_part`.
+ */
+export const Resume = frame("resume", {
+  attempt: z.int().positive(),
+  position: z.int().nonnegative(),
+  /** That attempt has begun, and has a spool. Otherwise it is just the next to come. */
+  hasSpool: z.boolean(),
+});
+export type Resume = z.infer<typeof Resume>;
+
 export const ClientCall = frame("call", {
   id: z.string(),
   method: z.enum([
@@ -130,6 +143,9 @@ export const ClientCall = frame("call", {
 export type ClientCall = z.infer<typeof ClientCall>;
 
 export const RunUp = z.discriminatedUnion("type", [
+  Resume,
+  /** Does nothing but wake the run. */
+  frame("nudge", {}),
   Batch,
   Ready,
   /** For the editor that sent the running turn's prompt. It is not sent again, so it fails with its socket. */
@@ -150,7 +166,14 @@ export const Order = z.discriminatedUnion("type", [
    * Ignored unless `attempt` is starting or running. With `steer` it is for the running turn; where that cannot
    * be, it is ignored too, and comes again as an ordinary prompt when its time comes.
    */
-  frame("prompt", { attempt: z.int(), turnId: z.string(), prompt: z.array(PromptBlock), steer: z.boolean() }),
+  frame("prompt", {
+    attempt: z.int(),
+    turnId: z.string(),
+    prompt: z.array(PromptBlock),
+    steer: z.boolean(),
+    /** The prompt has come in `prompt_part` frames, and `prompt` has only its first words. */
+    storedPrompt: StoredPrompt.optional(),
+  }),
   frame("cancel", { turnId: z.string() }),
   /** Stops background tasks. Each is answered with its `background.ended`, and one that has ended is ignored. */
   frame("stop_background", { ids: z.array(z.string()) }),
@@ -160,7 +183,10 @@ export const Order = z.discriminatedUnion("type", [
 ]);
 export type Order = z.infer<typeof Order>;
 
-/** The socket of a closed or deleted run is closed with `CLOSE_FINAL`, or refused with 404. */
+/**
+ * The socket of an erased run is closed or refused with `run_closed`, and so is that of a closed run once an older
+ * daemon has sent its spool. A run that the service does not know is refused with 404.
+ */
 export const RunDown = z.discriminatedUnion("type", [
   ...Order.options,
   /** Everything before `position` is stored. */
@@ -169,6 +195,10 @@ export const RunDown = z.discriminatedUnion("type", [
   frame("gap", { attempt: z.int(), position: z.int() }),
   /** The attempt is over as far as the log goes: stop its agent and drop its spool. */
   frame("fenced", { attempt: z.int() }),
+  /** Stop the agent, and send all that it did. With `closed`, end the link after that. */
+  frame("stop", { reason: z.enum(["closed", "restored"]), error: Failure.optional() }),
+  /** A piece of the JSON of a long prompt, whose order follows the last piece. */
+  frame("prompt_part", { json: z.string() }),
   /** Whether anybody follows the run, which sets the pace of streaming output. */
   frame("pace", { watched: z.boolean() }),
   frame("reply", reply),

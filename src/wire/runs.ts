@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Label, PageQuery, RemotePath, Slug, Timestamp } from "./common.ts";
+import { Id, Label, PageQuery, RemotePath, Slug, Timestamp } from "./common.ts";
 import {
   Config,
   ConfigOption,
@@ -12,6 +12,7 @@ import {
   ToolCall,
 } from "./content.ts";
 import { AfterFailure, BackgroundTask, RunEvent, TurnStopReason } from "./events.ts";
+import { limits } from "./limits.ts";
 
 export const RunStatus = z.enum(["queued", "running", "blocked", "idle", "closed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
@@ -62,8 +63,8 @@ const Prompt = z
 
 /** Where an agent runs: a folder, or a computer and a directory. The computer defaults to the user's primary. */
 export const RunLocation = z.strictObject({
-  folderId: z.string().nullish(),
-  targetId: z.string().nullish(),
+  folderId: Id.nullish(),
+  targetId: Id.nullish(),
   workdir: RemotePath.nullish(),
 });
 export type RunLocation = z.infer<typeof RunLocation>;
@@ -73,9 +74,9 @@ export type NewRuntime = z.infer<typeof NewRuntime>;
 
 export const NewRun = NewRuntime.extend({
   prompt: Prompt.optional(),
-  threadId: z.string().optional(),
-  runtimeId: z.string().optional(),
-  config: Config.optional(),
+  threadId: Id.optional(),
+  runtimeId: Id.optional(),
+  config: Config.refine((it) => JSON.stringify(it).length <= limits.smallRequestBytes, "is too long").optional(),
   worktree: z.boolean().optional(),
 }).meta({ id: "NewRun" });
 export type NewRun = z.infer<typeof NewRun>;
@@ -92,8 +93,8 @@ const RunSort = z.enum(["created", "activity"]);
 export const RunQuery = PageQuery.extend({
   status: RunStatus.optional(),
   agent: Slug.optional(),
-  targetId: z.string().optional(),
-  threadId: z.string().optional(),
+  targetId: Id.optional(),
+  threadId: Id.optional(),
   q: z.string().trim().max(200).optional().describe("A part of the title, or the start of the id."),
   sort: RunSort.optional().describe("Newest first by `createdAt` (the default), or with `activity` by `updatedAt`."),
 });
@@ -109,7 +110,7 @@ export const NewTurn = z.strictObject({
 export const CreatedTurn = z.object({ id: z.string() });
 
 export const CancelRequest = z
-  .strictObject({ turnId: z.string().optional(), taskId: z.string().optional().describe("A background task.") })
+  .strictObject({ turnId: Id.optional(), taskId: z.string().optional().describe("A background task.") })
   .refine(({ turnId, taskId }) => !(turnId && taskId), "Name a turn or a background task, not both.");
 export const ConfigChange = z.strictObject({ value: ConfigValue });
 

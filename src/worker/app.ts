@@ -9,6 +9,7 @@ import { limitFailures } from "./rate-limit.ts";
 import { accessHandlers } from "./routes/access.ts";
 import { openAcp } from "./routes/acp.ts";
 import { agentHandlers } from "./routes/agents.ts";
+import { backupHandlers } from "./routes/backup.ts";
 import { computerHandlers } from "./routes/computers.ts";
 import { folderHandlers } from "./routes/folders.ts";
 import { interactionHandlers } from "./routes/interactions.ts";
@@ -30,6 +31,7 @@ const handlers: Handlers<keyof Api> = {
   ...logHandlers,
   ...interactionHandlers,
   ...notificationHandlers,
+  ...backupHandlers,
 };
 
 export const app = new Hono<AppEnv>({ strict: false });

@@ -1,18 +1,51 @@
 import type { HonoRequest } from "hono";
-import { unwrap } from "../wire/errors.ts";
-import { parseJson, tooLarge } from "../wire/json.ts";
+import type { Env } from "../service/env.ts";
+import { RunholdError, unwrap } from "../wire/errors.ts";
+import { hasTooManyValues, parseJson, TOO_MANY_VALUES, tooLarge } from "../wire/json.ts";
 import { limits } from "../wire/limits.ts";
 
+/** Undefined for a body that is sent in chunks, whose length is known only once it has been read. */
+function declaredLength(request: HonoRequest): number | undefined {
+  const header = request.header("content-length");
+  if (header === undefined) return request.raw.body ? undefined : 0;
+  return Number(header);
+}
+
+/** Refuses a body that says it is past `limit`, and says whether it may be too large for the Worker itself to parse. */
+export function mayBeLarge(request: HonoRequest, limit: number): boolean {
+  const length = declaredLength(request);
+  checkLength(length, limit);
+  return (length ?? limit) > limits.smallRequestBytes;
+}
+
+/** Passes a request, unread, to an object that has the processor time for it. */
+export function serveInObject({ env, req }: { env: Env; req: HonoRequest }): Promise<Response> {
+  return env.HEAVY_REQUEST.get(env.HEAVY_REQUEST.newUniqueId()).fetch(req.raw);
+}
+
+function checkLength(bytes: number | undefined, limit: number): void {
+  if (bytes !== undefined && bytes > limit) throw tooLarge("This request", limit);
+}
+
 /** Reads a body as JSON whatever its declared type, as `curl -d` sends it. No body is an empty object. */
-export async function readJson(request: HonoRequest): Promise<unknown> {
-  if (Number(request.header("content-length")) > limits.requestBytes) throw tooLarge("A request");
-  const decoder = new TextDecoder();
-  let text = "";
+export async function readJson(request: HonoRequest, limit: number): Promise<unknown> {
+  const text = await readText(request, limit);
+  if (hasTooManyValues(text)) throw new RunholdError("too_large", TOO_MANY_VALUES);
+  return /\S/.test(text) ? unwrap(parseJson(text)) : {};
+}
+
+function readText(request: HonoRequest, limit: number): Promise<string> {
+  const length = declaredLength(request);
+  checkLength(length, limit);
+  if (length !== undefined) return request.raw.text();
   let bytes = 0;
-  for await (const chunk of request.raw.body ?? []) {
-    bytes += chunk.length;
-    if (bytes > limits.requestBytes) throw tooLarge("A request");
-    text += decoder.decode(chunk, { stream: true });
-  }
-  return /\S/.test(text) ? unwrap(parseJson(text + decoder.decode())) : {};
+  const counted = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      bytes += chunk.length;
+      // What is past the limit is dropped, and the request is refused once the text is complete.
+      if (bytes > limit) controller.terminate();
+      else controller.enqueue(chunk);
+    },
+  });
+  return new Response(request.raw.body?.pipeThrough(counted)).text().finally(() => checkLength(bytes, limit));
 }

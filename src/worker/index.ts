@@ -2,3 +2,4 @@ export { AcpConnection } from "../../durable-objects/acp-connection/index.ts";
 export { Target } from "../../durable-objects/computer/index.ts";
 export { Run } from "../../durable-objects/run/index.ts";
 export { app as default } from "./app.ts";
+export { HeavyRequest } from "./heavy-request.ts";

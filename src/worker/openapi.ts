@@ -23,7 +23,7 @@ const NEEDS: Record<string, string> = {
 
 function describe(operationId: string, operation: Operation): RouteConfig {
   const { method, path } = splitRoute(operation);
-  const { summary, needs, query, body, idempotent } = operation;
+  const { summary, needs, query, body, creates, upload } = operation;
   const params = [...path.matchAll(/{(\w+)}/g)].map(([, name]) => [name, z.string()]);
   return {
     operationId,
@@ -35,8 +35,11 @@ function describe(operationId: string, operation: Operation): RouteConfig {
     request: {
       params: z.object(Object.fromEntries(params)),
       query,
-      headers: idempotent && z.object({ "Idempotency-Key": z.string().optional() }),
-      body: body && { required: true, content: { "application/json": { schema: body } } },
+      headers: creates && z.object({ "Idempotency-Key": z.string().optional() }),
+      body:
+        body || upload
+          ? { required: true, content: { [upload ?? "application/json"]: { schema: body ?? z.string() } } }
+          : undefined,
     },
     responses: { ...success(operation), ...refusal },
   };

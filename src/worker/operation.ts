@@ -1,17 +1,24 @@
 import type { Context } from "hono";
-import type * as z from "zod";
+import * as z from "zod";
 import { checkScope } from "../domain/access.ts";
 import type { Caller } from "../service/auth.ts";
 import { type Env, type Platform, platformOf } from "../service/env.ts";
 import type { Api, Operation, ParamsOf } from "../wire/api.ts";
 import { unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
-import { readJson } from "./body.ts";
+import { limits } from "../wire/limits.ts";
+import { mayBeLarge, readJson, serveInObject } from "./body.ts";
 import { identify } from "./credentials.ts";
+import { once } from "./kept-answers.ts";
 
 export interface AppEnv {
-  Bindings: Env;
+  /** `isHeavy` is set where the request is being served by a `HeavyRequest` object, and not by the Worker. */
+  Bindings: Env & { isHeavy?: boolean };
 }
+
+export const KEY_HEADER = "idempotency-key";
+
+const PathParams = z.record(z.string(), z.string().max(1000));
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
@@ -46,11 +53,19 @@ export function serve(operation: Operation, handle: Handler<Operation>): (c: Con
   return async (c) => {
     const platform = platformOf(c.env);
     const caller = await admit(c, platform, operation);
+    const { bodyBytes = limits.smallRequestBytes } = operation;
+    const isLarge = mayBeLarge(c.req, bodyBytes) && !operation.upload;
+    if ((isLarge || operation.heavy) && !c.env.isHeavy) return serveInObject(c);
+    const params = unwrap(parseAs(PathParams, c.req.param()));
     // `?status=` means the same as no `status`.
     const given = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
     const query = operation.query && unwrap(parseAs(operation.query, given));
-    const body = operation.body && unwrap(parseAs(operation.body, await readJson(c.req)));
-    const outcome = await handle({ c, platform, caller, params: c.req.param(), query, body } as HandlerCall<Operation>);
+    const body = operation.body && unwrap(parseAs(operation.body, await readJson(c.req, bodyBytes)));
+    const act = (): Promise<unknown> => handle({ c, platform, caller, params, query, body } as HandlerCall<Operation>);
+    const key = operation.creates && !operation.keyedInLog && c.req.header(KEY_HEADER);
+    const outcome = await (key && caller
+      ? once(platform, [caller.tokenId, c.req.path, key], body ?? null, act)
+      : act());
     if (outcome instanceof Response) return outcome;
     c.header("cache-control", "no-store");
     return operation.response ? c.json(outcome, operation.creates ? 201 : 200) : c.body(null, 204);

@@ -1,3 +1,4 @@
+import { explainFailure } from "../service/cloudflare-failures.ts";
 import { logFailure } from "../service/log.ts";
 import { errorStatus, type Problem, RunholdError } from "../wire/errors.ts";
 
@@ -9,7 +10,7 @@ const INTERNAL = new RunholdError(
 /** The one place where an error becomes HTTP. */
 export function problemResponse(error: unknown, runId?: string): Response {
   if (!(error instanceof RunholdError)) logFailure("a request", error, { runId });
-  const { code, message } = error instanceof RunholdError ? error : INTERNAL;
+  const { code, message } = error instanceof RunholdError ? error : (explainFailure(error) ?? INTERNAL);
   const status = errorStatus[code];
   const problem: Problem = {
     type: `urn:runhold:${code}`,

@@ -1,5 +1,3 @@
-import { appendFileSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { FileSpool } from "../../src/daemon/link/file-spool.ts";
 import { ReportOutbox } from "../../src/daemon/link/outbox.ts";
@@ -22,7 +20,13 @@ function setUp({ watched = true, spoolBytes = MiB } = {}) {
   const spool = new FileSpool(scratch(), 1);
   const sent: Batch[] = [];
   const send = (frame: string) => void sent.push(Batch.parse(JSON.parse(frame)));
-  const outbox = new ReportOutbox(spool, { clock: systemClock, spoolBytes, send, isWatched: () => watched, log() {} });
+  const outbox = new ReportOutbox(spool, {
+    clock: systemClock,
+    spoolBytes,
+    send,
+    isWatched: () => watched,
+    onWriteFailure() {},
+  });
   onTestFinished(() => outbox.close());
   outbox.sender.connect(() => {});
   const add = (...reports: Report[]) => {
@@ -133,44 +137,6 @@ describe("pacing", () => {
     outbox.settle("ack", 1);
     await vi.advanceTimersByTimeAsync(0);
     expect(resumed).toHaveBeenCalled();
-  });
-
-  it("keeps what a full disk refused, and writes it when it can", () => {
-    const { spool, sent, add } = setUp();
-    vi.spyOn(spool, "append").mockImplementationOnce(() => {
-      throw new Error("ENOSPC");
-    });
-    add(chunk("a"));
-    add(chunk("b"));
-    expect(sent).toEqual([]);
-    vi.advanceTimersByTime(1000);
-    expect(sent.map(textsOf)).toEqual([["a", "b"]]);
-  });
-});
-
-describe("the spool", () => {
-  it.each(['{"torn', '\0\0\0\0"}\n'])("drops the damaged last record %j, and goes on after the others", (damage) => {
-    const folder = scratch();
-    const first = new FileSpool(folder, 1);
-    first.append('"é"');
-    first.close();
-    appendFileSync(join(folder, "0.log"), damage);
-    const second = new FileSpool(folder, 1);
-    second.append('"next"');
-    expect(second.read(0, second.end, MiB)).toEqual(['"é"', '"next"']);
-    second.close();
-  });
-
-  it("gives disk space back as records are acknowledged, and keeps their positions", () => {
-    const folder = scratch();
-    const spool = new FileSpool(folder, 1);
-    for (let n = 0; n < 10; n++) spool.append(`${n}`.repeat(MiB));
-    spool.trim(9);
-    spool.close();
-    expect([spool.bytes, readdirSync(folder)]).toEqual([MiB + 1, ["8.log"]]);
-    const reopened = new FileSpool(folder, 1);
-    expect([reopened.start, reopened.end, reopened.read(9, 10, 0)[0]?.[0]]).toEqual([8, 10, "9"]);
-    reopened.close();
   });
 });
 

@@ -115,7 +115,7 @@ it("stops an idle agent, and resumes it for the next prompt", async () => {
   expect((await run.until("attempt.ended")).data.reason).toBe("idle");
   expect(run.all("turn.ended")[0].data.stopReason).toBe("end_turn");
   run.start({ resume: run.all("session.saved")[0].data.handle, hasHistory: true }, 2);
-  expect((await run.until("attempt.started", 2)).data).toEqual({ attempt: 2, context: "resumed" });
+  expect((await run.until("attempt.started", 2)).data).toEqual({ attempt: 2, context: "resumed", steers: false });
 });
 
 it("queues a run at the cap on agents, until an idle agent gives way", async () => {

@@ -61,3 +61,8 @@ it.each([
 ])("refuses the flags %j", (flags, message) => {
   expect(() => applyFlags(none, flags)).toThrow(message);
 });
+
+it("names an invisible character in the token, with which no request could be sent", async () => {
+  const home = scratch({ "computer.json": JSON.stringify({ token: "rh_1\u200b2" }) });
+  await expect(loadSettings(home)).rejects.toThrow(/token: has an invisible/);
+});

@@ -6,8 +6,9 @@ import { HistoryReader } from "../../src/domain/history/reader.ts";
 import { receiveBatch } from "../../src/domain/run/link.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
 import { markdownTurn } from "../../src/domain/views/markdown.ts";
+import { jsonPieces } from "../../src/service/json-stream.ts";
 import { Report } from "../../src/wire/events.ts";
-import { parseFrame } from "../../src/wire/json.ts";
+import { byteLength, hasTooManyValues, parseFrame } from "../../src/wire/json.ts";
 import { parseRpc } from "../../src/wire/jsonrpc.ts";
 import { Batch, ControlDown, ControlUp, RunDown, RunUp } from "../../src/wire/link.ts";
 import { MemoryStore, originWith } from "../support/memory-log.ts";
@@ -79,4 +80,23 @@ it("keeps a computer's frames in what zod can compile, since it would fall back 
   const reports = [{ type: "tool.call", data: { toolCallId: "a", extra: 1 } }, { type: "future" }];
   const batch = { type: "batch", attempt: 1, from: 0, to: 1, reports };
   expect(z.compile(RunUp, { strict: true }).parse(batch)).toEqual(RunUp.parse(batch));
+});
+
+it("counts JSON's values without taking the punctuation inside strings for them", () => {
+  const text = fc.string({ unit: fc.constantFrom('"', "\\", ",", "{", "[", "a"), minLength: 4 });
+  const property = fc.property(text, (piece) => {
+    expect(hasTooManyValues(JSON.stringify([piece.repeat(100_000), piece]))).toBe(false);
+    expect(hasTooManyValues(`[${JSON.stringify(piece)}${",0".repeat(200_001)}]`)).toBe(true);
+  });
+  fc.assert(property, { seed: 1, numRuns: 10 });
+});
+
+it("writes a large value in pieces that join to its JSON, and measures text in bytes", () => {
+  const long = fc.string({ unit: "binary", minLength: 1 }).map((text) => `a${text.repeat(600_000 / text.length)}`);
+  const property = fc.property(long, value, (text, other) => {
+    const large = { list: [other, text, undefined], absent: undefined, other };
+    expect([...jsonPieces(large)].join("") === JSON.stringify(large)).toBe(true);
+    expect(byteLength(text)).toBe(Buffer.byteLength(text));
+  });
+  fc.assert(property, { seed: 1, numRuns: 10 });
 });

@@ -6,15 +6,24 @@ import type { AgentContext, DaemonServices } from "../../src/daemon/run/services
 import { Slots } from "../../src/daemon/run/slots.ts";
 import type { VirtualClock } from "./clock.ts";
 
+const DAMAGED = JSON.stringify({ type: "notice", data: { severity: "warning", code: "spool_damaged", message: "" } });
+
 class MemorySpool implements Spool {
   start = 0;
   removed = false;
+  writeFailure: string | undefined;
+  isDamaged = false;
+  /** How many records are on the disk. */
+  written = 0;
 
   constructor(
     readonly attempt: number,
     readonly clock: VirtualClock,
+    readonly disk: { isFull: boolean },
     readonly records: string[] = [],
-  ) {}
+  ) {
+    this.written = records.length;
+  }
 
   get end() {
     return this.records.length;
@@ -24,13 +33,24 @@ class MemorySpool implements Spool {
     return this.records.slice(this.start).join().length;
   }
 
-  append = (record: string) => void this.records.push(record);
-  sync = () => new Promise<void>((resolve) => this.clock.after(1, resolve));
+  append(record: string) {
+    this.records.push(record);
+    this.writeFailure = this.disk.isFull ? "ENOSPC" : undefined;
+    if (!this.disk.isFull) this.written = this.end;
+  }
+
+  sync = () => new Promise<boolean>((resolve) => this.clock.after(1, () => resolve(!this.writeFailure)));
+
   /** Small batches, so that several are on their way at once. */
-  read = (from: number, to: number) => this.records.slice(from, Math.min(to, from + 2));
+  read(from: number, limit: number) {
+    const to = Math.min(limit, from + 2);
+    const records = this.records.slice(from, to);
+    this.isDamaged ||= records.includes(DAMAGED);
+    return { records, to };
+  }
 
   trim(position: number) {
-    this.start = Math.max(this.start, position);
+    this.start = Math.max(this.start, Math.min(position, this.end));
   }
 
   close() {}
@@ -45,8 +65,16 @@ class Truth {
   /** The text of each prompt that reached an agent, which is its turn's id. */
   readonly prompts: string[] = [];
   readonly words: string[] = [];
-  /** Words that a killed daemon had not yet had 100 ms to write. */
+  /** Words that were lost in one of the ways that the guarantees allow. */
   readonly excused = new Set<string>();
+  /** Some report has been lost in such a way, so the log may not know of all that happened. */
+  isIncomplete = false;
+
+  excuse(text: string) {
+    this.isIncomplete = true;
+    for (const word of text.match(/\bw\d+\b/g) ?? []) this.excused.add(word);
+  }
+
   readonly answers = new Map<string, any>();
 }
 
@@ -88,6 +116,8 @@ export class SimulatedComputer {
   loop!: RunLoop;
   agent?: SimulatedAgent;
   agentsStarted = 0;
+  readonly disk = { isFull: false };
+  readonly #journal = { turns: new Set<string>(), endedAttempt: 0 };
   #spool?: MemorySpool;
   #ids = 0;
   #recent: { word: string; at: number }[] = [];
@@ -105,8 +135,26 @@ export class SimulatedComputer {
     this.clock.clear();
     this.agent = undefined;
     const old = this.#spool;
-    this.#spool = old && !old.removed ? new MemorySpool(old.attempt, this.clock, [...old.records]) : undefined;
+    const unwritten = old?.records.slice(old.written) ?? [];
+    if (unwritten.length > 0) this.truth.excuse(unwritten.join());
+    // A spool of which nothing was written has no folder.
+    const kept = old && !old.removed && old.written > 0 ? old.records.slice(0, old.written) : undefined;
+    this.#spool = kept && new MemorySpool(old!.attempt, this.clock, this.disk, kept);
     this.#boot();
+  }
+
+  /** The service answers 401, so the daemon stops its agent and exits. It is started again later. */
+  async refuse() {
+    await Promise.race([this.loop.stopAgent(), this.clock.advance(10)]);
+    this.loop.close();
+    this.crash();
+  }
+
+  damageSpool(pick: number) {
+    const records = this.#spool?.records ?? [];
+    if (records.length === 0) return;
+    this.truth.excuse(records[pick % records.length]!);
+    records[pick % records.length] = DAMAGED;
   }
 
   say() {
@@ -129,6 +177,7 @@ export class SimulatedComputer {
 
   #boot() {
     const { clock, truth } = this;
+    const journal = this.#journal;
     const services: DaemonServices = {
       name: "simulated",
       clock,
@@ -143,8 +192,18 @@ export class SimulatedComputer {
       slots: new Slots(1),
       newId: () => String(++this.#ids),
       log() {},
+      warn() {},
+      findSpool: () => this.#spool,
+      openJournal: () => ({
+        get endedAttempt() {
+          return journal.endedAttempt;
+        },
+        noteEnded: (attempt) => void Object.assign(journal, { endedAttempt: attempt }),
+        hasStarted: (id) => journal.turns.has(id),
+        noteStarted: (id) => void journal.turns.add(id),
+      }),
       createSpool: (_, attempt) => {
-        this.#spool = new MemorySpool(attempt, clock);
+        this.#spool = new MemorySpool(attempt, clock, this.disk);
         return this.#spool;
       },
       prepareWorkspace: async () => ({ workdir: "/work" }),
@@ -163,7 +222,7 @@ export class SimulatedComputer {
         explain: (error) => ({ code: "agent_error", message: String(error) }),
       }),
     };
-    const options = { runId: "run", leftover: this.#spool, send: this.send, onWorked() {}, onSettled() {} };
+    const options = { runId: "run", onClosed() {}, send: this.send, onWorked() {}, onSettled() {} };
     this.loop = new RunLoop(services, options);
   }
 }

@@ -18,7 +18,7 @@ export function checkInvariants(world: World) {
     events.every(({ seq }, index) => seq === index + 1),
     "seq has no gaps",
   );
-  assert.equal(statusOf(world.run), "idle", "no turn is stuck");
+  assert.equal(statusOf(world.run), world.run.closed ? "closed" : "idle", "no turn is stuck");
   world.evict();
   const rebuilt = toCheckpoint(events.reduce(reduce, undefined));
   assert.deepEqual(plain(toCheckpoint(world.run)), plain(rebuilt), "the state is what the log adds up to");
@@ -51,7 +51,7 @@ export function checkInvariants(world: World) {
   );
   for (const { data } of all("interaction.requested")) {
     const heard = truth.answers.get(data.toolCall.title);
-    if (heard?.optionId)
+    if (heard?.optionId && !truth.isIncomplete)
       assert.deepEqual(heard, world.log.interaction(data.id)!.outcome, "the agent hears the logged answer");
   }
 }

@@ -66,8 +66,30 @@ const actions: Record<string, [number, Action]> = {
   ],
 };
 
-const name = fc.oneof(...Object.entries(actions).map(([name, [weight]]) => ({ weight, arbitrary: fc.constant(name) })));
-const history = fc.array(fc.tuple(name, fc.nat(999)), { maxLength: 150, size: "max" });
+/** These are rarer, and half of the histories have none, so that those are held to every invariant. */
+const badDay: Record<string, [number, Action]> = {
+  backUp: [2, (world) => world.backUp()],
+  restore: [1, (world) => world.restore()],
+  refuseDaemon: [
+    1,
+    (world) => {
+      world.dropAtComputer();
+      return world.computer.refuse();
+    },
+  ],
+  close: [1, (world, pick) => pick % 4 === 0 && world.execute({ type: "close", by: BY })],
+  fillOrFreeDisk: [1, ({ computer: { disk } }) => Object.assign(disk, { isFull: !disk.isFull })],
+  damageSpool: [1, ({ computer }, pick) => computer.damageSpool(pick)],
+};
+
+function historyOf(choices: typeof actions) {
+  const name = fc.oneof(
+    ...Object.entries(choices).map(([name, [weight]]) => ({ weight, arbitrary: fc.constant(name) })),
+  );
+  return fc.array(fc.tuple(name, fc.nat(999)), { maxLength: 150, size: "max" });
+}
+
+const history = fc.oneof(historyOf(actions), historyOf({ ...actions, ...badDay }));
 
 /** The faults stop, the agent ends each turn, and in the end it is stopped as idle. */
 async function heal(world: World) {
@@ -86,7 +108,7 @@ export function simulate(parameters: fc.Parameters<any>) {
   const property = fc.asyncProperty(history, async (steps) => {
     const world = new World();
     for (const [name, pick] of steps) {
-      await actions[name]![1](world, pick);
+      await (actions[name] ?? badDay[name])![1](world, pick);
       await world.clock.advance(0);
     }
     await heal(world);

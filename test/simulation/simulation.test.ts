@@ -42,9 +42,16 @@ it.each([
   {
     rule: "fencing",
     file: "src/domain/run/link.ts",
-    line: "run.closed || attempt !== currentAttempt(run)",
-    broken: "run.closed",
+    line: "if (attempt !== currentAttempt(run))",
+    broken: "if (false)",
     caught: /stored once|starts once|agent that started|stuck/,
+  },
+  {
+    rule: "the computer's journal",
+    file: "src/daemon/run/turns.ts",
+    line: "journal.hasStarted(id)",
+    broken: "false",
+    caught: /at most once/,
   },
   {
     rule: "first answer wins",

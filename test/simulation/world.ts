@@ -1,6 +1,14 @@
 // One run: the real log and link rules at one end, the real run loop at the other, and a network that fails.
 import type { Command } from "../../src/domain/run/commands.ts";
-import { type LinkMemory, NEW_LINK, ordersDue, receiveBatch, reconcile } from "../../src/domain/run/link.ts";
+import {
+  type LinkMemory,
+  NEW_LINK,
+  ordersDue,
+  receiveBatch,
+  reconcile,
+  resume,
+  STOP_CLOSED,
+} from "../../src/domain/run/link.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import { type RunDown, RunUp } from "../../src/wire/link.ts";
@@ -16,7 +24,8 @@ interface Socket {
 
 export class World {
   readonly clock = new VirtualClock();
-  readonly store = new MemoryStore();
+  store = new MemoryStore();
+  #copy?: MemoryStore;
   readonly computer = new SimulatedComputer(this.clock, (frame) => this.#sendUp(frame));
   /** Every batch that was ever sent, any of which may turn up again. */
   readonly batches: string[] = [];
@@ -42,6 +51,21 @@ export class World {
     this.log = this.#wake();
   }
 
+  backUp() {
+    this.#copy = this.store.copy();
+  }
+
+  /** The service comes back with the data of its last backup. */
+  restore() {
+    if (!this.#copy) return;
+    this.computer.truth.excuse(JSON.stringify(this.store.events.slice(this.#copy.events.length)));
+    this.store = this.#copy.copy();
+    this.batches.length = 0;
+    this.dropAtService();
+    this.dropAtComputer();
+    this.evict();
+  }
+
   dial() {
     this.#atService = { up: [], down: [], memory: NEW_LINK };
     this.#atComputer = this.#atService;
@@ -63,6 +87,7 @@ export class World {
     if (!socket || !text) return;
     const frame = RunUp.parse(JSON.parse(text));
     if (frame.type === "batch") this.#sendDown([receiveBatch(this.log, this.run, frame)]);
+    if (frame.type === "resume") this.#sendDown(resume(this.log, this.run, frame));
     if (frame.type !== "ready") return;
     this.#sendDown(reconcile(this.log, this.run, frame));
     socket.memory = { ...socket.memory, ready: true };
@@ -99,6 +124,7 @@ export class World {
   #instruct(events: RunEvent[]) {
     const socket = this.#atService;
     if (!socket) return;
+    if (this.run.closed) return this.#sendDown([STOP_CLOSED]);
     const { orders, sent } = ordersDue(this.log, this.run, socket.memory, events, () => "");
     socket.memory = { ...socket.memory, sent };
     this.#sendDown(orders);

@@ -1,7 +1,8 @@
 import { HistoryReader } from "../../src/domain/history/reader.ts";
 import type { Section } from "../../src/domain/history/section.ts";
 import { completeRevision } from "../../src/domain/revisions.ts";
-import { type Appended, type LogStore, type Producer, RunLog, spanOf } from "../../src/domain/run/log.ts";
+import { type Appended, type LogStore, RunLog, spanOf } from "../../src/domain/run/log.ts";
+import type { Producer } from "../../src/domain/run/producer.ts";
 import type { Checkpoint } from "../../src/domain/run/state.ts";
 import { runView } from "../../src/domain/views/run.ts";
 import { NewRevision } from "../../src/wire/agents.ts";
@@ -18,6 +19,16 @@ export class MemoryStore implements LogStore {
   #writes = 0;
 
   readonly sections = new Map<number, Section>();
+
+  readPrompt = () => [];
+
+  copy() {
+    const copy = new MemoryStore();
+    copy.events.push(...this.events);
+    copy.#producer = this.#producer;
+    copy.#checkpoint = this.#checkpoint;
+    return copy;
+  }
 
   saveSections(sections: Section[]) {
     for (const section of sections) this.sections.set(section.seq, stored(section));

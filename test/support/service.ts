@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { join as shellJoin } from "shlex";
 import { type Client, createClient, listAll } from "../../src/client/api.ts";
@@ -74,6 +74,22 @@ export class Service {
 
   kill() {
     return this.process.stop("SIGKILL");
+  }
+
+  /** A copy of the service's data, taken while it is down. */
+  async copyData() {
+    await this.process.stop();
+    const copy = mkdtempSync(join(this.home, "copy-"));
+    cpSync(join(this.home, "runhold"), copy, { recursive: true });
+    await this.boot();
+    return copy;
+  }
+
+  async restoreData(copy: string) {
+    await this.process.stop();
+    rmSync(join(this.home, "runhold"), { recursive: true });
+    cpSync(copy, join(this.home, "runhold"), { recursive: true });
+    await this.boot();
   }
 
   async stop() {

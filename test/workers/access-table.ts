@@ -95,6 +95,16 @@ export const routes: Record<string, Rule> = {
   "GET /v1/runs/{run}/interactions": read,
   "POST /v1/runs/{run}/interactions/{interaction}/respond": gated("interaction_respond", { optionId: "allow" }),
 
+  "GET /v1/backup": admin(),
+  "GET /v1/backup/tables/{table}": admin(),
+  "GET /v1/backup/runs/{run}": admin(),
+  "PUT /v1/restores/{restore}": admin({ migrations: [], tables: [] }),
+  "POST /v1/restores/{restore}/tables/{table}": admin({
+    rows: [{ id: "tool", name: "restored", description: "", inputSchema: {}, createdAt: "" }],
+  }),
+  "POST /v1/restores/{restore}/runs/{run}": admin(),
+  "POST /v1/restores/{restore}/finish": admin(),
+
   "POST /v1/webhooks": admin({ url: "http://127.0.0.1/unused", events: ["turn.ended"] }),
   "GET /v1/webhooks": admin(),
   "DELETE /v1/webhooks/{webhook}": admin(),

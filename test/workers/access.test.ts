@@ -1,6 +1,9 @@
+import { env } from "cloudflare:workers";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { sessionMethods } from "../../durable-objects/acp-connection/session-methods.ts";
 import { turnMethods } from "../../durable-objects/acp-connection/turn-methods.ts";
+import { insertRestore } from "../../src/db/backup.ts";
+import { database } from "../../src/db/database.ts";
 import { controlPath, runLinkPath } from "../../src/wire/link.ts";
 import { app } from "../../src/worker/app.ts";
 import { acpMethods, otherRoutes, type Rule, routes } from "./access-table.ts";
@@ -34,6 +37,12 @@ async function fixture() {
     run: () => run.id,
     target: () => computer.id,
     folder: () => folder.id,
+    table: () => "tools",
+    restore: async () => {
+      const id = unique("backup");
+      await insertRestore(database(env.DB), id);
+      return id;
+    },
     turn: () => run.link.turnId!,
     interaction: () => interaction,
     name: () => unique("name"),

@@ -58,7 +58,9 @@ it("exports a long log with no work in the Worker that grows with it", async () 
   const lines = (await (await admin.exportRun({ id })).text()).trimEnd().split("\n");
   const markdown = await (await admin.exportRun({ id, format: "markdown" })).text();
   expect(lines.join() === events.map((event) => JSON.stringify(event)).join()).toBe(true);
-  expect(markdown.includes([..."abcdef"].map((letter) => letter.repeat(MiB)).join(""))).toBe(true);
+  // A message of more than 4 MiB comes in parts.
+  const said = markdown.match(/^[a-f]+$/gm)!.join("");
+  expect(said === [..."abcdef"].map((letter) => letter.repeat(MiB)).join("")).toBe(true);
   // For each, one call checks access and one gives the file.
   expect(stubs.mock.calls.filter(([name]) => name === id)).toHaveLength(4);
 });

@@ -4,6 +4,7 @@ import { actionsOf, define, defineRemote, withLoginFlags } from "./parts.ts";
 
 const up = actionsOf(() => import("../commands/up.ts"));
 const deploy = actionsOf(() => import("../commands/deploy.ts"));
+const backup = actionsOf(() => import("../commands/backup.ts"));
 const connect = actionsOf(() => import("../commands/connect.ts"));
 const doctor = actionsOf(() => import("../commands/doctor.ts"));
 const acp = actionsOf(() => import("../commands/acp.ts"));
@@ -33,6 +34,9 @@ export function defineSetupCommands(program: Command): void {
   withComputerFlags(define(program, "doctor", "check this computer's link, roots and agents", "doctor"))
     .option("--json", "print JSON")
     .action(doctor("doctor"));
+
+  defineRemote(program, "backup <file>", "write the whole service to a file, secrets included", "backup runhold.backup").action(backup("backup"));
+  defineRemote(program, "restore <file>", "load a backup into an empty service", "restore runhold.backup").action(backup("restore"));
 
   defineRemote(program, "login [url]", "save a service and its token, which is asked for or piped in", "login https://runhold.example.workers.dev", "runhold login https://HOST < token.txt")
     .action(login("login"));

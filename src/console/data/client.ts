@@ -3,7 +3,7 @@ import { createClient } from "../../client/api.ts";
 import { type ErrorCode, RunholdError } from "../../wire/errors.ts";
 
 /** The credential is a cookie, which no script can read. */
-export const api = createClient({ url: location.origin });
+export const api = createClient({ url: location.origin, retries: 1 });
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof RunholdError && codes.includes(error.code);
@@ -19,7 +19,8 @@ export const cache: QueryClient = new QueryClient({
   defaultOptions: {
     queries: {
       staleTime: 2000,
-      retry: (failures, error) => failures < 1 && hasCode(error, "unreachable", "internal"),
+      // The client itself tries again where that is safe.
+      retry: false,
       networkMode: "always",
       refetchOnReconnect: true,
     },

@@ -1,6 +1,5 @@
-import { messageOf } from "../../wire/errors.ts";
 import type { Report } from "../../wire/events.ts";
-import { KiB } from "../../wire/limits.ts";
+import { KiB, MiB } from "../../wire/limits.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
 import { BatchDraft } from "./draft.ts";
 import { Sender } from "./sender.ts";
@@ -9,7 +8,8 @@ import type { Spool } from "./spool.ts";
 const ON_DISK_WITHIN_MS = 100;
 /** Less than `ON_DISK_WITHIN_MS`, in case the timer is late. */
 const WRITE_WITHIN_MS = 80;
-const RETRY_WRITE_MS = 1000;
+/** The most that one run holds in memory while its disk takes no writes. Past it, the agent is paused. */
+const MEMORY_BYTES = 16 * MiB;
 const FULL_BATCH_BYTES = 256 * KiB;
 const NEVER = Number.NEGATIVE_INFINITY;
 
@@ -19,7 +19,8 @@ export interface ReportOutboxOptions {
   spoolBytes: number;
   send(frame: string): void;
   isWatched(): boolean;
-  log(line: string): void;
+  /** The disk has stopped taking writes for this reason, or with undefined, takes them again. */
+  onWriteFailure(cause: string | undefined): void;
 }
 
 function isStreaming({ type, data }: Report): boolean {
@@ -36,7 +37,7 @@ export class ReportOutbox {
   #streamedAt = NEVER;
   #flushIsNear = false;
   #cancelTimer?: CancelTimer;
-  #diskFailed = false;
+  #writeFailure?: string;
   #closed = false;
   #waiting: (() => void)[] = [];
 
@@ -60,30 +61,37 @@ export class ReportOutbox {
       if (isStreaming(report)) this.#unsent.streaming = true;
       else this.#unsent.urgent = true;
     }
-    if (this.#diskFailed) return;
+
     if (this.#draft.size >= FULL_BATCH_BYTES) this.flush();
     else this.#schedule();
   }
 
-  /** Resolves once the report is synced to disk. The first streaming output after it is sent without delay. */
+  /**
+   * Resolves once the report would outlive a power cut: it is synced to disk, or else the service has stored it.
+   * The first streaming output after it is sent without delay.
+   */
   async commit(report: Report): Promise<void> {
     this.add(report);
     this.flush();
-    while (this.#diskFailed && !this.#closed) await this.#change();
+    const { end } = this.spool;
     this.#streamedAt = NEVER;
-    if (!this.#closed) await this.spool.sync();
+    if (this.#closed || (await this.spool.sync())) return;
+    while (!this.#closed && this.spool.start < end) await this.#change();
   }
 
   /** Resolves once there is room for more of an agent's output. */
   async room(): Promise<void> {
-    while (!this.#closed && (this.#diskFailed || this.spool.bytes >= this.#options.spoolBytes)) await this.#change();
+    const { spoolBytes } = this.#options;
+    const limit = (): number => (this.#writeFailure ? Math.min(MEMORY_BYTES, spoolBytes) : spoolBytes);
+    while (!this.#closed && this.spool.bytes >= limit()) await this.#change();
   }
 
   /** Writes what has been added to the spool, and sends it if it is urgent or the send interval has passed. */
   flush(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
-    if (this.#closed || !this.#write()) return;
+    if (this.#closed) return;
+    this.#write();
     const { urgent, streaming, bytes } = this.#unsent;
     const opensTurn = streaming && this.#streamedAt === NEVER;
     const cannotWait = urgent || opensTurn || bytes >= FULL_BATCH_BYTES;
@@ -133,22 +141,16 @@ export class ReportOutbox {
     });
   }
 
-  #write(): boolean {
-    if (this.#draft.size === 0) return true;
-    try {
-      this.spool.append(this.#draft.toRecord());
-    } catch (error) {
-      if (!this.#diskFailed)
-        this.#options.log(`Its agent is paused until the spool can be written: ${messageOf(error)}`);
-      this.#diskFailed = true;
-      this.#cancelTimer = this.#options.clock.after(RETRY_WRITE_MS, () => this.flush());
-      return false;
-    }
+  #write(): void {
+    if (this.#draft.size === 0) return;
+    this.spool.append(this.#draft.toRecord());
     this.#unsent.bytes += this.#draft.size;
     this.#draft = new BatchDraft();
-    this.#diskFailed = false;
+    const { writeFailure } = this.spool;
+    if (Boolean(writeFailure) === Boolean(this.#writeFailure)) return;
+    this.#writeFailure = writeFailure;
+    this.#options.onWriteFailure(writeFailure);
     this.#wake();
-    return true;
   }
 
   #change(): Promise<void> {

@@ -93,8 +93,7 @@ export class Sender {
     const limit = transfer.backlog?.end ?? this.#due;
     while (transfer.sent < limit && hasRoom(transfer)) {
       const from = transfer.sent;
-      const records = this.#spool.read(from, limit, BATCH_BYTES);
-      const to = from + records.length;
+      const { records, to } = this.#spool.read(from, limit, BATCH_BYTES);
       // Records are JSON already, so a batch is put together without parsing them.
       const frame = `{"type":"batch","attempt":${this.#spool.attempt},"from":${from},"to":${to},"reports":[${records.join(",")}]}`;
       transfer.sent = to;

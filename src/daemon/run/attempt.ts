@@ -6,11 +6,13 @@ import { type CancelTimer, within } from "../clock.ts";
 import { AgentError, type AgentSession, type DriverHost } from "../drivers/driver.ts";
 import { describeFailure } from "../failures.ts";
 import type { CallClient } from "../link/client-calls.ts";
+import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import {
   type AttemptEnding,
+  alreadyRan,
   exitFailure,
   idleStop,
   startTimedOut,
@@ -28,6 +30,7 @@ export interface AttemptOptions {
   runId: string;
   launch: Launch;
   outbox: ReportOutbox;
+  journal: Journal;
   /** Settles once the run's previous agent is gone. Two must not share one session. */
   previous?: Promise<void>;
   callClient: CallClient;
@@ -109,6 +112,8 @@ export class Attempt {
       clock,
       outbox,
       recorder: this.#recorder,
+      journal: options.journal,
+      alreadyRan: alreadyRan(services.name),
       cancelGraceMs: tuning.cancelGraceMs,
       explain: (error) => this.#explain(error),
       newId: services.newId,
@@ -214,7 +219,10 @@ export class Attempt {
     const context = session.resumed ? "resumed" : launch.hasHistory ? "lost" : "new";
     const held = this.#held.splice(0);
     // These are stored together, so that a client that sees `attempt.started` can read the agent's options at once.
-    outbox.add({ type: "attempt.started", data: { attempt: this.number, context } }, ...held.filter(describesSession));
+    outbox.add(
+      { type: "attempt.started", data: { attempt: this.number, context, steers: session.steer !== undefined } },
+      ...held.filter(describesSession),
+    );
     for (const report of held) if (!describesSession(report)) outbox.add(report);
     this.#session = session;
     this.#turns.open(session);

@@ -4,7 +4,16 @@ import type { IdleStopCause } from "./idle-watch.ts";
 import type { AgentExit, Tuning } from "./services.ts";
 
 export interface AttemptEnding {
-  reason: "exited" | "failed_to_start" | "idle" | "unresponsive" | "daemon_stopped" | "lost" | "closed";
+  reason:
+    | "exited"
+    | "failed_to_start"
+    | "idle"
+    | "unresponsive"
+    | "daemon_stopped"
+    | "lost"
+    | "closed"
+    | "restored"
+    | "faulted";
   error?: Failure;
   /** Why its background tasks were stopped, where `reason` does not say enough. */
   taskReason?: string;
@@ -46,6 +55,17 @@ export function daemonStopped(computer: string): AttemptEnding {
 export function daemonLost(computer: string): AttemptEnding {
   const message = `Runhold on "${computer}" was killed, or the computer went down. It is back now. ${CONTINUE}`;
   return { reason: "lost", error: { code: "attempt_lost", message } };
+}
+
+/** The run cannot be trusted to go on, through a fault of Runhold's or of the disk. The next prompt starts afresh. */
+export function faulted(computer: string, cause: string): AttemptEnding {
+  const message = `The agent on "${computer}" was stopped, because ${cause}. ${CONTINUE}`;
+  return { reason: "faulted", error: { code: "daemon_fault", message } };
+}
+
+export function alreadyRan(computer: string): Failure {
+  const cause = `"${computer}" has given this prompt to the agent before, and the record of that was lost.`;
+  return { code: "already_ran", message: `${cause} It was not sent a second time. Check what the agent did.` };
 }
 
 export function unresponsive(computer: string): AttemptEnding {

@@ -1,24 +1,30 @@
+import * as z from "zod";
+import { PromptBlock } from "../../wire/content.ts";
 import type { Workspace } from "../../wire/events.ts";
 import { parseFrame } from "../../wire/json.ts";
 import { type Launch, type Ready, RunDown, type RunUp } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
 import { ClientCalls } from "../link/client-calls.ts";
+import type { Journal } from "../link/journal.ts";
 import { ReportOutbox } from "../link/outbox.ts";
 import { lastReportOf, type Spool } from "../link/spool.ts";
 import { Attempt } from "./attempt.ts";
-import { daemonLost, daemonStopped } from "./endings.ts";
+import { daemonLost, daemonStopped, faulted } from "./endings.ts";
 import type { DaemonServices } from "./services.ts";
 
 export interface RunLoopOptions {
   runId: string;
-  /** The spool that an earlier daemon left, with reports that the service has not stored. */
-  leftover?: Spool;
+
   send(frame: string): void;
   /** The agent may have changed files. */
   onWorked(workspace: Workspace): void;
   /** The run has no agent, and the service has stored all that it reported. */
   onSettled(): void;
+  /** The service has said that the run is closed. Once it is settled, there is nothing more to do for it. */
+  onClosed(): void;
 }
+
+const Prompt = z.array(PromptBlock);
 
 const HOLDING_NOTHING: Omit<Ready, "type"> = { attempt: null, turnIds: [], interactionIds: [] };
 
@@ -27,6 +33,9 @@ export class RunLoop {
   readonly #services: DaemonServices;
   readonly #options: RunLoopOptions;
   readonly #calls = new ClientCalls();
+  readonly #journal: Journal;
+  /** The pieces of a long prompt, until its order comes. */
+  #promptParts: string[] = [];
   #lastAttempt = 0;
   #attempt?: Attempt;
   #outbox?: ReportOutbox;
@@ -40,7 +49,8 @@ export class RunLoop {
   constructor(services: DaemonServices, options: RunLoopOptions) {
     this.#services = services;
     this.#options = options;
-    const { leftover } = options;
+    this.#journal = services.openJournal(options.runId);
+    const leftover = services.findSpool(options.runId);
     if (!leftover) return;
     const outbox = this.#openOutbox(leftover);
     const data = { attempt: leftover.attempt, ...daemonLost(services.name) };
@@ -64,6 +74,8 @@ export class RunLoop {
     this.#socket = "catching_up";
     const holding = this.#attempt?.holding ?? HOLDING_NOTHING;
     this.#outbox?.flush();
+    const { attempt = this.#journal.endedAttempt + 1, start: position = 0 } = this.#outbox?.spool ?? {};
+    this.#send({ type: "resume", attempt, position, hasSpool: this.#outbox !== undefined });
     if (this.#outbox) this.#outbox.sender.connect(() => this.#sayReady(holding));
     else this.#sayReady(holding);
   }
@@ -72,6 +84,7 @@ export class RunLoop {
     this.#socket = "down";
     this.#outbox?.sender.disconnect();
     this.#calls.disconnect();
+    this.#promptParts = [];
     this.#attempt?.forgetUnstarted();
   }
 
@@ -79,6 +92,16 @@ export class RunLoop {
     const parsed = parseFrame(RunDown, text);
     if (parsed.ok) this.#take(parsed.value);
     else this.#log(`Ignored a frame that this version cannot read: ${parsed.refusal.message}`);
+  }
+
+  /** Wakes a run that waits for an answer, so that it notices if Cloudflare has lost the alarm for its deadline. */
+  nudge(): void {
+    if (this.#attempt?.holding?.interactionIds.length) this.#send({ type: "nudge" });
+  }
+
+  /** Ends the attempt with an error that gives this cause. The run itself can go on. */
+  fail(cause: string): void {
+    void this.#attempt?.stop(faulted(this.#services.name, cause));
   }
 
   /** Only the latest diff matters, so it waits in memory for a socket. */
@@ -96,10 +119,13 @@ export class RunLoop {
   /** Leaves the spool for the next daemon. */
   close(): void {
     this.dropped();
+    const spool = this.#outbox?.spool;
     this.#outbox?.close();
+    if (spool?.writeFailure)
+      this.#log(`Its unsent output is lost, since the disk took no writes: ${spool.writeFailure}`);
   }
 
-  /** The run is over for good: its agent is stopped and its spool dropped. */
+  /** The service wants nothing more of the run: its agent is stopped and its spool dropped. */
   async discard(): Promise<void> {
     this.#closing = true;
     this.dropped();
@@ -121,13 +147,21 @@ export class RunLoop {
         this.#watched = frame.watched;
         this.#outbox?.flush();
         break;
+      case "stop":
+        this.#stop(frame);
+        break;
+      case "prompt_part":
+        this.#promptParts.push(frame.json);
+        break;
+      case "prompt":
+        this.#prompt(frame);
+        break;
       case "reply":
         this.#calls.settle(frame);
         break;
       case "rejected":
         this.#log(`The service could not read a frame: ${frame.message}`);
         break;
-      case "prompt":
       case "cancel":
       case "stop_background":
       case "answer":
@@ -137,6 +171,17 @@ export class RunLoop {
       default:
         frame satisfies never;
     }
+  }
+
+  /** Unlike fencing, this keeps the spool, so the service gets all that the agent did. */
+  #stop({ reason, error }: Extract<RunDown, { type: "stop" }>): void {
+    void this.#attempt?.stop({ reason, error });
+    if (reason === "closed") this.#options.onClosed();
+  }
+
+  #prompt(order: Extract<RunDown, { type: "prompt" }>): void {
+    const parts = this.#promptParts.splice(0).join("");
+    this.#attempt?.obey(order.storedPrompt ? { ...order, prompt: Prompt.parse(JSON.parse(parts)) } : order);
   }
 
   #start(number: number, launch: Launch): void {
@@ -149,6 +194,7 @@ export class RunLoop {
       runId,
       launch,
       outbox,
+      journal: this.#journal,
       onWorked,
       previous: this.#retired,
       callClient: (method, params) => {
@@ -162,11 +208,12 @@ export class RunLoop {
   #settle(frame: Extract<RunDown, { type: "ack" | "gap" | "fenced" }>): void {
     const outbox = this.#outbox;
     if (frame.attempt !== outbox?.spool.attempt) return;
-    // If the service asks again for reports that it acknowledged, it has lost data. The spool has too, so the
-    // attempt ends.
+    // A service that is too old to understand `resume`, and asks for what it once acknowledged, cannot be caught up.
     const isOver = frame.type === "fenced" || (frame.type === "gap" && frame.position < outbox.spool.start);
     if (!isOver) outbox.settle(frame.type, frame.position);
+    if (outbox.spool.isDamaged) this.fail("the file that holds its output was damaged");
     if (!isOver && (this.hasAgent || !outbox.isEmpty)) return;
+    this.#journal.noteEnded(frame.attempt);
     this.#retire();
     if (this.#socket === "catching_up" || (isOver && frame.type === "gap")) this.#sayReady(HOLDING_NOTHING);
     this.#options.onSettled();
@@ -175,6 +222,7 @@ export class RunLoop {
   #retire(): void {
     this.#outbox?.close();
     this.#outbox?.spool.remove();
+    this.#services.warn(`spool ${this.#options.runId}`, undefined);
     this.#outbox = undefined;
     const stopped = this.#attempt?.stop({ reason: "closed" });
     this.#retired = Promise.all([this.#retired, stopped]).then(() => {});
@@ -188,9 +236,20 @@ export class RunLoop {
       spoolBytes: this.#services.tuning.spoolBytes,
       send: this.#options.send,
       isWatched: () => this.#watched,
-      log: (line) => this.#log(line),
+      onWriteFailure: (cause) => this.#warnOfDisk(cause),
     });
     return this.#outbox;
+  }
+
+  #warnOfDisk(cause: string | undefined): void {
+    const { name, warn } = this.#services;
+    const risk = "Output is held in memory until the service has it, and is lost if Runhold stops before then.";
+    const words = (why: string): string =>
+      `Runhold cannot write to its disk on "${name}" (${why}). ${risk} Free some space there, or mend the disk.`;
+    warn(`spool ${this.#options.runId}`, cause && words(cause));
+    // A reader of the run may not be one who may see the computer's paths, so they get only the error's code.
+    const message = words(cause?.split(":")[0] ?? "");
+    if (cause) this.#outbox?.add({ type: "notice", data: { severity: "warning", code: "disk_failed", message } });
   }
 
   #sayReady(holding: Omit<Ready, "type">): void {

@@ -4,6 +4,7 @@ import type { Launch } from "../../wire/link.ts";
 import type { Clock } from "../clock.ts";
 import type { AgentSession, DriverHost } from "../drivers/driver.ts";
 import type { CallClient } from "../link/client-calls.ts";
+import type { Journal } from "../link/journal.ts";
 import type { Spool } from "../link/spool.ts";
 import type { Recorder } from "../record/recorder.ts";
 import type { Slots } from "./slots.ts";
@@ -59,7 +60,12 @@ export interface DaemonServices {
   slots: Slots;
   newId(): string;
   log(line: string): void;
+  /** Shows a warning on the computer's card and in its log, until the same `subject` is given undefined. */
+  warn(subject: string, warning: string | undefined): void;
   createSpool(runId: string, attempt: number): Spool;
+  /** The spool that an earlier daemon, or an earlier link, left for a run. */
+  findSpool(runId: string): Spool | undefined;
+  openJournal(runId: string): Journal;
   /** This and `prepareAgent` reject with an `AgentError` whose message may be stored in the run's log. */
   prepareWorkspace(runId: string, launch: Launch): Promise<Workspace>;
   prepareAgent(context: AgentContext): Promise<SupervisedAgent>;

@@ -2,6 +2,7 @@ import type { PromptBlock, StopReason } from "../../wire/content.ts";
 import type { Failure, Report, ReportOf } from "../../wire/events.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
 import type { AgentSession } from "../drivers/driver.ts";
+import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import type { Recorder } from "../record/recorder.ts";
 
@@ -29,6 +30,9 @@ export interface TurnRunnerOptions {
   clock: Clock;
   outbox: ReportOutbox;
   recorder: Recorder;
+  journal: Journal;
+  /** The error of a turn that an earlier attempt has run. */
+  alreadyRan: Failure;
   cancelGraceMs: number;
   newId(): string;
   /** Undefined means that the agent has exited. The service then ends the turn when it gets `attempt.ended`. */
@@ -94,7 +98,12 @@ export class TurnRunner {
   prompt(id: string, prompt: PromptBlock[], steer: boolean): void {
     if (this.#everStarted.has(id) || this.#queue.some((turn) => turn.id === id)) return;
     const turn = { id, prompt, started: false };
-    if (steer) this.#steer(turn);
+    const { journal, outbox, alreadyRan: error } = this.#options;
+    if (journal.hasStarted(id)) {
+      // Only a service that has lost its record of the turn sends it again.
+      this.#everStarted.add(id);
+      outbox.add({ type: "turn.started", turnId: id, data: {} }, ended(turn, { stopReason: "error", error }));
+    } else if (steer) this.#steer(turn);
     else this.#queue.push(turn);
     this.#next();
   }
@@ -166,7 +175,9 @@ export class TurnRunner {
     if (turn.started) return Promise.resolve();
     turn.started = true;
     this.#everStarted.add(turn.id);
-    return this.#options.outbox.commit({ type: "turn.started", turnId: turn.id, data });
+    const stored = this.#options.outbox.commit({ type: "turn.started", turnId: turn.id, data });
+    this.#options.journal.noteStarted(turn.id);
+    return stored;
   }
 
   async #run(active: ActiveTurn, session: AgentSession): Promise<void> {

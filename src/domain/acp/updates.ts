@@ -46,7 +46,9 @@ export function updatesFor(viewer: Viewer, events: RunEvent[]): Update[] {
   const updates: Update[] = [];
   let outputOnly: Update | undefined;
   for (const event of events) {
-    const changes = history.add(event);
+    // The viewer's copy of a request has a long prompt whole, where the event has only its first words.
+    const request = event.type === "turn.requested" ? viewer.requests.get(event.turnId ?? "") : undefined;
+    const changes = history.add(request ?? event);
     // Of the updates that only add output to one call, a client needs just the last.
     const onlyAdds = event.type === "tool.update" && event.data.appendedText && Object.keys(event.data).length === 2;
     if (onlyAdds && outputOnly?.toolCallId === event.data.toolCallId) updates.pop();
@@ -121,10 +123,10 @@ function sessionUpdates(viewer: Viewer, event: RunEvent): Update[] {
       const { contextUsed: used, contextSize: size, cost } = event.data;
       return used === undefined || size === undefined ? [] : [{ sessionUpdate: "usage_update", used, size, cost }];
     }
-    case "attempt.started":
-      return viewer.sessionInfo && !isReplay
-        ? [{ sessionUpdate: "session_info_update", _meta: { runhold: event.data } }]
-        : [];
+    case "attempt.started": {
+      const { steers: _, ...runhold } = event.data;
+      return viewer.sessionInfo && !isReplay ? [{ sessionUpdate: "session_info_update", _meta: { runhold } }] : [];
+    }
     case "agent.update":
       return optionalUpdate(viewer.client, event.data.update);
     default:

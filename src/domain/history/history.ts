@@ -55,8 +55,13 @@ export function isImplied({ id }: Turn): boolean {
   return id.startsWith(IMPLIED);
 }
 
-export function isWaiting({ status }: Turn): boolean {
+function isWaiting({ status }: Turn): boolean {
   return status === "queued" || status === "held";
+}
+
+/** Any other ending shows that the agent had the prompt, even where the record of its start has been lost. */
+function wasGivenUp({ stopReason }: EventOf<"turn.ended">["data"]): boolean {
+  return stopReason === "cancelled" || stopReason === "error";
 }
 
 export class History {
@@ -214,7 +219,7 @@ export class History {
     // A turn and its steers end together, and that is said once, after all of their output.
     const last = unsent ?? this.#running.at(-1);
     this.#running = this.#running.filter((other) => other !== turn);
-    Object.assign(turn, data, { status: unsent ? "withdrawn" : "ended" });
+    Object.assign(turn, data, { status: unsent && wasGivenUp(data) ? "withdrawn" : "ended" });
     const placed = unsent ? [this.#place(unsent, event)] : [];
     if (unsent) this.#lastNotice = undefined;
     return [...placed, ...this.#notify(event, notice, last), { type: "turn_ended", turn }];

@@ -9,7 +9,14 @@ export function joinTurns(earlier: Turn[], later: Turn[]): Turn[] {
     const index = turn.continued ? turns.findLastIndex(({ id }) => id === turn.id) : -1;
     const first = turns[index];
     if (first)
-      turns[index] = { ...first, ...turn, continued: first.continued, items: joinItems(first.items, turn.items) };
+      turns[index] = {
+        ...first,
+        ...turn,
+        prompt: first.prompt,
+        abridged: first.abridged,
+        continued: first.continued,
+        items: joinItems(first.items, turn.items),
+      };
     else turns.push(turn);
   }
   return turns;

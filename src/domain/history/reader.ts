@@ -1,4 +1,5 @@
-import type { RunEvent } from "../../wire/events.ts";
+import type { PromptBlock } from "../../wire/content.ts";
+import type { EventOf, RunEvent } from "../../wire/events.ts";
 import type { Turn, TurnItem } from "../../wire/history.ts";
 import { MiB } from "../../wire/limits.ts";
 import type { RunLog } from "../run/log.ts";
@@ -35,18 +36,30 @@ export class HistoryReader {
     const { log, run } = this;
     const following = log.sectionAfter(section.seq)?.seq;
     const nextSeq = following !== undefined && following <= run.lastSeq ? following : undefined;
+    const requests = new Map<string | undefined, EventOf<"turn.requested">>();
+    const findRequest = (id: string): EventOf<"turn.requested"> | undefined => {
+      const request = requests.get(id) ?? log.turn(id)?.requested;
+      if (request) requests.set(id, request);
+      return request;
+    };
+    const wholePrompt = (id: string): PromptBlock[] => {
+      const request = findRequest(id);
+      return request ? log.withWholePrompt(request).data.prompt : [];
+    };
     const history = new History({
       turns: section.running.flatMap((turn) => this.#continuation(turn)),
       openCalls: section.openCalls,
-      findRequest: (id) => log.turn(id)?.requested,
+      findRequest,
     });
     let size = 0;
     for (const event of log.events(section.seq - 1, nextSeq ? nextSeq - 1 : run.lastSeq)) {
+      if (event.type === "turn.requested") requests.set(event.turnId, event);
       history.add(this.#visible(event));
       size += sizeOf(event);
     }
     const { turns, earlyNotices } = history;
-    const waiting = nextSeq ? [] : this.#waiting(history.waiting);
+    const waiting = nextSeq ? [] : this.#waiting(wholePrompt);
+    for (const turn of turns) if (turn.origin !== "agent" && !turn.continued) turn.prompt = wholePrompt(turn.id);
     const [early] = earlyNotices;
     if (early && waiting.length + turns.length === 0) turns.push(agentTurn(early, "ended"));
     (waiting[0] ?? turns.at(-1))?.items.push(...earlyNotices);
@@ -62,7 +75,9 @@ export class HistoryReader {
     const events = this.log.turn(id);
     if (!events) return [];
     const turn = events.requested ? requestedTurn(events.requested) : agentTurn(events.first, "running");
-    return [{ ...turn, status: "running", steered, continued: true }];
+    return [
+      { ...turn, status: "running", steered, continued: true, abridged: events.requested?.data.storedPrompt && true },
+    ];
   }
 
   /** What was still open at the end of a section may have ended since, and a page must not say otherwise. */
@@ -81,7 +96,7 @@ export class HistoryReader {
     for (const { items } of turns) items.forEach(update);
   }
 
-  #waiting(inSection: Turn[]): Turn[] {
+  #waiting(wholePrompt: (id: string) => PromptBlock[]): Turn[] {
     let room = WAITING_BYTES;
     return this.run.turns.flatMap(({ id, seq, status, request }: OpenTurn): Turn[] => {
       if (status === "running" || !request) return [];
@@ -89,8 +104,7 @@ export class HistoryReader {
       const turn: Turn = { id, origin: "person", status, prompt: [], by, seq, at, items: [] };
       if (room <= 0) return [{ ...turn, prompt: [{ type: "text", text: excerpt }], abridged: true }];
       room -= size;
-      const prompt = inSection.find((it) => it.id === id)?.prompt ?? this.log.turn(id)?.requested?.data.prompt ?? [];
-      return [{ ...turn, prompt }];
+      return [{ ...turn, prompt: wholePrompt(id) }];
     });
   }
 }

@@ -1,6 +1,6 @@
 import type { Config, ConfigValue, PromptBlock } from "../../wire/content.ts";
 import type { Result } from "../../wire/errors.ts";
-import type { AfterFailure, EventBody, EventOf, Idempotency, Report } from "../../wire/events.ts";
+import type { AfterFailure, EventBody, EventOf, Idempotency, Report, StoredPrompt } from "../../wire/events.ts";
 import type { Answer, By, Interaction } from "../../wire/interactions.ts";
 
 export interface PromptCommand {
@@ -10,6 +10,8 @@ export interface PromptCommand {
   by: By;
   steer?: boolean;
   afterFailure?: AfterFailure;
+  /** Set where the prompt has been stored beside the log, and `prompt` has only its first words. */
+  storedPrompt?: StoredPrompt;
   clientId?: string;
   idempotency?: Idempotency;
   /** The user's primary computer, where it is not the one that this run is on. */
@@ -55,6 +57,8 @@ export type Command =
   | { type: "rename"; title: string; by: By }
   | { type: "release"; turnId: string; by: By }
   | { type: "close"; by: By }
+  /** The computer has come as far as this attempt, and the log has not. */
+  | { type: "catch_up"; attempt: number }
   /** The run's last editor has left. */
   | { type: "abandon" }
   | { type: "report"; report: Report }

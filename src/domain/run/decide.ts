@@ -8,6 +8,7 @@ import { expire } from "./deadlines.ts";
 import { abandonRun, closeRun } from "./endings.ts";
 import { respond } from "./interactions.ts";
 import { takeReport } from "./reports.ts";
+import { catchUp } from "./restore.ts";
 import type { RunState } from "./state.ts";
 import { cancel, release, requestTurn } from "./turns.ts";
 
@@ -30,6 +31,8 @@ export function decide(run: RunState, command: Command, context: DecisionContext
       return accept([{ type: "run.updated", data: { title: command.title, by: command.by } }]);
     case "release":
       return release(run, command.turnId, command.by, context);
+    case "catch_up":
+      return accept(catchUp(run, command.attempt));
     case "abandon":
       return accept(abandonRun(run));
     case "close":

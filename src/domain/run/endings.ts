@@ -1,6 +1,7 @@
 /** Nothing stays open behind an ending: every tool call gets its result, every question its outcome. */
 import type { DataOf, EventBody, Failure } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
+import { clip } from "../size.ts";
 import { SYSTEM } from "./commands.ts";
 import {
   currentAttempt,
@@ -10,6 +11,9 @@ import {
   type RunState,
   turnsThatAre,
 } from "./state.ts";
+
+/** An error is repeated for each turn that it ends, and in webhooks, so an agent's is cut to this length. */
+const ERROR_LENGTH = 10_000;
 
 export function cancelInteractions(pending: Pick<PendingInteraction, "id" | "turnId">[], by: By): EventBody[] {
   return pending.map(({ id, turnId }) => ({
@@ -35,7 +39,7 @@ export function endTurn(run: RunState, turnId: string, ending: DataOf<"turn.ende
   const cancelled = run.turns.some((turn) => turn.id === turnId && turn.cancelRequestedAt);
   return [
     ...failToolCalls(run, (call, id) => call.turnId === turnId && !startedTask(run, id)),
-    { type: "turn.ended", turnId, data: cancelled ? { stopReason: "cancelled" } : ending },
+    { type: "turn.ended", turnId, data: cancelled ? { stopReason: "cancelled" } : clip(ending, ERROR_LENGTH) },
   ];
 }
 
@@ -46,7 +50,7 @@ export function holdAfterFailure(queue: OpenTurn[]): EventBody[] {
 }
 
 /** Ends the background tasks, and the tool calls that no turn's end will, once their agent is gone. */
-function endWorkOutsideTurns(run: RunState, reason: string): EventBody[] {
+export function endWorkOutsideTurns(run: RunState, reason: string): EventBody[] {
   return [
     ...failToolCalls(run, (call, id) => startedTask(run, id) || !run.turns.some((turn) => turn.id === call.turnId)),
     ...run.background.map(
@@ -61,9 +65,13 @@ const CUT_SHORT: Failure = {
 };
 
 /** Endings that say nothing about whether the agent can start, so that a waiting turn gets another attempt. */
-const INTERRUPTIONS = new Set(["lost", "daemon_stopped", "idle"]);
+const INTERRUPTIONS = new Set(["lost", "daemon_stopped", "idle", "restored"]);
 
-export function endAttempt(run: RunState, ending: Omit<DataOf<"attempt.ended">, "attempt">): EventBody[] {
+export function endAttempt(
+  run: RunState,
+  ending: Omit<DataOf<"attempt.ended">, "attempt">,
+  attempt: number = currentAttempt(run),
+): EventBody[] {
   const cannotStart = !run.live && !INTERRUPTIONS.has(ending.reason);
   const queue = turnsThatAre("queued", run);
   // An agent that cannot start fails the first waiting turn, and then each next one up to one that asked to be held.
@@ -72,7 +80,7 @@ export function endAttempt(run: RunState, ending: Omit<DataOf<"attempt.ended">, 
   const cut = [...turnsThatAre("running", run), ...unstarted];
   const error = ending.error ?? CUT_SHORT;
   return [
-    { type: "attempt.ended", data: { ...ending, attempt: currentAttempt(run) } },
+    { type: "attempt.ended", data: { ...clip(ending, ERROR_LENGTH), attempt } },
     ...cancelInteractions(run.pending, SYSTEM),
     ...endWorkOutsideTurns(run, "Its agent has stopped."),
     ...cut.flatMap(({ id }) => endTurn(run, id, { stopReason: "error", error })),

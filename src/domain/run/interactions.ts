@@ -63,7 +63,7 @@ export function ask(run: RunState, question: Question, turnId: string | undefine
   const requested: EventBody = { type: "interaction.requested", turnId, data: interaction };
 
   const turnIsOver = turnId !== undefined && !run.turns.some((turn) => turn.id === turnId && !turn.cancelRequestedAt);
-  if (turnIsOver) return [requested, ...cancelInteractions([interaction], SYSTEM)];
+  if (turnIsOver || run.closed) return [requested, ...cancelInteractions([interaction], SYSTEM)];
   if (question.kind !== "permission" || !question.toolCall || rules.length === 0) return [requested];
   const { decision, rule } = judge(rules, actionOf(question.toolCall), workdirOf(run) ?? "/");
   return decision === "ask" ? [requested] : [requested, ...settle(interaction, decision, { via: "policy", rule })];

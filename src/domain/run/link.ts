@@ -1,29 +1,63 @@
 /** The service's half of a run's link: what it makes of a computer's frames, and which orders it owes. */
 import { unwrap } from "../../wire/errors.ts";
 import type { Report, RunEvent } from "../../wire/events.ts";
-import type { Batch, Launch, Order, Ready, RunDown } from "../../wire/link.ts";
+import type { Batch, Launch, Order, Ready, Resume, RunDown } from "../../wire/link.ts";
 import { currentValues } from "../options.ts";
 import type { RunLog } from "./log.ts";
+import { isAheadOfLog, RESTORED } from "./restore.ts";
 import { currentAttempt, type RunState, turnsThatAre, wantsAgent } from "./state.ts";
 
 /** Stores a batch if it is the next one, and says so either way. */
 export function receiveBatch(log: RunLog, run: RunState, { attempt, from, to, reports }: Batch): RunDown {
   const position = log.producer.attempt === attempt ? log.producer.position : 0;
   if (to <= position) return { type: "ack", attempt, position };
-  if (run.closed || attempt !== currentAttempt(run)) return { type: "fenced", attempt };
+  if (attempt !== currentAttempt(run)) return { type: "fenced", attempt };
   if (from !== position) return { type: "gap", attempt, position };
   const commands = reports.map((report) => ({ type: "report" as const, report }));
   unwrap(log.execute(commands, { attempt, position: to }));
   return { type: "ack", attempt, position: to };
 }
 
+export const STOP_CLOSED: RunDown = { type: "stop", reason: "closed" };
+
+/** Compares the computer's progress with the log's, before any batch or order. It gives the frames to answer with. */
+export function resume(log: RunLog, run: RunState, frame: Resume): RunDown[] {
+  const { attempt, position, hasSpool } = frame;
+  // A closed run starts no attempt, so it needs to catch up only to take a spool.
+  const isBehind = isAheadOfLog(frame, run, log.producer) && (hasSpool || !run.closed);
+  if (isBehind) unwrap(log.execute([{ type: "catch_up", attempt }], { attempt, position }));
+  if (run.closed) return [STOP_CLOSED];
+  // The log has missed some of what the agent asked and began, so it cannot go on with that agent.
+  return isBehind ? [{ type: "stop", reason: "restored", error: RESTORED }] : [];
+}
+
+const END_LOST: Report = {
+  type: "turn.ended",
+  data: {
+    stopReason: "error",
+    error: {
+      code: "end_lost",
+      message: "The turn is over, but the record of how it ended was lost. Send a prompt to go on.",
+    },
+  },
+};
+
 const ATTEMPT_LOST: Report = { type: "attempt.ended", data: { attempt: 0, reason: "lost" } };
 
 /** Brings the log and a computer that has just attached into line, and gives the orders that it has missed. */
 export function reconcile(log: RunLog, before: RunState, held: Ready): RunDown[] {
+  if (before.closed) {
+    // What came after the close may have left calls open, which only the end of their agent can now finish.
+    if (held.attempt === null) unwrap(log.execute([{ type: "report", report: ATTEMPT_LOST }]));
+    return [];
+  }
   const attempt = currentAttempt(before);
-  const isLost = log.producer.attempt === attempt && held.attempt !== attempt;
-  const run = isLost ? unwrap(log.execute([{ type: "report", report: ATTEMPT_LOST }])) : before;
+  const hasReported = log.producer.attempt === attempt && log.producer.position > 0;
+  const isLost = hasReported && held.attempt !== attempt;
+  // All that the computer spooled before `ready` has been stored, so a turn that it does not hold will never end there.
+  const stranded = turnsThatAre("running", before).filter(({ id }) => !held.turnIds.includes(id));
+  const reports = isLost ? [ATTEMPT_LOST] : stranded.map(({ id }): Report => ({ ...END_LOST, turnId: id }));
+  const run = unwrap(log.execute(reports.map((report) => ({ type: "report", report }))));
   const isWanted = (turnId: string): boolean => run.turns.some((turn) => turn.id === turnId && !turn.cancelRequestedAt);
 
   const frames: RunDown[] = [];
@@ -105,11 +139,11 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
   }
   const running = turnsThatAre("running", run).length > 0;
   const queue = turnsThatAre("queued", run);
-  const due = running ? queue.filter((turn) => turn.steer) : queue.slice(0, 1);
+  const due = running ? queue.filter((turn) => turn.steer && run.steers) : queue.slice(0, 1);
   for (const { id: turnId, seq } of due) {
     const build = (): Order => {
-      const prompt = log.turn(turnId)?.requested?.data.prompt ?? [];
-      return { type: "prompt", attempt, turnId, prompt, steer: running };
+      const { prompt = [], storedPrompt } = log.turn(turnId)?.requested?.data ?? {};
+      return { type: "prompt", attempt, turnId, prompt, storedPrompt, steer: running };
     };
     orders.push({ key: `${running ? "steer" : "prompt"} ${attempt} ${seq}`, build });
   }

@@ -1,18 +1,14 @@
+import type { PromptBlock } from "../../wire/content.ts";
 import { accept, type Result, refuse } from "../../wire/errors.ts";
-import type { EventBody, RunCreated, RunEvent } from "../../wire/events.ts";
+import type { EventBody, EventOf, RunCreated, RunEvent, StoredPrompt } from "../../wire/events.ts";
 import type { Interaction } from "../../wire/interactions.ts";
 import { FIRST_SECTION, type Section } from "../history/section.ts";
 import { withResolution } from "../views/interactions.ts";
 import type { Command, DecisionContext, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
+import type { Producer } from "./producer.ts";
 import { reduce } from "./reduce.ts";
 import { type Checkpoint, fromCheckpoint, type RunState, toCheckpoint } from "./state.ts";
-
-/** How far into an attempt's spool the log has stored. */
-export interface Producer {
-  attempt: number;
-  position: number;
-}
 
 /** Where a turn, an interaction or a background task begins and ends in the log. */
 export interface Span {
@@ -30,6 +26,7 @@ export interface LogStore {
   /** Stores the events and the producer's position together, or not at all. `checkpoint` is called if one is due. */
   append(appended: Appended, producer: Producer, checkpoint: () => Checkpoint): void;
   eventsAfter(seq: number, through?: number): Iterable<RunEvent>;
+  readPrompt(stored: StoredPrompt): PromptBlock[];
   /** A section that is stored already is passed over. */
   saveSections(sections: Section[]): void;
   /** The last stored section that begins at or before `seq`, and the first that begins after it. */
@@ -83,6 +80,23 @@ export class RunLog {
     return this.#commit(reduce(undefined, created), [created], commands, this.#producer);
   }
 
+  /** Adds events from a backup, as they are. Nobody is told of them, and those that the log has are passed over. */
+  load(backedUp: RunEvent[]): Result<void> {
+    let state = this.#state;
+    const events = backedUp.filter(({ seq }) => seq > (state?.lastSeq ?? 0));
+    const sections: Section[] = [];
+    for (const event of events) {
+      if (event.seq !== (state?.lastSeq ?? 0) + 1)
+        return refuse("invalid_request", `The events before ${event.seq} are missing.`);
+      state = apply(state, event, sections);
+    }
+    const loaded = state;
+    if (loaded && events.length > 0)
+      this.#store.append({ events, sections }, this.#producer, () => toCheckpoint(loaded));
+    this.#state = loaded;
+    return accept(undefined);
+  }
+
   /** Carries out all of the commands or none. A batch passes the position that it reaches. */
   execute(commands: Command[], producer: Producer = this.#producer): Result<RunState> {
     return this.#state
@@ -123,6 +137,12 @@ export class RunLog {
 
   events(after: number, through: number): Iterable<RunEvent> {
     return this.#store.eventsAfter(after, through);
+  }
+
+  /** A turn's request with its whole prompt. In the events that the other methods give, a long prompt is abridged. */
+  withWholePrompt(request: EventOf<"turn.requested">): EventOf<"turn.requested"> {
+    const { storedPrompt, ...data } = request.data;
+    return storedPrompt ? { ...request, data: { ...data, prompt: this.#store.readPrompt(storedPrompt) } } : request;
   }
 
   /** The section that holds an event. */

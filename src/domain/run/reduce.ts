@@ -6,7 +6,7 @@ import { advanceSection } from "../history/section-breaks.ts";
 import { sizeOf } from "../size.ts";
 import { headingOf } from "../views/tool-calls.ts";
 import { sessionChange } from "./session.ts";
-import { type Choice, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
+import { type Choice, currentAttempt, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   if (event.type === "run.created") return initialState(event);
@@ -27,15 +27,21 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return title === undefined ? { origin: { ...run.origin, ...adoption }, createdAt: at } : { title, renamed: true };
     }
     case "run.closed":
-      return { closed: true };
+      return { closed: true, closedAttempt: currentAttempt(run) };
     case "run.abandoned":
       return { abandonedAt: at };
     case "workspace.ready":
       return { workspace: event.data };
     case "attempt.started":
-      return { live: true, sessionCost: event.data.context === "resumed" ? run.sessionCost : 0 };
-    case "attempt.ended":
-      return { live: false, endedAttempts: event.data.attempt };
+      return {
+        live: true,
+        steers: event.data.steers ?? true,
+        sessionCost: event.data.context === "resumed" ? run.sessionCost : 0,
+      };
+    case "attempt.ended": {
+      const { attempt, reason } = event.data;
+      return { live: false, endedAttempts: attempt, closedAttempt: reason === "closed" ? attempt : null };
+    }
     case "session.saved":
       return { sessionHandle: event.data.handle };
     case "session.titled":
@@ -43,7 +49,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "turn.requested": {
       const { prompt, by, steer, afterFailure, clientId } = event.data;
       const excerpt = titleFrom(prompt);
-      const request = { by, at, excerpt: excerpt ?? "", size: sizeOf(prompt) };
+      const request = { by, at, excerpt: excerpt ?? "", size: event.data.storedPrompt?.bytes ?? sizeOf(prompt) };
       const turn: OpenTurn = { id: turnId ?? "", seq, status: "queued", steer, afterFailure, clientId, request };
       return { turns: [...run.turns, turn], title: run.title ?? excerpt, prompted: true, abandonedAt: null };
     }
@@ -62,7 +68,11 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       // Withdrawing a waiting prompt says nothing about how the run's work went.
       const isWithdrawal =
         stopReason === "cancelled" && run.turns.some(({ id, status }) => id === turnId && status !== "running");
-      const turns = run.turns.filter(({ id }) => id !== turnId);
+      // A steer that did not get into this turn waits like any other prompt, and is not offered to the next.
+      const hasRun = run.turns.some(({ id, status }) => id === turnId && status === "running");
+      const turns = run.turns
+        .filter(({ id }) => id !== turnId)
+        .map((it) => (hasRun && it.steer ? { ...it, steer: false } : it));
       return { turns, lastStopReason: isWithdrawal ? run.lastStopReason : stopReason };
     }
     case "background.started":
@@ -110,6 +120,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "usage.updated":
       return { usage: addUsage(run, event.data), sessionCost: event.data.cost?.amount ?? run.sessionCost };
     case "notice":
+      if (event.data.code.startsWith("computer_")) return { saidOffline: event.data.code === "computer_offline" };
       if (event.data.code === "primary_changed") return { noticedPrimaryId: String(event.data.primaryId) };
       if (event.data.code !== "invalid_config") return undefined;
       // A refusal names the option that it is about, in quotes.
@@ -145,7 +156,7 @@ function addUsage({ usage, sessionCost }: RunState, report: DataOf<"usage.update
 
 const TITLE_LENGTH = 80;
 
-function titleFrom(prompt: PromptBlock[]): string | null {
+export function titleFrom(prompt: PromptBlock[]): string | null {
   return asTitle(prompt.find((block) => block.type === "text")?.text ?? "");
 }
 

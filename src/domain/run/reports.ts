@@ -1,8 +1,17 @@
 import type { EventBody, Report } from "../../wire/events.ts";
 import { SYSTEM } from "./commands.ts";
-import { cancelInteractions, endAttempt, endTurn, holdAfterFailure } from "./endings.ts";
+import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
 import { ask } from "./interactions.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
+
+const IGNORED_ONCE_CLOSED = new Set<Report["type"]>([
+  "attempt.started",
+  "turn.started",
+  "background.started",
+  "session.saved",
+  "config.updated",
+  "commands.updated",
+]);
 
 const CONTEXT_LOST: EventBody = {
   type: "notice",
@@ -18,6 +27,9 @@ const CONTEXT_LOST: EventBody = {
  * it is about something that the log has already ended, such as a turn that was cancelled while the computer was offline.
  */
 export function takeReport(run: RunState, report: Report, now: string): EventBody[] {
+  // A run may be closed before its computer has sent all that the agent did. That is kept, but begins no work.
+  if (run.closed && report.type === "attempt.ended") return endWorkOutsideTurns(run, "The run was closed.");
+  if (run.closed && IGNORED_ONCE_CLOSED.has(report.type)) return [];
   const turn = run.turns.find(({ id }) => id === report.turnId);
   switch (report.type) {
     case "attempt.started": {

@@ -68,6 +68,12 @@ export interface RunState extends SessionState {
   endedAttempts: number;
   /** An agent is running: the attempt that follows the ended ones has started. */
   live: boolean;
+  /** The attempt that was under way, or due, when the run was closed. Its remaining reports are still stored. */
+  closedAttempt: number | null;
+  /** False once the running agent is known not to take a prompt during a turn. */
+  steers: boolean;
+  /** The history's latest word on the computer is that it cannot be reached. */
+  saidOffline: boolean;
   sessionHandle: string | null;
   /** An agent has been given a prompt. */
   hasHistory: boolean;
@@ -103,6 +109,9 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     workspace: null,
     endedAttempts: 0,
     live: false,
+    closedAttempt: null,
+    steers: true,
+    saidOffline: false,
     sessionHandle: null,
     hasHistory: false,
     prompted: false,
@@ -152,7 +161,7 @@ export function isUnlisted(run: RunState): boolean {
 
 /** The only attempt whose reports the log takes. */
 export function currentAttempt(run: RunState): number {
-  return run.endedAttempts + 1;
+  return run.closedAttempt ?? run.endedAttempts + 1;
 }
 
 export function workdirOf(run: RunState): string | null {

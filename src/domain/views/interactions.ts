@@ -2,6 +2,7 @@ import type { EventOf } from "../../wire/events.ts";
 import type { By, Interaction, Outcome } from "../../wire/interactions.ts";
 import { KiB } from "../../wire/limits.ts";
 import { actionOf } from "../policy/action.ts";
+import { clip } from "../size.ts";
 
 const LISTED_LENGTH = 32 * KiB;
 const EXCERPT_LENGTH = 1000;
@@ -14,7 +15,7 @@ function excerpt(text: string | null | undefined): string | undefined {
 export function abridge(interaction: Interaction): Interaction {
   if (JSON.stringify(interaction).length <= LISTED_LENGTH) return interaction;
   const { toolCall, options, message, outcome, schema: _, ...rest } = interaction;
-  return {
+  const abridged: Interaction = {
     ...rest,
     abridged: true,
     message: excerpt(message),
@@ -22,6 +23,7 @@ export function abridge(interaction: Interaction): Interaction {
     options: options?.slice(0, 20).map(({ optionId, kind, name }) => ({ optionId, kind, name: excerpt(name) ?? "" })),
     outcome: outcome && "action" in outcome ? { action: outcome.action } : outcome,
   };
+  return clip(abridged, EXCERPT_LENGTH);
 }
 
 export function withResolution(interaction: Interaction, { at, data }: EventOf<"interaction.resolved">): Interaction {

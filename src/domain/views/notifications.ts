@@ -2,15 +2,19 @@ import type { EventOf } from "../../wire/events.ts";
 import type { PushMessage, WebhookEvent } from "../../wire/integrations.ts";
 import type { Run } from "../../wire/runs.ts";
 import { backgroundNotice } from "../history/notices.ts";
+import { clip } from "../size.ts";
 import { grantLines } from "./grant.ts";
 import { abridge, describeQuestion } from "./interactions.ts";
+
+/** A notification is queued in one row, which must not be too large to store. */
+const LONGEST_TEXT = 16_000;
 
 export type NotableEvent = EventOf<WebhookEvent>;
 
 /** In the shape that Standard Webhooks recommends. */
 export function webhookBody(run: Run, event: NotableEvent): string {
   const { type, at, seq, turnId } = event;
-  const data = event.type === "interaction.requested" ? abridge(event.data) : event.data;
+  const data = event.type === "interaction.requested" ? abridge(event.data) : clip(event.data, LONGEST_TEXT);
   return JSON.stringify({ type, timestamp: at, data: { ...data, runId: run.id, seq, turnId, run } });
 }
 

@@ -1,10 +1,14 @@
 import type { Run, Runtime } from "../../wire/runs.ts";
 import { type RunState, statusOf, turnsThatAre, workdirOf } from "../run/state.ts";
+import { clip } from "../size.ts";
+
+const MOST_LISTED_TASKS = 50;
+const LONGEST_PATH = 4096;
 
 export function runView(run: RunState): Run {
   const { id, threadId, agent, revision, user, targetId, folderId } = run.origin;
   const [blocking] = run.pending;
-  return {
+  const view: Run = {
     id,
     threadId,
     agent,
@@ -26,6 +30,8 @@ export function runView(run: RunState): Run {
     createdAt: run.createdAt,
     updatedAt: run.updatedAt,
   };
+  // It goes in a row of D1, where one that is too large would stop the run's listing and its notifications.
+  return clip({ ...view, background: view.background.slice(0, MOST_LISTED_TASKS) }, LONGEST_PATH);
 }
 
 export function runtimeView(run: RunState): Runtime {

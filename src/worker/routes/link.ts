@@ -35,7 +35,11 @@ export async function openRunLink(c: Context<AppEnv, "/v1/link/runs/:id">): Prom
   const platform = platformOf(c.env);
   const { targetId, tokenId } = await admitComputer(c, platform);
   const id = c.req.param("id");
-  const summary = await requireSummary(platform, id);
+  // A daemon drops its spool for a run that was erased, and keeps it for one that the service merely does not know.
+  const summary = await requireSummary(platform, id).catch(async (error) => {
+    const isErased = error instanceof RunholdError && (await platform.computer(targetId ?? "").wasErased(id));
+    throw isErased ? new RunholdError("run_closed", "The run has been deleted.") : error;
+  });
   if (summary.run.targetId !== targetId) return unwrap(runNotFound(id));
   return upgrade<RunSocketParams>(c.req, platform.run(id), { link: { tokenId } });
 }

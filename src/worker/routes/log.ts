@@ -2,7 +2,7 @@
 
 import { runNotFound } from "../../domain/access.ts";
 import { openRun, seesPaths, visibleRun } from "../../service/runs.ts";
-import { itemsJson } from "../../service/slices.ts";
+
 import type { RunSocketParams } from "../../service/socket-params.ts";
 import { unwrap } from "../../wire/errors.ts";
 import { parseAs } from "../../wire/json.ts";
@@ -29,9 +29,7 @@ export const logHandlers = handlersFor({
       const isOver = access.run.status === "closed" && after >= access.run.lastSeq;
       return isOver ? c.body(null, 204) : eventStream(c, await dial(platform.run(id), socketParams));
     }
-    const page = (await platform.run(id).events(after, query.limit)) ?? unwrap(runNotFound(id));
-    const next = page.more ? String(page.through) : null;
-    return rawJson(`{"items":${itemsJson(page, seesPaths(access))},"next":${JSON.stringify(next)}}`);
+    return rawJson((await platform.run(id).events(after, query.limit, seesPaths(access))) ?? unwrap(runNotFound(id)));
   },
 
   async listTurns({ platform, caller, params, query }) {

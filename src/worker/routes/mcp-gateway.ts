@@ -11,7 +11,8 @@ import { USER_AGENT } from "../../service/user-agent.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { parseAs, parseJson } from "../../wire/json.ts";
 import { rpcText } from "../../wire/jsonrpc.ts";
-import { readJson } from "../body.ts";
+import { limits } from "../../wire/limits.ts";
+import { mayBeLarge, readJson, serveInObject } from "../body.ts";
 import { bearerOf } from "../credentials.ts";
 import { type AppEnv, rawJson } from "../operation.ts";
 
@@ -67,7 +68,9 @@ export async function relayMcp(c: GatewayContext): Promise<Response> {
   // as the agent runs, and tools do not need it.
   // A GET with Last-Event-ID resumes an interrupted reply, and is let through.
   if (c.req.method === "GET" && !c.req.header("last-event-id")) return c.body(null, 405, { allow: "POST, DELETE" });
-  const message = c.req.method === "POST" ? unwrap(parseAs(McpMessage, await readJson(c.req))) : undefined;
+  const isPost = c.req.method === "POST";
+  if (isPost && mayBeLarge(c.req, limits.requestBytes) && !c.env.isHeavy) return serveInObject(c);
+  const message = isPost ? unwrap(parseAs(McpMessage, await readJson(c.req, limits.requestBytes))) : undefined;
   const error = message && refusalOf(message, server.toolCatalog);
   if (error) return rawJson(rpcText({ id: message?.id ?? null, error }));
 

@@ -19,9 +19,7 @@ import {
 } from "../../service/runs.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { Diff } from "../../wire/runs.ts";
-import { handlersFor, rawJson } from "../operation.ts";
-
-const KEY_HEADER = "idempotency-key";
+import { handlersFor, KEY_HEADER, rawJson } from "../operation.ts";
 
 export const runHandlers = handlersFor({
   async createRuntime({ platform, caller, body }) {

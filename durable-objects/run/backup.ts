@@ -1,0 +1,46 @@
+/** A run as it goes into a backup and comes out of one: its events, and what the log cannot rebuild. */
+import { type Packed, pack, unpack } from "../../src/service/packed.ts";
+import { RunEnd } from "../../src/wire/backup.ts";
+import { accept, type Result, refuse } from "../../src/wire/errors.ts";
+import type { RunEvent } from "../../src/wire/events.ts";
+import { parseAs } from "../../src/wire/json.ts";
+import type { RunDiff } from "../../src/wire/runs.ts";
+import { RETRY_MS } from "./context.ts";
+import type { RunCoordinator } from "./coordinator.ts";
+import { eachLine } from "./rows.ts";
+
+export function backupLines({ store, log, state }: RunCoordinator): Generator<Uint8Array | string> {
+  // These two are read together and now, since the run may go on while its lines are being sent.
+  const [{ lastSeq }, { producer }] = [state(), log];
+  return (function* () {
+    for (let after = 0; after < lastSeq; ) {
+      const slice = store.slice(after, lastSeq);
+      yield slice.lines;
+      after = slice.through;
+    }
+    const diff: Packed<RunDiff> | undefined = store.parts.read("diff");
+    yield `${JSON.stringify({ end: { lastSeq, producer, diff: diff && unpack(diff) } } satisfies RunEnd)}\n`;
+  })();
+}
+
+/**
+ * Takes the next lines of a backup. Events that the log has are passed over, so any call can be repeated. They are
+ * stored as they are and not parsed by their schema, which would drop the fields that only another release knows.
+ */
+export function restoreLines(run: RunCoordinator, lines: Uint8Array): Result<void> {
+  const records = [...eachLine(lines)].map((line) => unpack<RunEvent | RunEnd>(line));
+  const loaded = run.log.load(records.filter((record) => "seq" in record));
+  const last = records.at(-1);
+  if (!loaded.ok || !last || "seq" in last) return loaded;
+  const parsed = parseAs(RunEnd, last);
+  if (!parsed.ok) return parsed;
+  const { lastSeq, producer, diff } = parsed.value.end;
+  if ((run.log.state?.lastSeq ?? 0) < lastSeq) return refuse("invalid_request", "The run's last events are missing.");
+  if (run.indexer.isRestored) return accept(undefined);
+  run.log.execute([], producer);
+  if (diff) run.store.parts.write("diff", pack(diff));
+  run.indexer.noteRestored();
+  // The alarm lists the run, applies its deadlines, and asks for its link.
+  run.alarm.noLaterThan(Date.now() + RETRY_MS);
+  return accept(undefined);
+}

@@ -1,0 +1,70 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { MiB } from "../../src/wire/limits.ts";
+import { serveHttp } from "../support/loopback.ts";
+import { Runhold } from "../support/process.ts";
+import { Service, script } from "../support/service.ts";
+
+it("moves a whole service to an empty one, through a refused file and an interrupted restore", {
+  timeout: 180_000,
+}, async () => {
+  const [from, to] = await Promise.all([Service.start(), Service.start()]);
+  let hooks = 0;
+  const receiver = await serveHttp((_, response) => response.end(String(hooks++)));
+  onTestFinished(async () => {
+    receiver.close();
+    await Promise.all([from.stop(), to.stop()]);
+  });
+  const computer = await from.connect();
+  await from.api.createWebhook({ url: receiver.url, events: ["turn.ended"] });
+  await from.api.createFolder({ name: "work", targetId: computer.id, path: computer.workdir });
+  const { token } = await from.api.createToken({ user: "guest", scopes: ["run_read"] });
+  const { id } = await from.api.createRun({ agent: "scripted", prompt: "ask" });
+  await from.api.respond({
+    id,
+    interactionId: (await from.event(id, "interaction.requested")).data.id,
+    optionId: "allow",
+  });
+  await from.turn(id, script(...Array(4).fill({ big: MiB })));
+  await from.turn(id, `say ${"é".repeat(MiB)}`);
+  await expect.poll(() => hooks).toBe(3);
+  await computer.stop();
+
+  const file = join(from.home, "runhold.backup");
+  expect((await from.cli(["backup", file])).stdout).toContain("Wrote 1 run");
+  writeFileSync(`${file}.cut`, readFileSync(file).subarray(0, -10));
+  expect(await to.cli(["restore", `${file}.cut`])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("cut short"),
+  });
+  expect((await to.api.listTargets()).items).toEqual([]);
+  expect(await from.cli(["restore", file])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("only into an empty service"),
+  });
+
+  const interrupted = new Runhold(["restore", file], to.env());
+  await expect.poll(() => to.api.getRun({ id }).catch(() => undefined), { interval: 5 }).toBeDefined();
+  await interrupted.stop("SIGKILL");
+  expect((await to.cli(["restore", file])).code).toBe(0);
+  expect((await to.cli(["restore", file])).stdout).toContain("has that backup already");
+
+  for (const list of [
+    "listRuns",
+    "listFolders",
+    "listAgents",
+    "listBindings",
+    "listTokens",
+    "listInteractions",
+  ] as const)
+    expect(await to.api[list](), list).toEqual(await from.api[list]());
+  expect(await to.events(id)).toEqual(await from.events(id));
+  expect(await to.api.listTurns({ id })).toEqual(await from.api.listTurns({ id }));
+  expect(await to.clientFor(token).me()).toMatchObject({ user: "guest" });
+
+  await computer.start("--url", to.url);
+  expect((await to.turn(id, "recall")).text).toBe("earlier prompts: 3");
+  expect((await to.events(id)).filter(({ type }) => type === "notice")).toEqual([]);
+  await expect.poll(() => hooks, { message: "only the new turn is notified of" }).toBe(4);
+});
