@@ -1,20 +1,35 @@
-// Real processes under random faults. SEED repeats the choice of faults, though not their timing.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+// Real processes under random faults. FAULTS is how many to deal in all, and SEED repeats the choice of them, though not
+// their timing.
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
+import { decodeLine, linesOf } from "../../src/daemon/link/spool-format.ts";
 import { Editor } from "../support/editor.ts";
+import { bareEnv, Runhold, tempDir } from "../support/process.ts";
 import { descendantsOf, processTable } from "../support/process-table.ts";
 import { Relay } from "../support/relay.ts";
-import { agentText, type Computer, Service, scriptedAgent } from "../support/service.ts";
+import { agentText, type Computer, Service, script, scriptedAgent } from "../support/service.ts";
 import { DrivenRun, tagIn, textFor } from "./workload.ts";
 
 const RUNS = 20;
 const seed = Number(process.env.SEED ?? process.pid);
+const FAULTS = Number(process.env.FAULTS ?? 320);
+/** Each round starts from a new service, so that a long series does not have to hold all its logs in memory. */
+const FAULTS_PER_ROUND = 1000;
 const PATIENT = { timeout: 90_000, interval: 50 };
 
-async function setUp() {
+async function startProcesses() {
   const service = await Service.start();
   const relays = await Promise.all(Array.from({ length: 6 }, () => Relay.before(service.url)));
   const agentLog = join(service.home, "agents.log");
@@ -22,12 +37,20 @@ async function setUp() {
   const computers = await Promise.all(
     [0, 1].map((n) => service.connect({ name: `computer${n}`, url: relays[n]!.url, flags })),
   );
+  onTestFinished(async () => {
+    await service.stop();
+    for (const relay of relays) relay.close();
+  });
+  return { service, relays, computers, agentLog };
+}
+
+async function setUp() {
+  const { service, relays, computers, agentLog } = await startProcesses();
   const editors = [2, 3].map((n) => Editor.bridge(service.env({ RUNHOLD_URL: relays[n]!.url }), "scripted"));
   const runs: DrivenRun[] = [];
   onTestFinished(async () => {
     for (const { viewers } of runs) for (const viewer of viewers) viewer.stop();
-    await Promise.all([service.stop(), ...editors.map((editor) => editor.quit())]);
-    for (const relay of relays) relay.close();
+    await Promise.all(editors.map((editor) => editor.quit()));
   });
 
   for (const editor of editors) {
@@ -71,24 +94,29 @@ const networkFaults: Record<string, [number, Fault]> = {
   "killed service": [1, ({ service }) => service.kill().then(() => service.boot())],
 };
 
-function spooledReports({ env }: Computer) {
-  const folder = join(env.RUNHOLD_HOME!, "spool");
-  const files = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
-  const records = files.filter((name) => name.endsWith(".log")).map((name) => readFileSync(join(folder, name), "utf8"));
-  return records.flatMap((text) => text.split("\n").slice(0, -1)).flatMap((record) => JSON.parse(`[${record}]`));
+const spoolFolder = ({ env }: Computer) => join(env.RUNHOLD_HOME!, "spool");
+
+function spoolFiles(computer: Computer) {
+  const folder = spoolFolder(computer);
+  const names = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [];
+  return names.filter((name) => name.endsWith(".log")).map((name) => join(folder, name));
+}
+
+function spooledReports(computer: Computer) {
+  return spoolFiles(computer).flatMap((path) => {
+    const file = readFileSync(path);
+    const lines = [...linesOf(file)].map(({ offset, length }) => file.subarray(offset, offset + length));
+    return lines.flatMap((line) => JSON.parse(`[${decodeLine(line, 0)?.record ?? ""}]`));
+  });
+}
+
+function killAgent({ daemon }: Computer, pick: Parameters<Fault>[1]) {
+  const agent = pick(descendantsOf(daemon.child.pid!).filter(({ command }) => command.includes("scripted-agent")));
+  return agent ? process.kill(agent.pid, "SIGKILL") : false;
 }
 
 const processFaults: Record<string, [number, Fault]> = {
-  "killed agent": [
-    6,
-    ({ computers }, pick) => {
-      const agents = descendantsOf(pick(computers)!.daemon.child.pid!).filter(({ command }) =>
-        command.includes("scripted-agent"),
-      );
-      const agent = pick(agents);
-      return agent ? process.kill(agent.pid, "SIGKILL") : false;
-    },
-  ],
+  "killed agent": [6, ({ computers }, pick) => killAgent(pick(computers)!, pick)],
   "killed daemon": [
     2,
     async ({ computers, spooled }, pick) => {
@@ -100,6 +128,82 @@ const processFaults: Record<string, [number, Fault]> = {
   ],
 };
 
+/** What befalls a run from outside, and may cost it output. Each is dealt while the runs are at work. */
+const badDayFaults: Record<string, [number, Fault]> = {
+  "damaged spool": [
+    2,
+    async ({ computers }, pick) => {
+      const computer = pick(computers)!;
+      await computer.stop("SIGKILL");
+      const file = pick(spoolFiles(computer));
+      if (file) truncateSync(file, Math.floor(statSync(file).size * pick([0, 0.5, 0.9])!));
+      await computer.start();
+    },
+  ],
+  "unwritable spool": [
+    2,
+    async ({ computers }, pick) => {
+      const computer = pick(computers)!;
+      const folder = spoolFolder(computer);
+      // Spools that are open go on working. The new one of an agent that is restarted meanwhile cannot be made.
+      renameSync(folder, `${folder}.aside`);
+      writeFileSync(folder, "");
+      const killed = killAgent(computer, pick);
+      await sleep(1500);
+      rmSync(folder);
+      renameSync(`${folder}.aside`, folder);
+      return killed;
+    },
+  ],
+  "refused token": [
+    1,
+    async ({ service, computers, relays }) => {
+      // A service with other data takes the address, as after a wrong --data. Only the daemons reach it.
+      const others = relays.slice(computers.length);
+      for (const relay of others) relay.refusing = true;
+      await service.kill();
+      const flags = ["up", "--json", "--no-connect", "--port", new URL(service.url).port];
+      const stranger = new Runhold(flags, bareEnv(tempDir()));
+      await Promise.all(computers.map(({ daemon }) => daemon.exited));
+      await stranger.stop();
+      await service.boot();
+      for (const relay of others) relay.refusing = false;
+      await Promise.all(computers.map((computer) => computer.start()));
+    },
+  ],
+  "closed while offline": [
+    2,
+    async ({ service, computers, relays }, pick) => {
+      const n = pick([0, 1])!;
+      const [{ id: targetId, workdir }, relay] = [computers[n]!, relays[n]!];
+      const [go, done] = [tempDir(), tempDir()].map((folder) => join(folder, "mark"));
+      const prompt = script({ say: "online " }, { waitFor: go }, { say: "offline" }, { touch: done }, { hang: true });
+      const { id } = await service.api.createRun({ agent: "scripted", targetId, workdir, prompt });
+      await service.event(id, "message.delta");
+      relay.refusing = true;
+      relay.cut();
+      writeFileSync(go!, "");
+      await expect.poll(() => existsSync(done!), PATIENT).toBe(true);
+      await service.api.closeRun({ id });
+      relay.refusing = false;
+      await expect.poll(async () => agentText(await service.events(id)), PATIENT).toBe("online offline");
+    },
+  ],
+};
+
+/** Deals `share` of all the faults, in rounds. */
+function inRounds(name: string, share: number, test: (count: number) => Promise<object>) {
+  const rounds = Math.ceil((FAULTS * share) / FAULTS_PER_ROUND);
+  const count = Math.ceil((FAULTS * share) / rounds);
+  for (let round = 1; round <= rounds; round++) {
+    it(`${name} (${count} faults, round ${round})`, { timeout: 300_000 + count * 10_000 }, async () => {
+      console.log({ seed, ...(await test(count)) });
+    });
+  }
+}
+
+let series = 0;
+
 async function underFaults(stage: Stage, faults: Record<string, [number, Fault]>, count: number) {
   let calm = false;
   const driving = stage.runs.map(async (run) => {
@@ -107,7 +211,7 @@ async function underFaults(stage: Stage, faults: Record<string, [number, Fault]>
     await run.turn();
   });
   const progress = () => stage.runs.reduce((sum, { viewers }) => sum + viewers[0]!.events.length, 0);
-  const draws = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 20 * count });
+  const draws = fc.sample(fc.noBias(fc.nat()), { seed: seed + series++, numRuns: 20 * count });
   const pick = <T>(items: T[]) => items[draws.pop()! % items.length];
   const names = Object.entries(faults).flatMap(([name, [weight]]) => Array<string>(weight).fill(name));
   const tally: Record<string, number> = {};
@@ -123,6 +227,8 @@ async function underFaults(stage: Stage, faults: Record<string, [number, Fault]>
   await Promise.all(driving);
   return tally;
 }
+
+const LOSSES = ["spool_damaged", "restored"];
 
 /** Holds every viewer, editor and agent against the log, and gives each turn's ending and text. */
 async function audit({ service, runs, agentLog }: Stage) {
@@ -144,30 +250,34 @@ async function audit({ service, runs, agentLog }: Stage) {
         ...endings[0].data,
         text: agentText(own),
         whole: textFor(tags[index]!),
+        isRunDamaged: events.some(({ type, data }) => type === "notice" && LOSSES.includes(data.code)),
         events: own.length,
       });
     }
     expect(turns.at(-1).stopReason, "the turn after the faults").toBe("end_turn");
   }
-  const prompts = readFileSync(agentLog, "utf8")
-    .split("\n")
-    .filter((line) => line.includes("session/prompt"))
-    .map(tagIn);
-  expect(prompts.length, "no prompt runs twice").toBe(new Set(prompts).size);
+  expectNoPromptTwice(agentLog);
   return turns;
 }
 
-it("loses, repeats and reorders nothing under 200 faults of the service and the network", async () => {
+function expectNoPromptTwice(agentLog: string) {
+  const lines = readFileSync(agentLog, "utf8").split("\n");
+  const prompts = lines.filter((line) => /session\/prompt.*</.test(line)).map(tagIn);
+  expect(prompts.length, "no prompt runs twice").toBe(new Set(prompts).size);
+  return prompts.length;
+}
+
+inRounds("loses, repeats and reorders nothing when the service and the network fail", 0.8, async (count) => {
   const stage = await setUp();
-  const faults = await underFaults(stage, networkFaults, 200);
+  const faults = await underFaults(stage, networkFaults, count);
   const turns = await audit(stage);
   for (const { stopReason, text, whole } of turns) expect([stopReason, text]).toEqual(["end_turn", whole]);
-  console.log({ seed, faults, turns: turns.length, events: turns.reduce((sum, { events }) => sum + events, 0) });
+  return { faults, turns: turns.length, events: turns.reduce((sum, { events }) => sum + events, 0) };
 });
 
-it("keeps all that was spooled, and ends each cut turn with an error, when daemons and agents are killed too", async () => {
+inRounds("keeps all that was spooled when daemons and agents are killed too", 0.15, async (count) => {
   const stage = await setUp();
-  const faults = await underFaults(stage, { ...networkFaults, ...processFaults }, 80);
+  const faults = await underFaults(stage, { ...networkFaults, ...processFaults }, count);
   const turns = await audit(stage);
   const cut = turns.filter(({ stopReason }) => stopReason !== "end_turn");
   for (const { stopReason, error, text, whole } of turns) {
@@ -185,5 +295,35 @@ it("keeps all that was spooled, and ends each cut turn with an error, when daemo
 
   await Promise.all(stage.computers.map((computer) => computer.stop()));
   expect(processTable().filter(({ command }) => command.includes(stage.agentLog))).toEqual([]);
-  console.log({ seed, faults, turns: turns.length, cut: cut.length, spooledChunks: stage.spooled.length });
+  return { faults, turns: turns.length, cut: cut.length, spooledChunks: stage.spooled.length };
+});
+
+inRounds("loses nothing in silence to failing disks, refused tokens and runs closed offline", 0.04, async (count) => {
+  const stage = await setUp();
+  const faults = await underFaults(stage, { ...networkFaults, ...badDayFaults }, count);
+  const turns = await audit(stage);
+  const short = turns.filter(({ text, whole }) => text !== whole);
+  expect(short.filter(({ error, isRunDamaged }) => !error && !isRunDamaged)).toEqual([]);
+  return { faults, turns: turns.length, short: short.length };
+});
+
+inRounds("runs no prompt twice when the service is restored from an earlier copy", 0.01, async (count) => {
+  // Viewers would rightly disagree with a log that has gone back, so these runs have none.
+  const { service, computers, agentLog } = await startProcesses();
+  const create = (n: number) => service.api.createRun({ agent: "scripted", targetId: computers[n % 2]!.id });
+  const runs = await Promise.all(Array.from({ length: 8 }, (_, n) => create(n)));
+  let sent = 0;
+  const send = (id: string) =>
+    service.api.createTurn({ id, prompt: script({ say: `<${sent++}>` }, { count: 20, delay: 10 }) });
+  const turn = async (id: string) => service.ended(id, (await send(id)).id);
+  for (let dealt = 0; dealt < count; dealt++) {
+    // The copy is taken with turns running and queued, which have all ended by the time that it is put back.
+    await Promise.all(runs.flatMap(({ id }) => [send(id), send(id)]));
+    const copy = await service.copyData();
+    await Promise.all(runs.map(({ id }) => turn(id)));
+    await service.restoreData(copy);
+    rmSync(copy, { recursive: true });
+    for (const { stopReason } of await Promise.all(runs.map(({ id }) => turn(id)))) expect(stopReason).toBe("end_turn");
+  }
+  return { faults: { "restored service": count }, turns: expectNoPromptTwice(agentLog) };
 });

@@ -58,7 +58,9 @@ it("moves a whole service to an empty one, through a refused file and an interru
     "listTokens",
     "listInteractions",
   ] as const)
-    expect(await to.api[list](), list).toEqual(await from.api[list]());
+    expect(JSON.stringify(await to.api[list]()), list).toBe(
+      JSON.stringify(await from.api[list]()).replaceAll(new URL(from.url).host, new URL(to.url).host),
+    );
   expect(await to.events(id)).toEqual(await from.events(id));
   expect(await to.api.listTurns({ id })).toEqual(await from.api.listTurns({ id }));
   expect(await to.clientFor(token).me()).toMatchObject({ user: "guest" });

@@ -139,15 +139,15 @@ it.each([1, 1000])("replays it to an editor without the unsent prompts, %i event
     replayThrough: events.length,
     awaits: () => false,
     outputs: new Map(),
-    requests,
+    requests: new Map(),
   };
   // As an editor does, this adds each chunk to the message that has its id.
   const shown: { id?: string; text: string }[] = [];
   for (let at = 0; at < events.length; at += size) {
-    for (const { sessionUpdate, messageId: id, content, title } of updatesFor(
-      viewer,
-      events.slice(at, at + size),
-    ) as any[]) {
+    const slice = events.slice(at, at + size);
+    const starts = slice.filter(({ type }) => type === "turn.started");
+    viewer.requests = new Map(starts.map(({ turnId }) => [turnId, requests.get(turnId)]));
+    for (const { sessionUpdate, messageId: id, content, title } of updatesFor(viewer, slice) as any[]) {
       const turn = shown.slice(shown.findLastIndex(({ text }) => /^Q\d|^Sub-agent/.test(text)) + 1);
       const message = id && turn.find((it) => it.id === id);
       if (message) message.text += content.text;
