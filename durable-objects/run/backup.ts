@@ -9,6 +9,8 @@ import { RETRY_MS } from "./context.ts";
 import type { RunCoordinator } from "./coordinator.ts";
 import { eachLine } from "./rows.ts";
 
+const RESTORED = "restored";
+
 export function backupLines({ store, log, state }: RunCoordinator): Generator<Uint8Array | string> {
   // These two are read together and now, since the run may go on while its lines are being sent.
   const [{ lastSeq }, { producer }] = [state(), log];
@@ -29,17 +31,19 @@ export function backupLines({ store, log, state }: RunCoordinator): Generator<Ui
  */
 export function restoreLines(run: RunCoordinator, lines: Uint8Array): Result<void> {
   const records = [...eachLine(lines)].map((line) => unpack<RunEvent | RunEnd>(line));
-  const loaded = run.log.load(records.filter((record) => "seq" in record));
+  const events = records.filter((record) => "seq" in record);
+  const loaded = run.log.load(events);
+  if (loaded.ok) run.indexer.noteRestored(events.at(-1)?.seq ?? 0);
   const last = records.at(-1);
   if (!loaded.ok || !last || "seq" in last) return loaded;
   const parsed = parseAs(RunEnd, last);
   if (!parsed.ok) return parsed;
   const { lastSeq, producer, diff } = parsed.value.end;
   if ((run.log.state?.lastSeq ?? 0) < lastSeq) return refuse("invalid_request", "The run's last events are missing.");
-  if (run.indexer.isRestored) return accept(undefined);
+  if (run.ctx.storage.kv.get(RESTORED)) return accept(undefined);
   run.log.execute([], producer);
   if (diff) run.store.parts.write("diff", pack(diff));
-  run.indexer.noteRestored();
+  run.ctx.storage.kv.put(RESTORED, true);
   // The alarm lists the run, applies its deadlines, and asks for its link.
   run.alarm.noLaterThan(Date.now() + RETRY_MS);
   return accept(undefined);

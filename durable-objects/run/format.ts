@@ -13,7 +13,7 @@ const FIRST_SCHEMA = `${SqlLogStore.schema}; ${NotificationQueue.schema}`;
 const MIGRATIONS: ((storage: DurableObjectStorage) => void)[] = [
   // Listings gained `lastStopReason`, which only the run can work out.
   markIndexStale,
-  // The log fills this table when it next replays itself, which a checkpoint of an older version makes it do.
+  // The log fills this table when it next replays itself, which a snapshot of an older version makes it do.
   ({ sql }) => sql.exec("CREATE TABLE sections (seq INTEGER PRIMARY KEY, section TEXT NOT NULL)"),
 ];
 

@@ -29,10 +29,6 @@ const LISTABLE = new Set<EventType>([
   "background.started",
   "background.ended",
   "run.abandoned",
-  "turn.held",
-  "turn.released",
-  "background.started",
-  "background.ended",
   "interaction.requested",
   "interaction.resolved",
 ]);
@@ -104,13 +100,10 @@ export class RunIndexer {
     return !isUnlisted(state()) && store.spanSeqsAfter(this.#cursor, state().lastSeq, 1).length > 0;
   }
 
-  get isRestored(): boolean {
-    return this.#run.ctx.storage.kv.get(RESTORED_THROUGH) !== undefined;
-  }
-
-  /** What a restored log holds so far is listed like any other, but has been notified of already. */
-  noteRestored(): void {
-    this.#run.ctx.storage.kv.put(RESTORED_THROUGH, this.#run.state().lastSeq);
+  /** Events up to `seq` came from a backup. They are listed like any others, but have been notified of already. */
+  noteRestored(seq: number): void {
+    const { kv } = this.#run.ctx.storage;
+    kv.put(RESTORED_THROUGH, Math.max(seq, kv.get<number>(RESTORED_THROUGH) ?? 0));
   }
 
   saveCursor(): void {

@@ -2,7 +2,7 @@ import { concatUint8Arrays } from "uint8array-extras";
 import type { Section } from "../../src/domain/history/section.ts";
 import { type Appended, type LogStore, type Span, spanOf } from "../../src/domain/run/log.ts";
 import type { Producer } from "../../src/domain/run/producer.ts";
-import type { Checkpoint } from "../../src/domain/run/state.ts";
+import type { Snapshot } from "../../src/domain/run/state.ts";
 import { pack, unpack } from "../../src/service/packed.ts";
 import type { LogSlice } from "../../src/service/slices.ts";
 import type { PromptBlock } from "../../src/wire/content.ts";
@@ -14,7 +14,7 @@ import { eachLine, linesIn, type Row, rowsOf } from "./rows.ts";
 
 const SLICE_BYTES = 1 * MiB;
 /** A waking object replays at most about this much. */
-const CHECKPOINT_EVERY = { rows: 100, bytes: 256 * KiB };
+const SNAPSHOT_EVERY = { rows: 100, bytes: 256 * KiB };
 
 /** The log in SQLite: one row for each write of ordinary size. Raw SQL, since this is the hot path. */
 export class SqlLogStore implements LogStore {
@@ -30,8 +30,8 @@ export class SqlLogStore implements LogStore {
   readonly prompts: PromptStore;
   readonly #storage: DurableObjectStorage;
   readonly #sql: SqlStorage;
-  #sinceCheckpoint = { rows: 0, bytes: 0 };
-  #checkpointBytes = 0;
+  #sinceSnapshot = { rows: 0, bytes: 0 };
+  #snapshotBytes = 0;
   /** The row that was written or read last. It is cached because every live reader asks for it next. */
   #recent: Row | undefined;
 
@@ -42,7 +42,7 @@ export class SqlLogStore implements LogStore {
     this.prompts = new PromptStore(this.parts);
   }
 
-  append({ events, sections }: Appended, producer: Producer, checkpoint: () => Checkpoint): void {
+  append({ events, sections }: Appended, producer: Producer, snapshot: () => Snapshot): void {
     if (events.length === 0) {
       const latest = "last_seq = (SELECT max(last_seq) FROM batches)";
       this.#sql.exec(
@@ -57,7 +57,7 @@ export class SqlLogStore implements LogStore {
       const spanSeqs = events.filter((event) => this.#recordSpan(event)).map(({ seq }) => seq);
       for (const row of rows) this.#insert(row, producer, spanSeqs);
       this.saveSections(sections);
-      this.#checkpointIfDue(checkpoint);
+      this.#snapshotIfDue(snapshot);
     });
     this.#remember(rows.at(-1));
   }
@@ -72,8 +72,8 @@ export class SqlLogStore implements LogStore {
     const values = [own.length > 0 ? JSON.stringify(own) : null, lines.length + promptBytes, fitsRow ? lines : null];
     this.#sql.exec("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?)", lastSeq, firstSeq, attempt, position, ...values);
     if (!fitsRow) this.parts.write(`batch ${lastSeq}`, lines);
-    this.#sinceCheckpoint.rows++;
-    this.#sinceCheckpoint.bytes += lines.length;
+    this.#sinceSnapshot.rows++;
+    this.#sinceSnapshot.bytes += lines.length;
   }
 
   #recordSpan(event: RunEvent): boolean {
@@ -85,28 +85,26 @@ export class SqlLogStore implements LogStore {
     return span !== undefined;
   }
 
-  #checkpointIfDue(checkpoint: () => Checkpoint): void {
-    const since = this.#sinceCheckpoint;
-    // A large state is saved less often, so that checkpoints never outweigh the log.
-    if (since.rows < CHECKPOINT_EVERY.rows && since.bytes < CHECKPOINT_EVERY.bytes + 4 * this.#checkpointBytes) return;
-    this.saveCheckpoint(checkpoint());
+  #snapshotIfDue(snapshot: () => Snapshot): void {
+    const since = this.#sinceSnapshot;
+    // A large state is saved less often, so that snapshots never outweigh the log.
+    if (since.rows < SNAPSHOT_EVERY.rows && since.bytes < SNAPSHOT_EVERY.bytes + 4 * this.#snapshotBytes) return;
+    this.saveSnapshot(snapshot());
   }
 
-  saveCheckpoint(checkpoint: Checkpoint): void {
-    const packed = pack(checkpoint);
+  saveSnapshot(snapshot: Snapshot): void {
+    const packed = pack(snapshot);
     this.parts.write("checkpoint", packed);
-    this.#checkpointBytes = packed.length;
-    this.#sinceCheckpoint = { rows: 0, bytes: 0 };
+    this.#snapshotBytes = packed.length;
+    this.#sinceSnapshot = { rows: 0, bytes: 0 };
   }
 
-  checkpoint(): Checkpoint | undefined {
+  snapshot(): Snapshot | undefined {
     const packed = this.parts.read("checkpoint");
-    const checkpoint = packed && unpack<Checkpoint>(packed);
+    const snapshot = packed && unpack<Snapshot>(packed);
     const since = "SELECT count(*) AS rows, total(size) AS bytes FROM batches WHERE last_seq > ?";
-    this.#sinceCheckpoint = this.#sql
-      .exec<{ rows: number; bytes: number }>(since, checkpoint?.state.lastSeq ?? 0)
-      .one();
-    return checkpoint;
+    this.#sinceSnapshot = this.#sql.exec<{ rows: number; bytes: number }>(since, snapshot?.state.lastSeq ?? 0).one();
+    return snapshot;
   }
 
   saveSections(sections: Section[]): void {

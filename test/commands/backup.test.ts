@@ -62,7 +62,8 @@ it("moves a whole service to an empty one, through a refused file and an interru
       JSON.stringify(await from.api[list]()).replaceAll(new URL(from.url).host, new URL(to.url).host),
     );
   expect(await to.events(id)).toEqual(await from.events(id));
-  expect(await to.api.listTurns({ id })).toEqual(await from.api.listTurns({ id }));
+  const markdownOn = async ({ api }: Service) => (await api.exportRun({ id, format: "markdown" })).text();
+  expect((await markdownOn(to)) === (await markdownOn(from))).toBe(true);
   expect(await to.clientFor(token).me()).toMatchObject({ user: "guest" });
 
   await computer.start("--url", to.url);

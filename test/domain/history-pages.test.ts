@@ -164,7 +164,7 @@ it("finds the sections of a log that was stored without them", () => {
   const sections = [...run.store.sections];
   expect(sections.length).toBeGreaterThan(3);
   run.store.sections.clear();
-  run.store.saveCheckpoint({ ...run.store.checkpoint()!, version: 1 });
+  run.store.saveSnapshot({ ...run.store.snapshot()!, version: 1 });
   new RunLog(run.store, { now: () => "", linked: () => false, committed() {} });
   expect([...run.store.sections]).toEqual(sections);
 });

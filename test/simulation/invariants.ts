@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { reduce } from "../../src/domain/run/reduce.ts";
-import { statusOf, toCheckpoint } from "../../src/domain/run/state.ts";
+import { statusOf, toSnapshot } from "../../src/domain/run/state.ts";
 import type { World } from "./world.ts";
 
 const plain = (value: unknown) => JSON.parse(JSON.stringify(value));
@@ -20,8 +20,8 @@ export function checkInvariants(world: World) {
   );
   assert.equal(statusOf(world.run), world.run.closed ? "closed" : "idle", "no turn is stuck");
   world.evict();
-  const rebuilt = toCheckpoint(events.reduce(reduce, undefined));
-  assert.deepEqual(plain(toCheckpoint(world.run)), plain(rebuilt), "the state is what the log adds up to");
+  const rebuilt = toSnapshot(events.reduce(reduce, undefined));
+  assert.deepEqual(plain(toSnapshot(world.run)), plain(rebuilt), "the state is what the log adds up to");
 
   const logged = all("message.delta").flatMap(({ data }) => data.content.text.trim().split(" "));
   const owed = truth.words.filter((word) => logged.includes(word) || !truth.excused.has(word));

@@ -31,7 +31,7 @@ await api.createBinding({ name: "pinned", agent: "careful", protocol: "acp", fol
 const start = async (agent: string, ...steps: object[]) =>
   (await api.createRun({ agent, folderId: folder.id, prompt: script(...steps) })).id;
 
-// Large enough for a checkpoint, and for an event in parts.
+// Large enough for a snapshot, and for an event in parts.
 const closed = await start("careful", { think: "Hm" }, { permission: "npm test" }, { big: 2e6 }, { say: "é😀" });
 await service.ended(closed);
 await api.closeRun({ id: closed });

@@ -3,7 +3,7 @@ import type { Section } from "../../src/domain/history/section.ts";
 import { completeRevision } from "../../src/domain/revisions.ts";
 import { type Appended, type LogStore, RunLog, spanOf } from "../../src/domain/run/log.ts";
 import type { Producer } from "../../src/domain/run/producer.ts";
-import type { Checkpoint } from "../../src/domain/run/state.ts";
+import type { Snapshot } from "../../src/domain/run/state.ts";
 import { runView } from "../../src/domain/views/run.ts";
 import { NewRevision } from "../../src/wire/agents.ts";
 import { unwrap } from "../../src/wire/errors.ts";
@@ -11,11 +11,11 @@ import type { RunCreated } from "../../src/wire/events.ts";
 
 const stored = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
-/** Takes a checkpoint at every third write, so that waking starts from one as often as not. */
+/** Takes a snapshot at every third write, so that waking starts from one as often as not. */
 export class MemoryStore implements LogStore {
   readonly events: any[] = [];
   #producer?: Producer;
-  #checkpoint?: Checkpoint;
+  #snapshot?: Snapshot;
   #writes = 0;
 
   readonly sections = new Map<number, Section>();
@@ -26,7 +26,7 @@ export class MemoryStore implements LogStore {
     const copy = new MemoryStore();
     copy.events.push(...this.events);
     copy.#producer = this.#producer;
-    copy.#checkpoint = this.#checkpoint;
+    copy.#snapshot = this.#snapshot;
     return copy;
   }
 
@@ -37,15 +37,15 @@ export class MemoryStore implements LogStore {
   sectionAt = (seq: number) => [...this.sections.values()].findLast((section) => section.seq <= seq);
   sectionAfter = (seq: number) => [...this.sections.values()].find((section) => section.seq > seq);
 
-  append({ events, sections }: Appended, producer: Producer, checkpoint: () => Checkpoint) {
+  append({ events, sections }: Appended, producer: Producer, snapshot: () => Snapshot) {
     this.saveSections(sections);
     this.events.push(...stored(events));
     this.#producer = producer;
-    if (++this.#writes % 3 === 0) this.saveCheckpoint(checkpoint());
+    if (++this.#writes % 3 === 0) this.saveSnapshot(snapshot());
   }
 
-  saveCheckpoint(checkpoint: Checkpoint) {
-    this.#checkpoint = stored(checkpoint);
+  saveSnapshot(snapshot: Snapshot) {
+    this.#snapshot = stored(snapshot);
   }
 
   /** How many events have been read. */
@@ -64,7 +64,7 @@ export class MemoryStore implements LogStore {
   }
 
   producer = () => this.#producer;
-  checkpoint = () => this.#checkpoint;
+  snapshot = () => this.#snapshot;
 }
 
 /** A run whose agent has started, with a clock that moves a second at each command. */

@@ -47,7 +47,7 @@ it("leaves no alarm on a run that is blocked", async () => {
   expect(await runInDurableObject(env.RUN.getByName(id), (_, { storage }) => storage.getAlarm())).toBeNull();
 });
 
-it("wakes from a checkpoint to the state that the whole log gives", async () => {
+it("wakes from a snapshot to the state that the whole log gives", async () => {
   const { id, link } = await (await connectComputer()).startRun();
   await link.report(
     { type: "tool.call", data: { toolCallId: "open" } },
@@ -55,7 +55,7 @@ it("wakes from a checkpoint to the state that the whole log gives", async () => 
   );
   await link.ask();
   await link.say("x".repeat(400_000));
-  await link.say("after the checkpoint");
+  await link.say("after the snapshot");
   const view = () => Promise.all([admin.getRun({ id }), admin.getRuntime({ id })]);
   const awake = await view();
 

@@ -197,16 +197,14 @@ it("refuses a run that a newer version stored, says why, and leaves it whole", a
   expect(await eventsOf(id)).toEqual(events);
 });
 
-it("saves a checkpoint as soon as it has had to rebuild it", async () => {
+it("saves a snapshot as soon as it has had to rebuild it", async () => {
   const { id } = await (await connectComputer()).startRun();
   const run = await admin.getRun({ id });
-  await inStorage(id, (storage) =>
-    new SqlLogStore(storage).saveCheckpoint({ version: 0, state: { lastSeq: 1 } as any }),
-  );
+  await inStorage(id, (storage) => new SqlLogStore(storage).saveSnapshot({ version: 0, state: { lastSeq: 1 } as any }));
   await evictAllDurableObjects();
 
   expect(await admin.getRun({ id })).toEqual(run);
-  const saved = await inStorage(id, (storage) => new SqlLogStore(storage).checkpoint());
+  const saved = await inStorage(id, (storage) => new SqlLogStore(storage).snapshot());
   expect(saved!.version).toBeGreaterThan(0);
   expect(saved!.state.lastSeq).toBe(run.lastSeq);
 });

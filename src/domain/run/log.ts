@@ -8,7 +8,7 @@ import type { Command, DecisionContext, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
 import type { Producer } from "./producer.ts";
 import { reduce } from "./reduce.ts";
-import { type Checkpoint, fromCheckpoint, type RunState, toCheckpoint } from "./state.ts";
+import { fromSnapshot, type RunState, type Snapshot, toSnapshot } from "./state.ts";
 
 /** Where a turn, an interaction or a background task begins and ends in the log. */
 export interface Span {
@@ -23,8 +23,8 @@ export interface Appended {
 }
 
 export interface LogStore {
-  /** Stores the events and the producer's position together, or not at all. `checkpoint` is called if one is due. */
-  append(appended: Appended, producer: Producer, checkpoint: () => Checkpoint): void;
+  /** Stores the events and the producer's position together, or not at all. `snapshot` is called if one is due. */
+  append(appended: Appended, producer: Producer, snapshot: () => Snapshot): void;
   eventsAfter(seq: number, through?: number): Iterable<RunEvent>;
   readPrompt(stored: StoredPrompt): PromptBlock[];
   /** A section that is stored already is passed over. */
@@ -34,8 +34,8 @@ export interface LogStore {
   sectionAfter(seq: number): Section | undefined;
   span(kind: "turn" | "interaction", id: string): Span | undefined;
   producer(): Producer | undefined;
-  checkpoint(): Checkpoint | undefined;
-  saveCheckpoint(checkpoint: Checkpoint): void;
+  snapshot(): Snapshot | undefined;
+  saveSnapshot(snapshot: Snapshot): void;
 }
 
 export interface LogHost {
@@ -56,14 +56,14 @@ export class RunLog {
     this.#store = store;
     this.#host = host;
     this.#producer = store.producer() ?? { attempt: 0, position: 0 };
-    const checkpoint = store.checkpoint();
-    const restored = checkpoint && fromCheckpoint(checkpoint);
+    const snapshot = store.snapshot();
+    const restored = snapshot && fromSnapshot(snapshot);
     this.#state = restored;
     const sections: Section[] = [];
     for (const event of store.eventsAfter(restored?.lastSeq ?? 0)) this.#state = apply(this.#state, event, sections);
     store.saveSections(sections);
-    // A checkpoint of another version is replaced now. Otherwise an idle run would replay its whole log at every wake.
-    if (checkpoint && !restored && this.#state) store.saveCheckpoint(toCheckpoint(this.#state));
+    // A snapshot of another version is replaced now. Otherwise an idle run would replay its whole log at every wake.
+    if (snapshot && !restored && this.#state) store.saveSnapshot(toSnapshot(this.#state));
   }
 
   /** Undefined until the run is created. */
@@ -91,8 +91,7 @@ export class RunLog {
       state = apply(state, event, sections);
     }
     const loaded = state;
-    if (loaded && events.length > 0)
-      this.#store.append({ events, sections }, this.#producer, () => toCheckpoint(loaded));
+    if (loaded && events.length > 0) this.#store.append({ events, sections }, this.#producer, () => toSnapshot(loaded));
     this.#state = loaded;
     return accept(undefined);
   }
@@ -123,7 +122,7 @@ export class RunLog {
       }
     }
     if (events.length === 0 && producer === this.#producer) return accept(state);
-    this.#store.append({ events, sections }, producer, () => toCheckpoint(state));
+    this.#store.append({ events, sections }, producer, () => toSnapshot(state));
     this.#state = state;
     this.#producer = producer;
     this.#host.committed(events);

@@ -130,20 +130,20 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
   };
 }
 
-/** Raise it when `RunState` or `reduce` changes: a checkpoint of another version is rebuilt from the log. */
-const CHECKPOINT_VERSION = 2;
+/** Raise it when `RunState` or `reduce` changes: a snapshot of another version is rebuilt from the log. */
+const SNAPSHOT_VERSION = 2;
 
-export interface Checkpoint {
+export interface Snapshot {
   version: number;
   state: Omit<RunState, "openToolCalls"> & { openToolCalls: [string, OpenToolCall][] };
 }
 
-export function toCheckpoint(state: RunState): Checkpoint {
-  return { version: CHECKPOINT_VERSION, state: { ...state, openToolCalls: state.openToolCalls.toArray() } };
+export function toSnapshot(state: RunState): Snapshot {
+  return { version: SNAPSHOT_VERSION, state: { ...state, openToolCalls: state.openToolCalls.toArray() } };
 }
 
-export function fromCheckpoint({ version, state }: Checkpoint): RunState | undefined {
-  return version === CHECKPOINT_VERSION ? { ...state, openToolCalls: ImmutableMap(state.openToolCalls) } : undefined;
+export function fromSnapshot({ version, state }: Snapshot): RunState | undefined {
+  return version === SNAPSHOT_VERSION ? { ...state, openToolCalls: ImmutableMap(state.openToolCalls) } : undefined;
 }
 
 export function statusOf({ closed, pending, turns, background }: RunState): RunStatus {
