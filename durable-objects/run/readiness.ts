@@ -7,7 +7,8 @@ const WORKDIR_FAILURES = new Set(["workdir_missing", "workdir_forbidden", "outsi
 
 function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
   for (const { type, data } of events) {
-    if (type === "attempt.started") return accept(undefined);
+    // A question that comes before the start, as about trusting the folder, needs a client that can show it.
+    if (type === "attempt.started" || type === "interaction.requested") return accept(undefined);
     if (type === "run.closed") return refuse("run_closed", "The run was closed while its agent was starting.");
     if (type === "attempt.ended") {
       const { code = "", message = `The agent ended before it was ready (${data.reason}). Try again.` } =

@@ -2,12 +2,15 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import type { Connection } from "../client/socket.ts";
+import { Rulebook } from "../domain/policy/rulebook.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
 import type { ControlHello } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
 import { Control } from "./control.ts";
 import { describeFailure } from "./failures.ts";
+import { ownFilesIn } from "./guard/own-files.ts";
+import { placeAt } from "./guard/place.ts";
 import { Catalog } from "./launchers/catalog.ts";
 import { companionsFolder } from "./launchers/companions.ts";
 import { createSpool, spooledAttempts } from "./link/file-spool.ts";
@@ -27,6 +30,8 @@ export interface DaemonOptions extends Partial<Tuning> {
   connection: Connection;
   /** The folder for spools and the ledger of processes. One daemon uses it at a time. */
   home: string;
+  /** Runhold's other folders that hold tokens. Agents are denied these, and `home`. */
+  privateFolders?: string[];
   /** The folder for new worktrees. */
   worktrees: string;
   /** Runs start only under these. With none, the user's home is the root. */
@@ -91,6 +96,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     computer: () => services.name,
     env: () => catalog.env,
   });
+  const privateFolders = [home, ...(options.privateFolders ?? [])];
   const services: DaemonServices = {
     name: hostname(),
     clock: systemClock,
@@ -105,6 +111,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       return attempt ? createSpool(spools, runId, attempt) : undefined;
     },
     openJournal: (runId) => new FileJournal(journals, runId),
+    rulebookAt: (workdir, rules) =>
+      new Rulebook(rules, placeAt(workdir, catalog.env.HOME), ownFilesIn(privateFolders, workdir)),
     prepareWorkspace: (runId, launch) => workspaces.prepare(runId, launch),
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name);

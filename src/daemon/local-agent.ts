@@ -41,7 +41,7 @@ export class LocalAgent implements SupervisedAgent {
     const { launcher, supervisor, serviceUrl } = this.#options;
     const { launch, workdir, callClient } = this.#context;
     const { serves, resume, config } = launch;
-    const serving = { ...this.#context, askPermission: host.askPermission };
+    const serving = this.#context;
     const open = serves.terminal === "client" ? clientTerminals(callClient) : localTerminals(supervisor, launcher.env);
     const terminals = new Terminals(serving, open);
     this.#terminals = terminals;

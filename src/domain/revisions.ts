@@ -1,5 +1,7 @@
 import type { AgentSpec, NewRevision } from "../wire/agents.ts";
 import { accept, type Result, refuse } from "../wire/errors.ts";
+import { faultIn } from "./policy/path-pattern.ts";
+import { ruleWarnings } from "./policy/reach.ts";
 
 /** The launchers that have a driver of their own. Their agents use files and terminals by themselves, and never ask a client. */
 export const nativeLaunchers = { codex: "codex", claude: "claude" } as const;
@@ -36,6 +38,10 @@ export function completeRevision(draft: NewRevision): Result<AgentSpec> {
   if (new Set(mcpServerRefs.map(({ name }) => name)).size < mcpServerRefs.length) {
     return invalid("mcpServerRefs names a server twice. Keep one revision of each.");
   }
+  for (const [index, { path }] of (draft.permissionPolicy?.rules ?? []).entries()) {
+    const fault = path && faultIn(path);
+    if (fault) return invalid(`The path ${JSON.stringify(path)} of rule ${index + 1} ${fault}.`);
+  }
   return accept({
     launcher: draft.launcher,
     protocolProfiles: { acp: { protocolVersion: 1, capabilities, extensions: acp?.extensions ?? ["elicitation"] } },
@@ -44,6 +50,12 @@ export function completeRevision(draft: NewRevision): Result<AgentSpec> {
     config: draft.config ?? {},
     permissionPolicy: draft.permissionPolicy ?? { rules: [], expireAfterSeconds: null },
   });
+}
+
+/** What a revision's rules cannot stop its agent from doing. Undefined if there is nothing to say. */
+export function revisionWarnings({ launcher, config, permissionPolicy }: AgentSpec): string[] | undefined {
+  const warnings = ruleWarnings({ launcher, config, rules: permissionPolicy.rules });
+  return warnings.length > 0 ? warnings : undefined;
 }
 
 function invalid(message: string): Result<never> {

@@ -88,7 +88,8 @@ export const NewRevision = z
     config: Config.optional(),
     permissionPolicy: PermissionPolicy.optional(),
     allowedUsers: AllowedUsers.nullish(),
-    // A revision that was fetched has these three, and may be posted back as it is.
+    // A revision that was fetched has these, and may be posted back as it is.
+    warnings: z.array(z.string()).optional().describe("Ignored."),
     agent: z.string().optional().describe("Ignored."),
     revision: z.int().optional().describe("Ignored."),
     createdAt: z.string().optional().describe("Ignored."),
@@ -96,7 +97,12 @@ export const NewRevision = z
   .meta({ id: "NewRevision" });
 export type NewRevision = z.infer<typeof NewRevision>;
 
-export const Revision = AgentSpec.extend({ agent: z.string(), revision: z.int(), createdAt: Timestamp }).meta({
+export const Revision = AgentSpec.extend({
+  agent: z.string(),
+  revision: z.int(),
+  createdAt: Timestamp,
+  warnings: z.array(z.string()).optional().describe("In the reply to publishing it: what its rules cannot stop."),
+}).meta({
   id: "Revision",
 });
 export type Revision = z.infer<typeof Revision>;

@@ -1,6 +1,6 @@
 /** The events of a run's log. A stored event only ever gains fields. */
 import * as z from "zod";
-import { AgentSpec } from "./agents.ts";
+import { AgentSpec, PolicyRule } from "./agents.ts";
 import { Timestamp } from "./common.ts";
 import {
   Config,
@@ -229,7 +229,10 @@ export const Report = z.discriminatedUnion("type", [
   ...agentEvents,
   /** A call that the agent announced only once it was over. The log gets a call and its result. */
   event("tool.finished", ToolCall),
-  event("interaction.asked", Question),
+  /** With `judged`, the computer has applied the rules, and the question is for a person. */
+  event("interaction.asked", Question).extend({ judged: z.boolean().optional() }),
+  /** A rule has answered on the computer. The log gets the question and its outcome. */
+  event("interaction.decided", z.object({ question: Question, outcome: Outcome, rule: PolicyRule })),
   /** The agent no longer waits for the answer. */
   event("interaction.withdrawn", z.object({ id: z.string() })),
 ]);

@@ -78,6 +78,8 @@ export const Launch = z.object({
   configSeq: z.int(),
   serves: ExecutionProfile,
   rules: z.array(PolicyRule),
+  /** The service logs `interaction.decided`. One of the first release does not, and applies the rules itself. */
+  takesVerdicts: z.boolean().optional(),
   /** Each server is at `path` on the service, and takes `token` as the bearer. */
   mcpServers: z.array(z.object({ name: z.string(), path: z.string(), token: z.string() })),
 });

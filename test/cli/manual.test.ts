@@ -21,7 +21,7 @@ it("shows what its example rules really decide", () => {
   const rows = [...page.matchAll(/^\| (an edit of )?`(.+)` \| (allowed|denied|asked) \|$/gm)];
   const decided = rows.map(([, isEdit, subject]) => {
     const action = isEdit ? { kind: "edit", paths: [subject!] } : { kind: "execute", command: subject, paths: [] };
-    return { allow: "allowed", deny: "denied", ask: "asked" }[judge(rules, action, "/work").decision];
+    return { allow: "allowed", deny: "denied", ask: "asked" }[judge(rules, action, { workdir: "/work" }).decision];
   });
   expect(decided).toEqual(rows.map((row) => row[3]));
   expect(new Set(decided).size).toBe(3);

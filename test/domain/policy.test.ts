@@ -2,7 +2,8 @@ import { describe, expect, it } from "vitest";
 import { actionOf } from "../../src/domain/policy/action.ts";
 import { judge } from "../../src/domain/policy/judge.ts";
 
-const decide = (rules: any[], call: object) => judge(rules, actionOf({ toolCallId: "t", ...call }), "/work").decision;
+const decide = (rules: any[], call: object) =>
+  judge(rules, actionOf({ toolCallId: "t", ...call }), { workdir: "/work" }).decision;
 const running = (command: unknown) => ({ kind: "execute", rawInput: { command } });
 const editing = (...paths: string[]) => ({ kind: "edit", locations: paths.map((path) => ({ path })) });
 

@@ -1,9 +1,11 @@
 // The daemon's real run loop, on a disk, a clock and an agent that the simulation controls.
+
 import type { AgentSession, DriverHost } from "../../src/daemon/drivers/driver.ts";
 import type { Spool } from "../../src/daemon/link/spool.ts";
 import { RunLoop } from "../../src/daemon/run/run-loop.ts";
 import type { AgentContext, DaemonServices } from "../../src/daemon/run/services.ts";
 import { Slots } from "../../src/daemon/run/slots.ts";
+import { Rulebook } from "../../src/domain/policy/rulebook.ts";
 import type { VirtualClock } from "./clock.ts";
 
 const DAMAGED = JSON.stringify({ type: "notice", data: { severity: "warning", code: "spool_damaged", message: "" } });
@@ -206,6 +208,7 @@ export class SimulatedComputer {
         this.#spool = new MemorySpool(attempt, clock, this.disk);
         return this.#spool;
       },
+      rulebookAt: (workdir, rules) => new Rulebook(rules, { workdir }),
       prepareWorkspace: async () => ({ workdir: "/work" }),
       prepareAgent: async (context) => ({
         start: async (host) => {

@@ -1,7 +1,7 @@
 import { parse } from "node:path";
 import { listAll } from "../../client/api.ts";
 import { readJsonFile } from "../../client/read-json-file.ts";
-import { completeRevision } from "../../domain/revisions.ts";
+import { completeRevision, revisionWarnings } from "../../domain/revisions.ts";
 import { NewRevision } from "../../wire/agents.ts";
 import { Slug } from "../../wire/common.ts";
 import type { Computer } from "../../wire/computers.ts";
@@ -54,6 +54,7 @@ export async function apply(path: string, flags: ClientFlags & { name?: string; 
   const name = parseFlag("The agent's name", Slug, flags.name ?? named ?? parse(path).name);
   const spec = completeRevision(draft);
   if (!spec.ok) throw new RunholdError(spec.refusal.code, `${path} has a mistake. ${spec.refusal.message}`);
+  for (const warning of revisionWarnings(spec.value) ?? []) note(warning, "yellow");
   if (flags.dryRun) return sayJson({ name, ...spec.value }, flags.json ? undefined : 2);
 
   const client = await requireClient(flags);

@@ -44,7 +44,7 @@ export async function up(flags: UpFlags): Promise<void> {
   try {
     const admin = createClient({ url: service.url, token });
     await writeSecretFile(loginPath("local"), { url: service.url, token, data });
-    if (flags.connect) daemon = await connectHere(admin, home, settings);
+    if (flags.connect) daemon = await connectHere(admin, data, home, settings);
     daemon?.done.catch((error: Error) => console.error(`This computer is no longer connected. ${error.message}`));
     console.log(flags.json ? JSON.stringify({ url: service.url, token }) : await nextSteps(admin, daemon));
     const crashed = await Promise.race([stopped.then(() => false), service.ended.then(() => true)]);
@@ -66,7 +66,7 @@ async function adminToken(data: string): Promise<string> {
 }
 
 /** Pairs this computer with the local service through the ordinary API, unless its pairing is still valid. */
-async function connectHere(admin: Client, home: string, settings: ComputerSettings): Promise<Daemon> {
+async function connectHere(admin: Client, data: string, home: string, settings: ComputerSettings): Promise<Daemon> {
   const { url } = admin.connection;
   let { token } = settings;
   if (
@@ -83,6 +83,7 @@ async function connectHere(admin: Client, home: string, settings: ComputerSettin
   return startDaemon({
     ...computerOptions(settings),
     home,
+    privateFolders: [runholdHome(), data],
     log: console.error,
     connection: nodeConnection(url, token, ""),
   });

@@ -2,6 +2,7 @@
  * The contract between the run loop and a driver. A driver only translates: queueing, cancel deadlines,
  * process supervision, permissions and storage belong to the loop.
  */
+import type { Verdict } from "../../domain/policy/verdict.ts";
 import type { Config, ConfigValue, PermissionOption, PromptBlock, StopReason, ToolCall } from "../../wire/content.ts";
 import type { BackgroundTask, Failure, ReportOf } from "../../wire/events.ts";
 import type { Outcome } from "../../wire/interactions.ts";
@@ -38,6 +39,9 @@ export interface TaskEnding extends Pick<ReportOf<"background.ended">["data"], "
   replyFollows?: boolean;
 }
 
+/** Gives a verdict if a rule denies the call or wants it asked. The driver must then put it to `askPermission`. */
+export type CallScreen = (call: ToolCall) => Required<Verdict> | undefined;
+
 /** What the run loop does for a driver. Calls are recorded in the order in which they are made. */
 export interface DriverHost {
   /** Starts the attempt's one supervised process. When it exits the attempt ends, and the loop says why. */
@@ -48,6 +52,8 @@ export interface DriverHost {
   report(report: DriverReport): void;
   /** Resolves with `{optionId}` or `{cancelled}`. Aborting `signal` withdraws the question. */
   askPermission(toolCall: ToolCall, options: PermissionOption[], signal?: AbortSignal): Promise<Outcome>;
+  /** For a driver that sees every call before it runs, whether or not the agent asks, and screens each one. */
+  screenCalls(): CallScreen;
   /** Resolves with `{action, content}` or `{cancelled}`. `schema` is an ACP elicitation form. */
   askInput(
     message: string,

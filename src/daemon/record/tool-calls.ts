@@ -104,6 +104,15 @@ export class ToolCalls {
     this.#emitUpdate(agentId, this.#open.get(agentId)?.append(text));
   }
 
+  /** The call with what the agent has said of it before, still under the agent's own ids. */
+  whole(call: ToolCall): ToolCall {
+    const { toolCallId, parentToolCallId } = call;
+    const open = this.#open.get(toolCallId);
+    return open
+      ? { ...foldToolCall(open.current, call), toolCallId, parentToolCallId: parentToolCallId ?? open.parentId }
+      : call;
+  }
+
   /** All that is known of the call that a permission is about, which is announced first if it was not. */
   describe(call: ToolCall): ToolCall {
     const [change] = this.#withoutTerminals(call);

@@ -21,7 +21,8 @@ import {
   waitingForSlot,
 } from "./endings.ts";
 import { type AgentActivity, IdleWatch } from "./idle-watch.ts";
-import { OpenQuestions } from "./questions.ts";
+import { Permissions } from "./permissions.ts";
+import { type Decided, OpenQuestions } from "./questions.ts";
 import type { DaemonServices, SupervisedAgent } from "./services.ts";
 import type { Slot } from "./slots.ts";
 import { TurnRunner } from "./turns.ts";
@@ -91,6 +92,7 @@ export class Attempt {
     this.#questions = new OpenQuestions(
       (report, inBackground) => (inBackground ? this.#emit(report) : this.#recorder.record(report)),
       onChange,
+      launch.takesVerdicts ?? false,
     );
     const { tools } = this.#recorder;
     this.#background = new BackgroundTasks({
@@ -181,32 +183,41 @@ export class Attempt {
     if (this.#stopping) return;
     if (!launch.workspace) outbox.add({ type: "workspace.ready", data: this.#workspace });
 
+    const { workdir } = this.#workspace;
+    const permissions = new Permissions(services.rulebookAt(workdir, launch.rules), (question, signal, decided) => {
+      const toolCall = this.#recorder.tools.describe(question.toolCall);
+      return this.#ask({ ...question, toolCall }, signal, question.toolCall.toolCallId, decided);
+    });
     this.#agent = await services.prepareAgent({
+      runId,
       launch,
-      workdir: this.#workspace.workdir,
+      workdir,
+      permissions,
       recorder: this.#recorder,
       callClient,
       room: () => outbox.room(),
       onExit: () => void this.stop({ reason: "exited" }),
     });
     if (this.#stopping) return;
+    await this.#agent.prepare?.();
+    if (this.#stopping) return;
     const { answerWithinMs } = services.tuning;
     const giveUp = (): void => void this.stop(startTimedOut(services.name, answerWithinMs));
     this.#cancelStartDeadline = services.clock.after(answerWithinMs, giveUp);
-    const session = await this.#agent.start(this.#driverHost());
+    const session = await this.#agent.start(this.#driverHost(permissions));
     this.#cancelStartDeadline();
     if (!this.#stopping) this.#begin(session);
   }
 
-  #driverHost(): Omit<DriverHost, "spawn" | "serve"> {
+  #driverHost(permissions: Permissions): Omit<DriverHost, "spawn" | "serve"> {
     const recorder = this.#recorder;
     const { tools } = recorder;
     return {
       update: (update) => recorder.update(update),
       appendOutput: (toolCallId, text) => tools.append(toolCallId, text),
       report: (report) => recorder.record(report),
-      askPermission: (call, options, signal) =>
-        this.#ask({ kind: "permission", toolCall: tools.describe(call), options }, signal, call.toolCallId),
+      askPermission: (call, options, signal) => permissions.ask(tools.whole(call), options, signal),
+      screenCalls: () => permissions.screenCalls(),
       askInput: (message, schema, signal, parent) => this.#ask({ kind: "input", message, schema }, signal, parent),
       ownTurnStarted: (ended) => this.#turns.ownTurnStarted(ended),
       taskStarted: (task) => this.#background.started(task),
@@ -236,10 +247,10 @@ export class Attempt {
     else this.#options.outbox.add(report);
   }
 
-  #ask(question: Omit<Question, "id">, signal?: AbortSignal, askingCall?: string): Promise<Outcome> {
+  #ask(question: Omit<Question, "id">, signal?: AbortSignal, askingCall?: string, decided?: Decided): Promise<Outcome> {
     const taskCall = this.#recorder.tools.taskCallOf(askingCall);
     if (this.#stopping || (this.#turns.isCancelling && !taskCall)) return Promise.resolve({ cancelled: true });
-    return this.#questions.ask({ id: `int_${this.#services.newId()}`, ...question }, signal, taskCall);
+    return this.#questions.ask({ id: `int_${this.#services.newId()}`, ...question }, signal, taskCall, decided);
   }
 
   #configure({ seq, optionId, value }: Extract<Order, { type: "configure" }>): void {

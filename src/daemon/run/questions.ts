@@ -1,4 +1,4 @@
-import type { Report } from "../../wire/events.ts";
+import type { Report, ReportOf } from "../../wire/events.ts";
 import type { Outcome, Question } from "../../wire/interactions.ts";
 
 const CANCELLED: Outcome = { cancelled: true };
@@ -9,6 +9,9 @@ interface OpenQuestion {
   resolve(outcome: Outcome): void;
 }
 
+/** A rule's answer to a question. */
+export type Decided = Omit<ReportOf<"interaction.decided">["data"], "question">;
+
 type SendReport = (report: Report, inBackground: boolean) => void;
 
 /** The questions whose answers an agent waits for. */
@@ -17,7 +20,12 @@ export class OpenQuestions {
   readonly #report: SendReport;
   readonly #onChange: () => void;
 
-  constructor(report: SendReport, onChange: () => void) {
+  /** A service of the first release applies the rules itself, and `takesVerdicts` is then false. */
+  constructor(
+    report: SendReport,
+    onChange: () => void,
+    private readonly takesVerdicts: boolean,
+  ) {
     this.#report = report;
     this.#onChange = onChange;
   }
@@ -26,8 +34,12 @@ export class OpenQuestions {
     return [...this.#open.keys()];
   }
 
-  ask(question: Question, signal?: AbortSignal, taskCall?: string): Promise<Outcome> {
+  ask(question: Question, signal?: AbortSignal, taskCall?: string, decided?: Decided): Promise<Outcome> {
     if (signal?.aborted) return Promise.resolve(CANCELLED);
+    if (decided && this.takesVerdicts) {
+      this.#report({ type: "interaction.decided", data: { question, ...decided } }, taskCall !== undefined);
+      return Promise.resolve(decided.outcome);
+    }
     return new Promise((resolve) => {
       const withdraw = (): void => this.#withdraw(question.id);
       signal?.addEventListener("abort", withdraw);
@@ -38,7 +50,7 @@ export class OpenQuestions {
           resolve(outcome);
         },
       });
-      this.#report({ type: "interaction.asked", data: question }, taskCall !== undefined);
+      this.#report({ type: "interaction.asked", data: question, judged: true }, taskCall !== undefined);
       this.#onChange();
     });
   }

@@ -1,4 +1,6 @@
 /** What the run loop needs of the computer. With these the loop itself uses no process, file or timer. */
+import type { Rulebook } from "../../domain/policy/rulebook.ts";
+import type { PolicyRule } from "../../wire/agents.ts";
 import type { Failure, Workspace } from "../../wire/events.ts";
 import type { Launch } from "../../wire/link.ts";
 import type { Clock } from "../clock.ts";
@@ -7,6 +9,7 @@ import type { CallClient } from "../link/client-calls.ts";
 import type { Journal } from "../link/journal.ts";
 import type { Spool } from "../link/spool.ts";
 import type { Recorder } from "../record/recorder.ts";
+import type { Permissions } from "./permissions.ts";
 import type { Slots } from "./slots.ts";
 
 export interface Tuning {
@@ -32,8 +35,10 @@ export interface AgentExit {
 
 /** What an attempt gives to the code that runs its agent's process, files and terminals. */
 export interface AgentContext {
+  runId: string;
   launch: Launch;
   workdir: string;
+  permissions: Permissions;
   recorder: Recorder;
   callClient: CallClient;
   /** Resolves once the spool has room for more output. */
@@ -44,6 +49,8 @@ export interface AgentContext {
 
 /** An agent's driver and every process that belongs to it. */
 export interface SupervisedAgent {
+  /** Does what comes before the start and may wait for a person, so that no deadline applies. */
+  prepare?(): Promise<void>;
   start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession>;
   /** Resolves once nothing of the agent is left. */
   stop(): Promise<AgentExit>;
@@ -66,6 +73,7 @@ export interface DaemonServices {
   /** The spool that an earlier daemon, or an earlier link, left for a run. */
   findSpool(runId: string): Spool | undefined;
   openJournal(runId: string): Journal;
+  rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
   /** This and `prepareAgent` reject with an `AgentError` whose message may be stored in the run's log. */
   prepareWorkspace(runId: string, launch: Launch): Promise<Workspace>;
   prepareAgent(context: AgentContext): Promise<SupervisedAgent>;

@@ -52,8 +52,9 @@ async function admit(context: ServingContext, operation: "read" | "write", asked
   const { workdir, recorder } = context;
   try {
     const path = await confine(workdir, asked);
-    const paths = [...new Set([resolve(workdir, asked), path])];
-    await enforceRules(context, `${operation} ${asked}`, { kind: operation === "read" ? "read" : "edit", paths });
+    const locations = [...new Set([resolve(workdir, asked), path])].map((each) => ({ path: each }));
+    const kind = operation === "read" ? "read" : "edit";
+    await enforceRules(context, { title: `${operation} ${asked}`, kind, locations });
     recorder.record({ type: "file.accessed", data: { operation, path, allowed: true } });
     return path;
   } catch (error) {

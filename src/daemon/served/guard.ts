@@ -1,16 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { join, relative, resolve } from "node:path";
 import type * as z from "zod";
-import { type Action, judge } from "../../domain/policy/judge.ts";
+import { actionOf } from "../../domain/policy/action.ts";
+import type { ToolCall } from "../../wire/content.ts";
 import { parseAs } from "../../wire/json.ts";
-import { AgentError, type DriverHost } from "../drivers/driver.ts";
+import { AgentError } from "../drivers/driver.ts";
 import type { AgentContext } from "../run/services.ts";
 import { destinationOf, isInside } from "../workspace/paths.ts";
 
-export interface ServingContext extends Pick<AgentContext, "workdir" | "recorder" | "callClient" | "room"> {
-  launch: Pick<AgentContext["launch"], "serves" | "rules">;
-  askPermission: DriverHost["askPermission"];
-}
+export type ServingContext = AgentContext;
 
 const OPTIONS = [
   { optionId: "allow", name: "Allow", kind: "allow_once" },
@@ -32,19 +30,21 @@ export async function confine(workdir: string, asked: string): Promise<string> {
   throw new AgentError("invalid_request", `${asked} leads outside the run's directory. Use a path within it.`);
 }
 
-/** Refuses an action that a deny rule matches. If the match is uncertain, a person is asked. */
-export async function enforceRules(context: ServingContext, title: string, action: Action): Promise<void> {
-  const { decision, rule } = judge(context.launch.rules, action, context.workdir);
-  if (rule?.decision !== "deny") return;
-  if (decision === "ask" && (await isApproved(context, title, action))) return;
-  throw new AgentError("invalid_request", `This agent's policy denies that, by the rule ${JSON.stringify(rule)}.`);
-}
+/** Refuses what a rule denies. A person is asked where a rule asks, or where a denial cannot be ruled out. */
+export async function enforceRules(context: ServingContext, call: Omit<ToolCall, "toolCallId">): Promise<void> {
+  const { permissions, recorder } = context;
+  const toolCall = { ...call, toolCallId: randomUUID() };
+  const action = actionOf(toolCall);
+  const { decision, rule } = permissions.rulebook.judge(action);
+  if (!rule || decision === "allow") return;
+  const byRule = `by the rule ${JSON.stringify(rule)}.`;
+  if (decision === "deny") throw new AgentError("invalid_request", `This agent's policy denies that, ${byRule}`);
+  if (permissions.takeApproval(action)) return;
 
-async function isApproved(context: ServingContext, title: string, { kind, command, paths }: Action): Promise<boolean> {
-  const toolCallId = randomUUID();
-  const toolCall = { toolCallId, title, kind, rawInput: { command }, locations: paths.map((path) => ({ path })) };
-  const outcome = await context.askPermission(toolCall, OPTIONS);
-  const approved = "optionId" in outcome && outcome.optionId === "allow";
-  context.recorder.tools.update({ toolCallId, status: approved ? "completed" : "failed" });
-  return approved;
+  const outcome = await permissions.ask(toolCall, OPTIONS);
+  const isApproved = permissions.takeApproval(action);
+  recorder.tools.update({ toolCallId: toolCall.toolCallId, status: isApproved ? "completed" : "failed" });
+  if (isApproved) return;
+  const said = "message" in outcome && outcome.message ? ` The user says: ${outcome.message}` : "";
+  throw new AgentError("invalid_request", `That was not approved. This agent's policy asks, ${byRule}${said}`);
 }

@@ -30,7 +30,8 @@ export class Terminals {
     const terminalId = `term_${randomUUID()}`;
     try {
       const cwd = await confine(workdir, access.cwd);
-      await enforceRules(this.#context, command, { kind: "execute", command, paths: [] });
+      const env = request.env?.length ? request.env.map(({ name, value }) => `${name}=${value}`) : undefined;
+      await enforceRules(this.#context, { title: command, kind: "execute", rawInput: { command, cwd, env } });
       if (this.#open.size >= MOST_OPEN)
         throw new AgentError("invalid_request", `Release one of the ${MOST_OPEN} open terminals.`);
       recorder.tools.openTerminal(terminalId, command);

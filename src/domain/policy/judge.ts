@@ -1,93 +1,102 @@
 /**
- * An allow rule applies only if it matches every program and path of an action. A deny or ask rule applies if it
- * matches any one of them. If it is uncertain whether such a rule matches, a person is asked.
+ * An allow rule applies only if it matches all of an action. A deny or ask rule applies if it matches any part. The
+ * first rule that applies for certain decides, but nothing is allowed after a deny or ask rule that may have applied.
  */
-import { basename, relative, resolve } from "pathe";
-import picomatch from "picomatch/posix.js";
-import wildcard from "wildcard-match";
 import type { PolicyRule } from "../../wire/agents.ts";
+import type { Action } from "./action.ts";
 import { readCommand } from "./command.ts";
+import { CommandMatcher } from "./match-command.ts";
+import { PathMatcher } from "./match-path.ts";
+import { Denial } from "./path-pattern.ts";
+import { absolute, destinationsOf, type Place } from "./paths.ts";
+import type { Match, Verdict } from "./verdict.ts";
 
-export interface Action {
-  kind?: string;
-  command?: string;
-  paths: string[];
-}
-
-export interface Verdict {
-  decision: PolicyRule["decision"];
-  rule?: PolicyRule;
-}
-
-type Match = "yes" | "no" | "unsure";
-
-const FILE_KINDS = new Set(["read", "edit", "delete", "move"]);
-const LONGEST_READABLE_COMMAND = 4000;
-
-/** The first rule that matches decides. */
-export function judge(rules: PolicyRule[], action: Action, workdir: string): Verdict {
+/** `ownFiles` are Runhold's, and are denied ahead of every rule wherever an action names one. */
+export function judge(rules: PolicyRule[], action: Action, place: Place, ownFiles: string[] = []): Verdict {
+  const subject = new Subject(action, place);
+  let doubt: PolicyRule | undefined;
+  for (const path of ownFiles) {
+    const match = subject.names(path);
+    if (match === "yes") return { decision: "deny", rule: { decision: "deny", path } };
+    if (match === "unsure") doubt ??= { decision: "deny", path };
+  }
   for (const rule of rules) {
-    const matches = [matchKind(rule, action), matchCommand(rule, action), matchPath(rule, action, workdir)];
-    if (matches.includes("no")) continue;
-    if (!matches.includes("unsure")) return { decision: rule.decision, rule };
-    if (rule.decision !== "allow") return { decision: "ask", rule };
+    if (rule.decision === "allow") {
+      if (subject.isAllowedBy(rule)) return doubt ? { decision: "ask", rule: doubt } : { decision: "allow", rule };
+      continue;
+    }
+    const match = subject.match(rule);
+    if (match === "yes") return { decision: rule.decision, rule };
+    if (match === "unsure") doubt ??= rule;
   }
-  return { decision: "ask" };
+  return { decision: "ask", rule: doubt };
 }
 
-function matchKind(rule: PolicyRule, action: Action): Match {
-  if (rule.kind === undefined) return "yes";
-  if (action.kind === undefined) return "unsure";
-  return rule.kind === action.kind ? "yes" : "no";
+/** A rule with no field but its decision. It answers what an agent asks, and says nothing of what it does unasked. */
+export function isCatchAll({ kind, command, path }: PolicyRule): boolean {
+  return kind === undefined && command === undefined && path === undefined;
 }
 
-function matchCommand(rule: PolicyRule, { kind, command }: Action): Match {
-  if (rule.command === undefined) return "yes";
-  if (command === undefined) return kind === "execute" || kind === undefined ? "unsure" : "no";
-  if (command.length > LONGEST_READABLE_COMMAND) return "unsure";
-  const glob = wildcard(rule.command.replace(/\s+/g, " "), { separator: false, flags: "s" });
-  const matches = (words: string[]): boolean => glob(words.join(" "));
-  const { programs, plain, certain } = readCommand(command);
-  if (rule.decision === "allow") return plain && certain && programs.every(matches) ? "yes" : "no";
-  if (glob(command.trim()) || programs.some((words) => matches(withoutDirectory(words)) || matches(words)))
-    return "yes";
-  return !certain || programs.flatMap(mentionedCommands).some(matches) ? "unsure" : "no";
-}
+const RANKS: Match[] = ["no", "unsure", "yes"];
+const all = (...matches: Match[]): Match => RANKS.find((rank) => matches.includes(rank)) ?? "yes";
+const any = (...matches: Match[]): Match => RANKS.findLast((rank) => matches.includes(rank)) ?? "no";
 
-function withoutDirectory([program = "", ...args]: string[]): string[] {
-  return [basename(program), ...args];
-}
+class Subject {
+  readonly #command?: CommandMatcher;
+  readonly #paths: PathMatcher;
 
-/**
- * Every tail of a command's words, since programs such as `sudo`, `env` and `xargs` run their arguments as a
- * command.
- */
-function mentionedCommands(words: string[]): string[][] {
-  const pieces = words.flatMap((word) => word.split(/[\s;&|()]+/));
-  return pieces.map((_, start) => withoutDirectory(pieces.slice(start)));
-}
-
-function matchPath(rule: PolicyRule, { kind, command, paths }: Action, workdir: string): Match {
-  const pattern = rule.path?.replace(/\/$/, "/**");
-  if (pattern === undefined) return "yes";
-  if (paths.length === 0) return FILE_KINDS.has(kind ?? "edit") && command === undefined ? "unsure" : "no";
-  // Only the computer knows where its home is.
-  if ([pattern, ...paths].some((path) => path.startsWith("~"))) return "unsure";
-
-  const absolutes = paths.map((path) => resolve(workdir, path));
-  if (rule.decision !== "allow") {
-    // Some file systems ignore letter case, and whether an accent is a character of its own.
-    const glob = picomatch(pattern.normalize(), { dot: true, nocase: true });
-    const spellings = absolutes.flatMap((path) => [path, relative(workdir, path) || ".", basename(path) || "/"]);
-    return spellings.some((spelling) => glob(spelling.normalize())) ? "yes" : "no";
+  constructor(
+    private readonly action: Action,
+    private readonly place: Place,
+  ) {
+    const { command } = action;
+    const reading = command === undefined ? undefined : readCommand(command);
+    this.#command = reading && new CommandMatcher(command ?? "", reading);
+    this.#paths = new PathMatcher(action, reading, place);
   }
-  // A command can touch more than the paths that it declares, so a rule with only a path never allows one.
-  if (command !== undefined && rule.command === undefined) return "no";
-  const glob = picomatch(pattern, { dot: true });
-  const covers = (path: string): boolean => {
-    if (pattern.startsWith("/")) return glob(path);
-    const inside = relative(workdir, path);
-    return !/^\.\.(\/|$)/.test(inside) && glob(inside || ".");
-  };
-  return absolutes.every(covers) ? "yes" : "no";
+
+  isAllowedBy(rule: PolicyRule): boolean {
+    const { kind, widens } = this.action;
+    if (isCatchAll(rule)) return true;
+    if (widens || (rule.kind !== undefined && rule.kind !== kind)) return false;
+    if (rule.path !== undefined && !this.#paths.isAllowedBy(rule)) return false;
+    if (rule.command === undefined) return true;
+    // An MCP tool may have an argument that is called `command`.
+    const isCommand = (kind ?? "execute") === "execute" || rule.kind === kind;
+    return isCommand && this.#runsInWorkdir() && (this.#command?.isAllowedBy(rule.command) ?? false);
+  }
+
+  match(rule: PolicyRule): Match {
+    const command = this.#matchCommand(rule);
+    if (command === "no" || rule.path === undefined) return all(command, this.#matchKind(rule));
+    const denial = new Denial(rule.path, this.place);
+    const declared = all(this.#matchKind(rule), this.#paths.matchDeclared(denial));
+    return all(command, any(declared, this.#paths.matchMentioned(denial, rule)));
+  }
+
+  /** Like a rule that denies the path, except that it has no doubts about an action that does not name it. */
+  names(path: string): Match {
+    const denial = new Denial(path, this.place);
+    const declared = this.action.paths.length > 0 ? this.#paths.matchDeclared(denial) : "no";
+    return any(declared, this.#paths.matchMentioned(denial, { decision: "deny" }, true));
+  }
+
+  #matchKind({ kind }: PolicyRule): Match {
+    if (kind === undefined || kind === this.action.kind) return "yes";
+    // Searching a file reads it.
+    if (kind === "read" && this.action.kind === "search") return this.action.paths.length > 0 ? "yes" : "no";
+    return this.action.kind === undefined ? "unsure" : "no";
+  }
+
+  #matchCommand({ command }: PolicyRule): Match {
+    if (command === undefined) return "yes";
+    return this.#command?.match(command) ?? ((this.action.kind ?? "execute") === "execute" ? "unsure" : "no");
+  }
+
+  #runsInWorkdir(): boolean {
+    const { workdir, home } = this.place;
+    const cwd = absolute(this.action.cwd ?? ".", workdir, home);
+    const [own] = destinationsOf(workdir, this.place) ?? [];
+    return (cwd !== undefined && destinationsOf(cwd, this.place)?.every((directory) => directory === own)) ?? false;
+  }
 }

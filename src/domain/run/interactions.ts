@@ -1,9 +1,10 @@
-import { type Schema, Validator } from "@cfworker/json-schema";
-import { accept, type Result, refuse, unwrap } from "../../wire/errors.ts";
-import type { EventBody } from "../../wire/events.ts";
-import type { Answer, By, Interaction, Question } from "../../wire/interactions.ts";
+import { accept, type Result, refuse } from "../../wire/errors.ts";
+import type { EventBody, ReportOf } from "../../wire/events.ts";
+import type { Answer, By, Interaction, Outcome } from "../../wire/interactions.ts";
+import { mistakeIn } from "../acp/forms.ts";
 import { actionOf } from "../policy/action.ts";
 import { judge } from "../policy/judge.ts";
+import { outcomeOf } from "../policy/verdict.ts";
 import { type Decision, type RespondCommand, SYSTEM } from "./commands.ts";
 import { cancelInteractions } from "./endings.ts";
 import { type RunState, workdirOf } from "./state.ts";
@@ -34,27 +35,31 @@ function checkInput({ schema = {} }: Interaction, answer: Answer): Result<void> 
     return refuse("invalid_answer", 'This is a question. Send {"action": "accept", "content"}, or decline or cancel.');
   }
   if (answer.action !== "accept") return accept(undefined);
-  // ACP writes an absent keyword as null, which JSON Schema does not allow.
-  const form: Schema = JSON.parse(JSON.stringify(schema, (_, value) => value ?? undefined));
-  const mistake = new Validator(form, "2020-12").validate(answer.content ?? {}).errors.at(-1);
-  return mistake
-    ? refuse("invalid_answer", `content${mistake.instanceLocation.slice(1)} does not fit the form: ${mistake.error}`)
-    : accept(undefined);
+  const mistake = mistakeIn(answer.content ?? {}, schema);
+  return mistake ? refuse("invalid_answer", mistake) : accept(undefined);
 }
 
 /** Answers for this once, as a rule or an expiry does. */
 export function settle(interaction: Interaction, decision: "allow" | "deny", by: By): EventBody[] {
-  const option = interaction.options?.find(
-    ({ kind }) => kind === (decision === "allow" ? "allow_once" : "reject_once"),
-  );
-  const answer: Answer | undefined =
-    interaction.kind === "input" ? { action: "decline" } : option && { optionId: option.optionId };
-  if (answer) return unwrap(respond({ type: "respond", interactionId: interaction.id, answer, by }, interaction));
-  return decision === "deny" ? cancelInteractions([interaction], by) : [];
+  const { id, kind, options } = interaction;
+  const outcome: Outcome | undefined = kind === "input" ? { action: "decline" } : outcomeOf(decision, options);
+  return outcome ? [{ type: "interaction.resolved", data: { id, outcome, by } }] : [];
 }
 
-/** A rule answers in the same write as the question, so that nobody is asked what is already decided. */
-export function ask(run: RunState, question: Question, turnId: string | undefined, now: string): EventBody[] {
+/** The computer has acted on this verdict already, so it is logged whatever has become of the turn or the run. */
+export function recordVerdict(run: RunState, report: ReportOf<"interaction.decided">, now: string): EventBody[] {
+  const { turnId, data } = report;
+  const { question, outcome, rule } = data;
+  const interaction: Interaction = { ...question, runId: run.origin.id, status: "pending", createdAt: now };
+  return [
+    { type: "interaction.requested", turnId, data: interaction },
+    { type: "interaction.resolved", turnId, data: { id: question.id, outcome, by: { via: "policy", rule } } },
+  ];
+}
+
+/** The rules are applied here only for a daemon of the first release, and in the same write as the question. */
+export function ask(run: RunState, report: ReportOf<"interaction.asked">, now: string): EventBody[] {
+  const { data: question, turnId, judged } = report;
   const { rules, expireAfterSeconds } = run.origin.spec.permissionPolicy;
   const expiresAt = expireAfterSeconds
     ? new Date(Date.parse(now) + expireAfterSeconds * 1000).toISOString()
@@ -64,7 +69,7 @@ export function ask(run: RunState, question: Question, turnId: string | undefine
 
   const turnIsOver = turnId !== undefined && !run.turns.some((turn) => turn.id === turnId && !turn.cancelRequestedAt);
   if (turnIsOver || run.closed) return [requested, ...cancelInteractions([interaction], SYSTEM)];
-  if (question.kind !== "permission" || !question.toolCall || rules.length === 0) return [requested];
-  const { decision, rule } = judge(rules, actionOf(question.toolCall), workdirOf(run) ?? "/");
+  if (judged || question.kind !== "permission" || !question.toolCall || rules.length === 0) return [requested];
+  const { decision, rule } = judge(rules, actionOf(question.toolCall), { workdir: workdirOf(run) ?? "/" });
   return decision === "ask" ? [requested] : [requested, ...settle(interaction, decision, { via: "policy", rule })];
 }

@@ -170,6 +170,7 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
       terminal: capabilities.terminal ? spec.executionProfile.terminal : "none",
     },
     rules: spec.permissionPolicy.rules,
+    takesVerdicts: true,
     mcpServers: spec.mcpServerRefs.map(({ name }) => ({ name, path: `/mcp/${id}/${name}`, token: mcpToken() })),
   };
 }

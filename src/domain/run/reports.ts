@@ -1,7 +1,7 @@
 import type { EventBody, Report } from "../../wire/events.ts";
 import { SYSTEM } from "./commands.ts";
 import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
-import { ask } from "./interactions.ts";
+import { ask, recordVerdict } from "./interactions.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
 
 const IGNORED_ONCE_CLOSED = new Set<Report["type"]>([
@@ -68,7 +68,9 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
         run.openToolCalls.has(report.data.toolCallId) ? report : { type: "agent.update", data: { update: report } },
       ];
     case "interaction.asked":
-      return ask(run, report.data, report.turnId, now);
+      return ask(run, report, now);
+    case "interaction.decided":
+      return recordVerdict(run, report, now);
     case "interaction.withdrawn":
       return cancelInteractions(
         run.pending.filter(({ id }) => id === report.data.id),

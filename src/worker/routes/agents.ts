@@ -11,7 +11,7 @@ import {
 } from "../../db/agents.ts";
 import { now } from "../../db/database.ts";
 import { missingMcpServer } from "../../db/mcp.ts";
-import { completeRevision } from "../../domain/revisions.ts";
+import { completeRevision, revisionWarnings } from "../../domain/revisions.ts";
 import { resolveLocation } from "../../service/computers.ts";
 import { requireRevision } from "../../service/create-run.ts";
 import type { Binding } from "../../wire/agents.ts";
@@ -46,7 +46,7 @@ export const agentHandlers = handlersFor({
         `MCP server "${missing.name}" has no revision ${missing.revision}. Publish it first.`,
       );
     }
-    return insertRevision(platform.db, namedIn(params).name, spec);
+    return { ...(await insertRevision(platform.db, namedIn(params).name, spec)), warnings: revisionWarnings(spec) };
   },
 
   async listRevisions({ platform, params, query }) {

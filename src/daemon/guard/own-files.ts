@@ -1,0 +1,31 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { isInside } from "../workspace/paths.ts";
+import { follow } from "./place.ts";
+
+/** What Runhold keeps in its folders that holds a token, a run's record or a person's approval. */
+const PRIVATE_NAMES = [
+  "admin.json",
+  "computer",
+  "computer.json",
+  "deployments",
+  "journal",
+  "local",
+  "local.json",
+  "login.json",
+  "spool",
+  "state",
+  "trust.json",
+];
+
+/**
+ * The paths that agents are denied. That is each of Runhold's folders as a whole, unless the run works inside it, as in
+ * a worktree of the first release.
+ */
+export function ownFilesIn(folders: string[], workdir: string): string[] {
+  const real = (path: string): string => follow(path) ?? path;
+  const within = (folder: string): string[] =>
+    isInside(folder, real(workdir)) ? PRIVATE_NAMES.map((name) => join(folder, name)).flatMap(within) : [folder];
+  const paths = [...new Set(folders.map(real).flatMap(within))].filter((path) => existsSync(path));
+  return paths.filter((path) => !paths.some((other) => other !== path && isInside(other, path)));
+}

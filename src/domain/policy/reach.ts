@@ -1,0 +1,110 @@
+/** How far rules reach into what an agent does without asking, and what to tell a person where they do not. */
+import type { PolicyRule } from "../../wire/agents.ts";
+import type { Config } from "../../wire/content.ts";
+import { isCatchAll } from "./judge.ts";
+import { isName, splitPattern } from "./path-pattern.ts";
+import { below, normalize } from "./paths.ts";
+
+const FILE_KINDS = new Set([undefined, "read", "edit", "delete", "move", "search"]);
+
+/** A deny rule in the form that an agent's own settings or a sandbox can take. */
+export interface PathDenial {
+  pattern: string;
+  /** False if the files may be read, and only not changed. */
+  hidesContent: boolean;
+}
+
+export function describeRule({ decision, kind, command, path }: PolicyRule): string {
+  return `"${[decision, kind, command, path].filter(Boolean).join(" ")}"`;
+}
+
+/** The rules that keep an agent from something, other than a last one for all that it asks. */
+export function restrictionsIn(rules: PolicyRule[]): PolicyRule[] {
+  return rules.filter((rule) => rule.decision !== "allow" && !isCatchAll(rule));
+}
+
+const isAboutFiles = ({ kind, command }: PolicyRule): boolean => command === undefined && FILE_KINDS.has(kind);
+const deniesPath = (rule: PolicyRule): boolean =>
+  rule.decision === "deny" && rule.path !== undefined && isAboutFiles(rule);
+
+/** In an agent's own settings a denial beats every other rule, so one that an earlier rule makes an exception to is left out. */
+export function pathDenialsIn(rules: PolicyRule[]): PathDenial[] {
+  return rules
+    .filter((rule) => deniesPath(rule) && !exceptionTo(rule, rules))
+    .map(({ path = "", kind }) => ({ pattern: path, hidesContent: !kind || kind === "read" || kind === "search" }));
+}
+
+function exceptionTo(denial: PolicyRule, rules: PolicyRule[]): PolicyRule | undefined {
+  return rules.slice(0, rules.indexOf(denial)).find((rule) => {
+    if (rule.decision === "deny" || !isAboutFiles(rule)) return false;
+    if (rule.kind !== undefined && denial.kind !== undefined && rule.kind !== denial.kind) return false;
+    return rule.path === undefined || mayOverlap(rule.path, denial.path ?? "");
+  });
+}
+
+function mayOverlap(exception: string, denied: string): boolean {
+  if (isName(denied) || denied.startsWith("**")) return true;
+  const [a = "", b = ""] = [exception, denied].map((pattern) =>
+    normalize(`${/^[~/]/.test(pattern) ? "" : "/workdir"}/${splitPattern(pattern).base}`),
+  );
+  return below(a, b) !== undefined || below(b, a) !== undefined;
+}
+
+/** The modes in which a launcher's agent puts every command and edit that may change something to the rules. */
+const ASKING_MODES: Record<string, string[]> = { codex: ["ask"], "claude-acp": ["default", "plan", "dontAsk"] };
+
+export interface RuledAgent {
+  launcher: string;
+  config: Config;
+  rules: PolicyRule[];
+  /** Known only on the computer. */
+  sandboxed?: boolean;
+}
+
+/** A sentence for each way in which the agent can do what a rule forbids. */
+export function ruleWarnings({ launcher, config, rules, sandboxed = false }: RuledAgent): string[] {
+  const restrictions = restrictionsIn(rules);
+  if (restrictions.length === 0 || launcher === "shell") return [];
+  const warnings: string[] = [];
+  const warn = (unbound: PolicyRule[], problem: string): void => {
+    const named = unbound.slice(0, 3).map(describeRule).join(", ");
+    const more = unbound.length > 3 ? ` and ${unbound.length - 3} more` : "";
+    if (unbound.length > 0)
+      warnings.push(`The rule${unbound.length > 1 ? "s" : ""} ${named}${more} cannot stop ${problem}`);
+  };
+  const pathDenials = restrictions.filter(deniesPath);
+  const excepted = pathDenials.filter((rule) => exceptionTo(rule, rules));
+  const handedOver = pathDenials.filter((rule) => !excepted.includes(rule));
+  const others = restrictions.filter((rule) => !deniesPath(rule));
+  const isCodex = launcher === "codex" || launcher === "codex-acp";
+  const isClaude = launcher === "claude" || launcher === "claude-acp";
+
+  const exception = "because an earlier rule makes an exception. Put the denial first if it has none.";
+  warn(excepted, `a command that opens such a file without naming it, ${exception}`);
+  if (isCodex) {
+    const changes = handedOver.filter(({ kind }) => kind && kind !== "read" && kind !== "search");
+    warn(
+      changes,
+      "a command that changes such a file without naming it. Leave out the kind to deny the file altogether.",
+    );
+  } else if (!sandboxed) {
+    const what = isClaude
+      ? "a command that opens such a file without naming it"
+      : `"${launcher}" opening such a file by itself`;
+    warn(handedOver, `${what}, unless the computer is connected with --sandbox.`);
+  }
+  // Claude's own driver puts every tool call to the rules, in every mode.
+  if (launcher === "claude") return warnings;
+  const asking = ASKING_MODES[launcher];
+  const mode = String(config.mode ?? asking?.[0] ?? "");
+  if (!asking?.includes(mode)) {
+    const fix = asking ? ` In the mode "${asking[0]}" it asks.` : "";
+    warn(others, `what "${launcher}" does without asking${config.mode ? ` in the mode "${mode}"` : ""}.${fix}`);
+  } else {
+    const unasked = others.filter(
+      ({ kind, command }) => command === undefined && kind !== "edit" && kind !== "execute",
+    );
+    warn(unasked, `the reads and searches that "${launcher}" does without asking.`);
+  }
+  return warnings;
+}
