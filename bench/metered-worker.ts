@@ -79,6 +79,7 @@ function metered(Base: any, binding: string): any {
 
 export const Run = metered(service.Run, "RUN");
 export const Target = metered(service.Target, "TARGET");
+export const ChangeFeed = metered(service.ChangeFeed, "CHANGE_FEED");
 export const HeavyRequest = service.HeavyRequest;
 export const AcpConnection = metered(service.AcpConnection, "ACP_CONNECTION");
 

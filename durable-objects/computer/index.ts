@@ -5,6 +5,7 @@ import { openRunIdsOn } from "../../src/db/runs.ts";
 import { completeRevision } from "../../src/domain/revisions.ts";
 import type { Command } from "../../src/domain/run/commands.ts";
 import { reauthenticate } from "../../src/service/auth.ts";
+import { announce } from "../../src/service/changes.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import type { ComputerObject, ComputerPresence } from "../../src/service/objects.ts";
 import { type Packed, pack } from "../../src/service/packed.ts";
@@ -129,6 +130,7 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
     if (this.#control()) return;
     this.#kv.put("lastSeen", Date.now());
     this.#queries.abandon();
+    void announce(this.#platform, ["targets"]);
   }
 
   async #welcome(socket: WebSocket, { type: _, ...facts }: ControlHello): Promise<void> {
@@ -143,6 +145,7 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
     this.#kv.put("lastSeen", Date.now());
     this.#sockets.save(socket, { ...this.#sockets.stateOf(socket), welcomed: true });
     this.#send({ type: "welcome", targetId, name, version: VERSION, runIds: this.#wanted() });
+    await announce(this.#platform, ["targets", "agents"]);
   }
 
   #wanted(): string[] {

@@ -3,6 +3,7 @@ import type { Command } from "../../src/domain/run/commands.ts";
 import { nextDeadline } from "../../src/domain/run/deadlines.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
 import { currentAttempt, type RunState } from "../../src/domain/run/state.ts";
+import { announce } from "../../src/service/changes.ts";
 import type { Platform } from "../../src/service/env.ts";
 import { newSecret } from "../../src/service/ids.ts";
 import { pack } from "../../src/service/packed.ts";
@@ -120,6 +121,9 @@ export class RunCoordinator implements RunContext {
     this.readers.update();
     if (events.some((event) => this.editors.needsDelivery(event))) void this.editors.update();
     for (const waiter of this.waiters) waiter(events);
+    const { prewarmed, user } = this.state().origin;
+    if (prewarmed && events.some(({ type }) => type === "config.updated" || type === "commands.updated"))
+      void announce(this.platform, ["runtimes"], [user]);
     if (!events.some((event) => changesListings(event) || event.type.startsWith("attempt."))) return;
     // The alarm is stored together with the events. If the object crashes during the work below, the alarm redoes it.
     this.alarm.noLaterThan(Math.min(Date.now() + RETRY_MS, nextDeadline(this.state())));

@@ -17,10 +17,10 @@ import { type Packed, pack, unpack } from "../../src/service/packed.ts";
 import { type LogSlice, pagePieces } from "../../src/service/slices.ts";
 import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
 import type { RevisionRef } from "../../src/wire/agents.ts";
-import type { Page } from "../../src/wire/common.ts";
+import type { Page, PageQuery } from "../../src/wire/common.ts";
 import { accept, type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
 import type { EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts";
-import type { TurnQuery } from "../../src/wire/history.ts";
+import type { TurnHeading, TurnQuery } from "../../src/wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import type { RunDown } from "../../src/wire/link.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
@@ -30,7 +30,7 @@ import { backupLines, restoreLines } from "./backup.ts";
 import { RETRY_MS } from "./context.ts";
 import { RunCoordinator } from "./coordinator.ts";
 import { createStorage, openStorage } from "./format.ts";
-import { interactionPage, outputSoFar } from "./queries.ts";
+import { interactionPage, outlinePage, outputSoFar } from "./queries.ts";
 import { agentReady } from "./readiness.ts";
 
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
@@ -162,6 +162,10 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
   #history(seesPaths: boolean): HistoryReader | undefined {
     const coordinator = this.#coordinator;
     return coordinator && new HistoryReader(coordinator.log, coordinator.state(), seesPaths);
+  }
+
+  outline(query: PageQuery): Packed<Page<TurnHeading>> {
+    return pack(this.#coordinator ? outlinePage(this.#coordinator, query) : { items: [], next: null });
   }
 
   interactions(query: RunInteractionQuery): Packed<Page<Interaction>> {

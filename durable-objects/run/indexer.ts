@@ -1,7 +1,10 @@
 import { indexRun, unindexRun } from "../../src/db/runs.ts";
+import { runViewers } from "../../src/domain/access.ts";
 import { spanOf } from "../../src/domain/run/log.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
 import { runView } from "../../src/domain/views/run.ts";
+import { announce } from "../../src/service/changes.ts";
+import type { Topic } from "../../src/wire/changes.ts";
 import type { EventType, RunEvent } from "../../src/wire/events.ts";
 import { coalesce } from "./coalesce.ts";
 import type { RunContext } from "./context.ts";
@@ -115,7 +118,7 @@ export class RunIndexer {
     const { ctx, platform, store, log, state } = this.#run;
     const run = state();
     const keptFor = this.#unindexed?.keptFor;
-    if (!keptFor && (this.#unindexed || run.abandonedAt)) return unindexRun(platform.db, run.origin.id);
+    if (!keptFor && (this.#unindexed || run.abandonedAt)) return this.#remove();
     const restoredThrough = ctx.storage.kv.get<number>(RESTORED_THROUGH) ?? 0;
     while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
@@ -123,13 +126,25 @@ export class RunIndexer {
       const ids = new Set(events.map(spanOf).flatMap((span) => (span?.kind === "interaction" ? span.id : [])));
       const interactions = [...ids].flatMap((id) => log.interaction(id) ?? []);
       const paths = { askedWorkdir: run.origin.workdir, realWorkdir: run.workspace?.realWorkdir ?? null };
-      await indexRun(platform.db, runView(run), paths, interactions);
+      const owner = await indexRun(platform.db, runView(run), paths, interactions);
+      // What a rule has answered is in no inbox.
+      this.#announce(owner, interactions.some(({ by }) => by?.via !== "policy") ? ["runs", "interactions"] : ["runs"]);
       if (this.#isStale) ctx.storage.kv.delete(STALE);
       this.#isStale = false;
       const queued = await this.#notifications.queue(events.filter(({ seq }) => seq > restoredThrough));
       this.#cursor = seqs[EVENTS_PER_PASS - 1] ?? run.lastSeq;
       if (queued) this.saveCursor();
     }
-    if (keptFor) await unindexRun(platform.db, run.origin.id, keptFor);
+    if (keptFor) await this.#remove(keptFor);
+  }
+
+  async #remove(keptFor?: string): Promise<void> {
+    const { platform, state } = this.#run;
+    this.#announce(await unindexRun(platform.db, state().origin.id, keptFor), ["runs", "interactions"]);
+  }
+
+  #announce(owner: string | undefined, topics: Topic[]): void {
+    const { platform, state } = this.#run;
+    if (owner !== undefined) void announce(platform, topics, runViewers(state().origin, { owner }));
   }
 }

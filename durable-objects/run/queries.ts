@@ -1,8 +1,10 @@
 /** Projections that are folded from the log when they are asked for. */
-import { foldToolCall, outputOf } from "../../src/domain/views/tool-calls.ts";
 
-import type { Page } from "../../src/wire/common.ts";
+import { titleFrom } from "../../src/domain/run/reduce.ts";
+import { foldToolCall, outputOf } from "../../src/domain/views/tool-calls.ts";
+import type { Page, PageQuery } from "../../src/wire/common.ts";
 import type { ToolCall } from "../../src/wire/content.ts";
+import type { TurnHeading } from "../../src/wire/history.ts";
 import type { Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import { MiB } from "../../src/wire/limits.ts";
 import type { RunContext } from "./context.ts";
@@ -17,13 +19,25 @@ export function interactionPage(
   const before = Number(cursor) || Number.MAX_SAFE_INTEGER;
   const items: Interaction[] = [];
   let length = 0;
-  for (const { id, opened } of store.interactionsBefore(before, status && status === "pending", limit + 1)) {
+  for (const { id, opened } of store.spansBefore("interaction", before, limit + 1, status && status === "pending")) {
     if (items.length === limit || length > PAGE_BYTES) return { items, next: String(opened + 1) };
     const interaction = log.interaction(id);
     if (interaction) items.push(interaction);
     length += JSON.stringify(interaction).length;
   }
   return { items, next: null };
+}
+
+/** A turn that the agent began has no prompt, and is left out. */
+export function outlinePage({ store, log }: RunContext, { cursor, limit }: PageQuery): Page<TurnHeading> {
+  const spans = store.spansBefore("turn", Number(cursor) || Number.MAX_SAFE_INTEGER, limit + 1);
+  const items = spans.slice(0, limit).flatMap(({ id, opened }): TurnHeading[] => {
+    const event = log.event(opened);
+    if (event?.type !== "turn.requested") return [];
+    return [{ id, seq: event.seq, at: event.at, excerpt: titleFrom(event.data.prompt) ?? "" }];
+  });
+  const following = spans[limit];
+  return { items, next: following ? String(following.opened + 1) : null };
 }
 
 /** The end of what a tool call under way had put out by `through`. Undefined once it has its result. */

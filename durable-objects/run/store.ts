@@ -136,11 +136,16 @@ export class SqlLogStore implements LogStore {
   }
 
   /** Newest first. */
-  interactionsBefore(seq: number, pending: boolean | undefined, limit: number): { id: string; opened: number }[] {
-    const query = `SELECT id, opened FROM spans WHERE kind = 'interaction' AND opened < ?1
-      AND (?2 IS NULL OR (closed IS NULL) = ?2) ORDER BY opened DESC LIMIT ?3`;
-    const status = pending === undefined ? null : Number(pending);
-    return this.#sql.exec<{ id: string; opened: number }>(query, seq, status, limit).toArray();
+  spansBefore(
+    kind: "turn" | "interaction",
+    seq: number,
+    limit: number,
+    isOpen?: boolean,
+  ): { id: string; opened: number }[] {
+    const query = `SELECT id, opened FROM spans WHERE kind = ?1 AND opened < ?2
+      AND (?3 IS NULL OR (closed IS NULL) = ?3) ORDER BY opened DESC LIMIT ?4`;
+    const status = isOpen === undefined ? null : Number(isOpen);
+    return this.#sql.exec<{ id: string; opened: number }>(query, kind, seq, status, limit).toArray();
   }
 
   /** The next events at which a turn or an interaction begins or ends. */

@@ -1,4 +1,4 @@
-/** Hibernating WebSockets with a heartbeat, as all three objects use them. */
+/** Hibernating WebSockets with a heartbeat, as all of the objects use them. */
 import { logFailure } from "../../src/service/log.ts";
 import { type Refusal, RunholdError } from "../../src/wire/errors.ts";
 import { CLOSE_FINAL, heartbeat } from "../../src/wire/limits.ts";

@@ -21,10 +21,12 @@ export function remotePath(typed: string): string {
 export async function chooseComputer(client: Client, typed: string | undefined): Promise<Computer> {
   if (typed !== undefined) return findComputer(client, typed);
   const [{ user }, computers] = await Promise.all([client.me(), listAll(client.listTargets)]);
-  const primary = computers.find(({ owner, primary }) => primary && owner === user);
+  const primary = computers.find(({ owner, primary, yourPrimary }) => yourPrimary || (primary && owner === user));
   if (primary) return primary;
   const names = computers.map(({ name }) => name).join(", ");
-  const fix = names ? `Choose one with --computer: ${names}` : "Add one with: runhold computers add NAME";
+  const fix = names
+    ? `Name one of ${names} with --computer, or choose it for good with: runhold computers primary NAME`
+    : "Add one with: runhold computers add NAME";
   throw new RunholdError("no_computer", `You have no primary computer. ${fix}`);
 }
 

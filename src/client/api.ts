@@ -3,7 +3,7 @@ import { uint8ArrayToHex } from "uint8array-extras";
 import type * as z from "zod";
 import { type Api, api, type Operation, type ParamsOf, splitRoute } from "../wire/api.ts";
 import type { Page } from "../wire/common.ts";
-import { messageOf, RunholdError } from "../wire/errors.ts";
+import { RunholdError } from "../wire/errors.ts";
 import { errorFromResponse, unreachable } from "./problem.ts";
 import type { Connection } from "./socket.ts";
 
@@ -24,6 +24,7 @@ export interface CallOptions {
   /** For an operation whose body is a document. */
   upload?: string;
   signal?: AbortSignal;
+  headers?: Record<string, string>;
 }
 
 type ClientMethod<Op extends Operation> =
@@ -82,6 +83,7 @@ async function call(
     method,
     signal: options.signal ?? (timeoutMs ? AbortSignal.timeout(timeoutMs) : undefined),
     headers: {
+      ...options.headers,
       ...(token && { authorization: `Bearer ${token}` }),
       ...(operation.body && { "content-type": "application/json" }),
       ...(options.idempotencyKey && { "idempotency-key": options.idempotencyKey }),
@@ -89,11 +91,11 @@ async function call(
     body: operation.body ? JSON.stringify(Object.fromEntries(fields)) : options.upload,
   }).catch((error) => {
     options.signal?.throwIfAborted();
-    throw unreachable(url, messageOf(error.cause ?? error));
+    throw unreachable(url, error.cause ?? error);
   });
   if (response.ok && !operation.response) return operation.document ? response : undefined;
   if (response.ok && response.headers.get("content-type")?.includes("json"))
-    return response.json().catch((error) => Promise.reject(unreachable(url, messageOf(error.cause ?? error))));
+    return response.json().catch((error) => Promise.reject(unreachable(url, error.cause ?? error)));
   throw errorFromResponse(url, response.status, await response.text());
 }
 

@@ -1,4 +1,4 @@
-import { Problem, RunholdError } from "../wire/errors.ts";
+import { messageOf, Problem, RunholdError } from "../wire/errors.ts";
 import { parseFrame } from "../wire/json.ts";
 import { ALLOWANCE_SPENT } from "../wire/platform.ts";
 
@@ -24,9 +24,10 @@ export function errorFromResponse(url: string, status: number, body: string): Ru
   );
 }
 
-export function unreachable(url: string, cause: string): RunholdError {
+export function unreachable(url: string, cause: unknown): RunholdError {
   return new RunholdError(
     "unreachable",
-    `Cannot reach ${url} (${cause}). Check the address and the network, or start it with: runhold up`,
+    `Cannot reach ${url} (${messageOf(cause)}). Check the address and the network, or start it with: runhold up`,
+    { cause },
   );
 }

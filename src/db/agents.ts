@@ -8,7 +8,9 @@ import { bindings, computers, revisions } from "./schema.ts";
 
 export type BindingRow = typeof bindings.$inferSelect;
 
-function revisionView({ spec, automatic: _, ...row }: typeof revisions.$inferSelect): Revision {
+const present = isNull(revisions.deletedAt);
+
+function revisionView({ spec, automatic: _, deletedAt: __, ...row }: typeof revisions.$inferSelect): Revision {
   return { ...row, ...spec };
 }
 
@@ -25,6 +27,7 @@ export async function insertRevision(db: Database, agent: string, spec: AgentSpe
     eq(revisions.agent, agent),
     eq(revisions.revision, row.revision - 1),
     eq(revisions.automatic, false),
+    present,
   );
   if ((await db.$count(revisions, before)) === 0)
     await insertBinding(db, { name: agent, agent, createdAt: row.createdAt });
@@ -62,14 +65,18 @@ export async function findRevision(
   agent: string,
   revision?: number | null,
 ): Promise<Revision | undefined> {
-  const where = and(eq(revisions.agent, agent), revision == null ? undefined : eq(revisions.revision, revision));
+  const where = and(
+    eq(revisions.agent, agent),
+    present,
+    revision == null ? undefined : eq(revisions.revision, revision),
+  );
   const row = await db.select().from(revisions).where(where).orderBy(desc(revisions.revision)).limit(1).get();
   return row && revisionView(row);
 }
 
 export async function listRevisions(db: Database, agent: string, query: PageQuery): Promise<Page<Revision>> {
   const pager = newestFirst(query, revisions.createdAt, revisions.revision);
-  const where = and(eq(revisions.agent, agent), pager.where);
+  const where = and(eq(revisions.agent, agent), present, pager.where);
   const rows = await db
     .select()
     .from(revisions)
@@ -91,6 +98,7 @@ export async function listAgents(db: Database, principal: Principal, query: Page
   const pager = newestFirst(query, revisions.createdAt, revisions.agent);
   const where = and(
     eq(revisions.revision, latestOf(sql`${revisions.agent}`)),
+    present,
     listedFor(principal, revisions),
     pager.where,
   );
@@ -108,9 +116,27 @@ export async function listAgents(db: Database, principal: Principal, query: Page
       launcher: spec.launcher,
       revision,
       allowedUsers: spec.allowedUsers,
+      mcpServerRefs: spec.mcpServerRefs,
       updatedAt: createdAt,
     }),
   );
+}
+
+/** The agents whose latest revision names an MCP server. */
+export async function agentsUsing(db: Database, server: string): Promise<string[]> {
+  const names = sql`exists (select 1 from json_each(${revisions.spec}, '$.mcpServerRefs') where value ->> 'name' = ${server})`;
+  const where = and(present, eq(revisions.revision, latestOf(sql`${revisions.agent}`)), names);
+  return (await db.select({ agent: revisions.agent }).from(revisions).where(where)).map(({ agent }) => agent);
+}
+
+export async function deleteAgent(db: Database, agent: string): Promise<void> {
+  await db.batch([
+    db
+      .update(revisions)
+      .set({ deletedAt: now() })
+      .where(and(eq(revisions.agent, agent), present)),
+    db.delete(bindings).where(eq(bindings.agent, agent)),
+  ]);
 }
 
 /** Undefined if the name is taken. A binding that was made for a launcher does not hold its name, and is replaced. */

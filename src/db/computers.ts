@@ -2,7 +2,7 @@ import { and, eq, isNull, notExists, or, type SQL, sql } from "drizzle-orm";
 import { isAdmin, type Principal } from "../domain/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import { byId, type Database, newestFirst, now } from "./database.ts";
-import { computers, folders } from "./schema.ts";
+import { computers, folders, guestPrimaries } from "./schema.ts";
 
 export type ComputerRow = typeof computers.$inferSelect;
 
@@ -37,8 +37,18 @@ export function findComputer(db: Database, id: string): Promise<ComputerRow | un
   return db.select().from(computers).where(eq(computers.id, id)).get();
 }
 
-export function findPrimary(db: Database, owner: string): Promise<ComputerRow | undefined> {
-  return db.select().from(computers).where(primaryOf(owner)).get();
+/**
+ * A user's own primary, or else the shared computer that they chose. Somebody who has chosen none and has never had a
+ * computer gets the one that is shared with them, if there is only one.
+ */
+export async function findPrimary(db: Database, user: string): Promise<ComputerRow | undefined> {
+  const own = await db.select().from(computers).where(primaryOf(user)).get();
+  if (own) return own;
+  const choice = await db.select().from(guestPrimaries).where(eq(guestPrimaries.user, user)).get();
+  const neverOwned = notExists(db.select().from(computers).where(eq(computers.owner, user)));
+  const which = choice ? eq(computers.id, choice.targetId) : and(isSharedWith(user), neverOwned);
+  const [first, second] = await db.select().from(computers).where(and(present, which)).limit(2);
+  return second ? undefined : first;
 }
 
 export async function listComputers(db: Database, principal: Principal, query: PageQuery): Promise<Page<ComputerRow>> {
@@ -64,11 +74,15 @@ export async function updateComputer(
     .where(eq(computers.id, computer.id));
 }
 
-export async function makePrimary(db: Database, { id, owner }: ComputerRow): Promise<void> {
-  await db
-    .update(computers)
-    .set({ primary: eq(computers.id, id) })
-    .where(eq(computers.owner, owner));
+export async function makePrimary(db: Database, { id: targetId, owner }: ComputerRow, user: string): Promise<void> {
+  await db.batch([
+    db
+      .update(computers)
+      .set({ primary: eq(computers.id, targetId) })
+      .where(eq(computers.owner, user)),
+    db.delete(guestPrimaries).where(eq(guestPrimaries.user, user)),
+    ...(owner === user ? [] : [db.insert(guestPrimaries).values({ user, targetId })]),
+  ]);
 }
 
 /** False if a folder uses the computer. */

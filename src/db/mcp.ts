@@ -1,4 +1,4 @@
-import { and, eq, inArray, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, inArray, isNull, or, type SQL, sql } from "drizzle-orm";
 import type { RevisionRef } from "../wire/agents.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import type { McpServer, Tool } from "../wire/integrations.ts";
@@ -7,7 +7,9 @@ import { mcpServers, tools } from "./schema.ts";
 
 export type McpServerRow = typeof mcpServers.$inferSelect;
 
-function withoutHeaders({ headers: _, ...server }: McpServerRow): McpServer {
+const present = isNull(mcpServers.deletedAt);
+
+function withoutHeaders({ headers: _, deletedAt: __, ...server }: McpServerRow): McpServer {
   return server;
 }
 
@@ -17,7 +19,7 @@ function latestOf(name: SQL): SQL {
 
 export async function insertMcpServer(
   db: Database,
-  server: Omit<McpServerRow, "revision" | "createdAt">,
+  server: Omit<McpServerRow, "revision" | "createdAt" | "deletedAt">,
 ): Promise<McpServer> {
   const revision = sql`coalesce(${latestOf(sql`${server.name}`)}, 0) + 1`;
   const values = { ...checkRowSize("An MCP server's revision", server), revision, createdAt: now() };
@@ -28,7 +30,7 @@ export function findMcpServer(db: Database, { name, revision }: RevisionRef): Pr
   return db
     .select()
     .from(mcpServers)
-    .where(and(eq(mcpServers.name, name), eq(mcpServers.revision, revision)))
+    .where(and(eq(mcpServers.name, name), eq(mcpServers.revision, revision), present))
     .get();
 }
 
@@ -40,7 +42,7 @@ export async function missingMcpServer(db: Database, refs: RevisionRef[]): Promi
   const found = await db
     .select({ name: mcpServers.name, revision: mcpServers.revision })
     .from(mcpServers)
-    .where(sql`(${mcpServers.name}, ${mcpServers.revision}) in ${wanted}`);
+    .where(and(present, sql`(${mcpServers.name}, ${mcpServers.revision}) in ${wanted}`));
   return refs.find((ref) => !found.some(({ name, revision }) => name === ref.name && revision === ref.revision));
 }
 
@@ -52,10 +54,23 @@ export async function listMcpServers(db: Database, query: PageQuery, name?: stri
   const rows = await db
     .select()
     .from(mcpServers)
-    .where(and(which, pager.where))
+    .where(and(which, present, pager.where))
     .orderBy(...pager.orderBy)
     .limit(pager.limit);
   return pager.page(rows, (row) => [row.createdAt, row[tie]], withoutHeaders);
+}
+
+export async function deleteMcpServer(db: Database, name: string): Promise<boolean> {
+  const erased = { deletedAt: now(), url: "", headers: {}, toolCatalog: [] };
+  return (
+    (
+      await db
+        .update(mcpServers)
+        .set(erased)
+        .where(and(eq(mcpServers.name, name), present))
+        .returning()
+    ).length > 0
+  );
 }
 
 /** A tool of the same name is replaced. Catalogues that referred to it keep their copy. */

@@ -4,6 +4,7 @@ import activity from "../../migrations/0001_activity.sql";
 import daemonTraits from "../../migrations/0002_daemon_traits.sql";
 import repeatsAndRestores from "../../migrations/0003_repeats_and_restores.sql";
 import guestsAndPush from "../../migrations/0004_guests_and_push.sql";
+import deletedDefinitions from "../../migrations/0005_deleted_definitions.sql";
 
 /** Every file in migrations/, in order. */
 const MIGRATIONS: Record<string, string> = {
@@ -12,6 +13,7 @@ const MIGRATIONS: Record<string, string> = {
   "0002_daemon_traits.sql": daemonTraits,
   "0003_repeats_and_restores.sql": repeatsAndRestores,
   "0004_guests_and_push.sql": guestsAndPush,
+  "0005_deleted_definitions.sql": deletedDefinitions,
 };
 
 export const migrationNames: string[] = Object.keys(MIGRATIONS);

@@ -12,13 +12,16 @@ import { computers, interactions, runs } from "./schema.ts";
 /** Other names for a run's `workdir`, by which it can be found. They are never shown. */
 type WorkdirAliases = Pick<typeof runs.$inferSelect, "askedWorkdir" | "realWorkdir">;
 
-/** Writes the run and its interactions together, so that a listing never shows a blocked run without its question. */
+/**
+ * Writes the run and its interactions together, so that a listing never shows a blocked run without its question.
+ * Gives the owner of the run's computer, if the row has changed.
+ */
 export async function indexRun(
   db: Database,
   view: Run,
   aliases: WorkdirAliases,
   changed: Interaction[],
-): Promise<void> {
+): Promise<string | undefined> {
   const { id, threadId, agent, user, targetId, status, lastSeq, createdAt } = view;
   const owner = sql`(select ${computers.owner} from ${computers} where ${computers.id} = ${targetId})`;
   const upsertRun = db
@@ -29,14 +32,20 @@ export async function indexRun(
       set: { status, lastSeq, view, realWorkdir: aliases.realWorkdir },
       // A late write never takes the row backwards, and a repeated one costs nothing.
       setWhere: and(lte(runs.lastSeq, lastSeq), sql`${runs.view} <> excluded.view`),
-    });
-  await db.batch([upsertRun, ...changed.map((interaction) => upsertInteraction(db, interaction))]);
+    })
+    .returning({ owner: runs.owner });
+  const [[written]] = await db.batch([upsertRun, ...changed.map((interaction) => upsertInteraction(db, interaction))]);
+  return written?.owner;
 }
 
-/** With `keptFor`, the run's interactions stay listed for that user. */
-export async function unindexRun(db: Database, id: string, keptFor?: string): Promise<void> {
+/** With `keptFor`, the run's interactions stay listed for that user. Gives the owner of its computer, if it was listed. */
+export async function unindexRun(db: Database, id: string, keptFor?: string): Promise<string | undefined> {
   const change = keptFor ? db.update(interactions).set({ keptFor }) : db.delete(interactions);
-  await db.batch([change.where(eq(interactions.runId, id)), db.delete(runs).where(eq(runs.id, id))]);
+  const [, [removed]] = await db.batch([
+    change.where(eq(interactions.runId, id)),
+    db.delete(runs).where(eq(runs.id, id)).returning({ owner: runs.owner }),
+  ]);
+  return removed?.owner;
 }
 
 export interface RunFilter extends RunQuery {

@@ -52,7 +52,7 @@ export const computers = sqliteTable(
   (table) => [index("targets_by_owner").on(table.owner)],
 );
 
-/** A user who has made somebody else's computer their primary. It counts while that computer is shared with them. */
+/** A user who has made somebody else's computer their primary. A primary of their own comes before it. */
 export const guestPrimaries = sqliteTable("guest_primaries", { user: text().primaryKey(), targetId: text().notNull() });
 
 export const folders = sqliteTable("folders", {
@@ -72,6 +72,8 @@ export const revisions = sqliteTable(
     createdAt: text().notNull(),
     /** Made for a launcher that a computer reported, and not by an admin. */
     automatic: integer({ mode: "boolean" }).notNull().default(false),
+    /** The row stays, so that its number is never given to another revision, and no computer brings the agent back. */
+    deletedAt: text(),
   },
   (table) => [primaryKey({ columns: [table.agent, table.revision] })],
 );
@@ -96,6 +98,8 @@ export const mcpServers = sqliteTable(
     headers: text({ mode: "json" }).$type<Record<string, string>>().notNull(),
     toolCatalog: text({ mode: "json" }).$type<CatalogTool[]>().notNull(),
     createdAt: text().notNull(),
+    /** The row stays without its headers, so that a run which names it never reaches a later server of that name. */
+    deletedAt: text(),
   },
   (table) => [primaryKey({ columns: [table.name, table.revision] })],
 );

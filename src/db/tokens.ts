@@ -15,9 +15,17 @@ export async function insertToken(db: Database, row: TokenRow): Promise<void> {
   await db.insert(tokens).values(row);
 }
 
+function unexpired(): SQL | undefined {
+  return or(isNull(tokens.expiresAt), gt(tokens.expiresAt, now()));
+}
+
 function findUnexpired(db: Database, where: SQL): Promise<TokenRow | undefined> {
-  const unexpired = or(isNull(tokens.expiresAt), gt(tokens.expiresAt, now()));
-  return db.select().from(tokens).where(and(where, unexpired)).get();
+  return db.select().from(tokens).where(and(where, unexpired())).get();
+}
+
+export async function unexpiredTokenIds(db: Database, among: string[]): Promise<string[]> {
+  const isAmong = inArray(tokens.id, sql`(select value from json_each(${JSON.stringify(among)}))`);
+  return (await db.select({ id: tokens.id }).from(tokens).where(and(isAmong, unexpired()))).map(({ id }) => id);
 }
 
 export function findTokenByHash(db: Database, hash: string): Promise<TokenRow | undefined> {

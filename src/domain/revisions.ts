@@ -58,6 +58,18 @@ export function revisionWarnings({ launcher, config, permissionPolicy }: AgentSp
   return warnings.length > 0 ? warnings : undefined;
 }
 
+/** Keeps a publisher from replacing a revision that they have not seen. `what` is such as `agent "claude"`. */
+export function checkLatest(what: string, expected: number, latest = 0): Result<void> {
+  if (expected === latest) return accept(undefined);
+  if (expected === 0)
+    return refuse("already_exists", `There is already an ${what}. Revise it, or choose another name.`);
+  const news = latest === 0 ? "has been deleted" : `has got revision ${latest}`;
+  return refuse(
+    "changed_meanwhile",
+    `The ${what} ${news} since you read it. Read it again, and then make your change.`,
+  );
+}
+
 function invalid(message: string): Result<never> {
   return refuse("invalid_request", message);
 }

@@ -57,13 +57,14 @@ async function locate(
   if (!computer) {
     throw new RunholdError(
       "no_computer",
-      "You have no primary computer. Name one, or add one with: runhold computers add NAME",
+      "You have no primary computer. Name one, choose one with: runhold computers primary NAME, or add one with: runhold computers add NAME",
     );
   }
   return { computer, folderId: null, workdir: workdir ?? computer.roots[0] ?? null, viaPrimary: !targetId };
 }
 
-export async function requireOnline(platform: Platform, computer: Pick<ComputerRow, "id" | "name">): Promise<void> {
+export async function requireOnline(platform: Platform, computer: ComputerRow): Promise<void> {
+  if (computer.deletedAt) throw new RunholdError("computer_offline", `Computer "${computer.name}" has been removed.`);
   const { online, lastSeenAt } = await platform.computer(computer.id).presence();
   if (online) return;
   const since = lastSeenAt ? ` since ${lastSeenAt.slice(0, 16).replace("T", " ")} UTC` : " so far";

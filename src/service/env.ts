@@ -1,5 +1,5 @@
 import { type Database, database } from "../db/database.ts";
-import type { AcpConnectionObject, ComputerObject, RunObject } from "./objects.ts";
+import type { AcpConnectionObject, ChangeFeedObject, ComputerObject, RunObject } from "./objects.ts";
 
 export interface Env {
   DB: D1Database;
@@ -7,6 +7,7 @@ export interface Env {
   TARGET: DurableObjectNamespace;
   ACP_CONNECTION: DurableObjectNamespace;
   HEAVY_REQUEST: DurableObjectNamespace;
+  CHANGE_FEED: DurableObjectNamespace;
   RUNHOLD_ADMIN_TOKEN?: string;
 }
 
@@ -25,6 +26,7 @@ export interface Platform {
   computer(id: string): Remote<ComputerObject>;
   connection(id: string): Remote<AcpConnectionObject>;
   newConnectionId(): string;
+  changeFeed(): Remote<ChangeFeedObject>;
 }
 
 export function platformOf(env: Env): Platform {
@@ -36,5 +38,6 @@ export function platformOf(env: Env): Platform {
     computer: (id) => env.TARGET.getByName(id) as unknown as Remote<ComputerObject>,
     connection: (id) => connections.get(connections.idFromString(id)) as unknown as Remote<AcpConnectionObject>,
     newConnectionId: () => connections.newUniqueId().toString(),
+    changeFeed: () => env.CHANGE_FEED.getByName("all") as unknown as Remote<ChangeFeedObject>,
   };
 }

@@ -1,14 +1,15 @@
 /**
- * What the three Durable Objects offer their callers, and the types that cross those calls. The objects implement
+ * What the Durable Objects offer their callers, and the types that cross those calls. The objects implement
  * these interfaces, so that the service and the objects can call any of them without importing it.
  */
 import type { Command } from "../domain/run/commands.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
-import type { Page } from "../wire/common.ts";
+import type { Topic } from "../wire/changes.ts";
+import type { Page, PageQuery } from "../wire/common.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
 import type { EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
-import type { TurnQuery } from "../wire/history.ts";
+import type { TurnHeading, TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
 import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
 import type { Diff, Run, RunDiff, Runtime } from "../wire/runs.ts";
@@ -67,6 +68,7 @@ export interface RunObject extends SocketHost {
   events(after: number, limit: number, seesPaths: boolean): ReadableStream | undefined;
   turns(query: TurnQuery, seesPaths: boolean): ReadableStream | undefined;
   messages(after: number, limit: number): ReadableStream;
+  outline(query: PageQuery): Packed<Page<TurnHeading>>;
   interactions(query: RunInteractionQuery): Packed<Page<Interaction>>;
   interaction(id: string): Packed<Interaction | null>;
   turnRequest(id: string): Packed<EventOf<"turn.requested"> | null>;
@@ -107,6 +109,12 @@ export interface ComputerObject extends SocketHost {
   disconnect(): void;
   /** Closes the runs of a deleted computer, a few at a time, until none is open. */
   closeRuns(targetId: string, by: By): Promise<void>;
+}
+
+/** The sockets of the consoles that are open. */
+export interface ChangeFeedObject extends SocketHost {
+  /** Tells `users` and admins, or else everybody. */
+  announce(topics: Topic[], users?: string[]): Promise<void>;
 }
 
 /** The events that follow `after`, sent by a run to a connection that subscribes to it. */

@@ -107,5 +107,5 @@ export async function otherPrimary(
   if (!origin.viaPrimary || computer.primary) return undefined;
   const primary = await findPrimary(db, origin.user);
   const message = `This run stays on computer "${computer.name}", although the primary is now "${primary?.name}".`;
-  return primary && { id: primary.id, message };
+  return primary && primary.id !== computer.id ? { id: primary.id, message } : undefined;
 }

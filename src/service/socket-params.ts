@@ -18,6 +18,13 @@ export interface ControlSocketParams {
   tokenId: string;
 }
 
+export interface ChangeSocketParams {
+  tokenId: string;
+  expiresAt: string | null;
+  user: string;
+  isAdmin: boolean;
+}
+
 export interface AcpSocketParams {
   tokenId: string;
   clientId: string;

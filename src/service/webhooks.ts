@@ -2,6 +2,7 @@ import { Webhook as Signer } from "standardwebhooks";
 import { uint8ArrayToBase64 } from "uint8array-extras";
 import { findWebhook, recordWebhookFailure } from "../db/webhooks.ts";
 import { messageOf } from "../wire/errors.ts";
+import { announce } from "./changes.ts";
 import type { Platform } from "./env.ts";
 import { USER_AGENT } from "./user-agent.ts";
 
@@ -27,12 +28,16 @@ export function newWebhookSecret(): string {
 
 /** `messageId` stays the same across tries, so that a receiver can tell. */
 export async function sendWebhook(
-  { db }: Platform,
+  platform: Platform,
   webhookId: string,
   messageId: string,
   body: string,
 ): Promise<DeliveryOutcome> {
-  const webhook = await findWebhook(db, webhookId);
+  const webhook = await findWebhook(platform.db, webhookId);
+  const record = async (failure: Parameters<typeof recordWebhookFailure>[2]): Promise<undefined> => {
+    await recordWebhookFailure(platform.db, webhookId, failure);
+    await announce(platform, ["webhooks"], []);
+  };
   if (!webhook || webhook.lastFailure?.disabled) return { done: true };
   const sentAt = new Date();
   const headers = {
@@ -44,8 +49,7 @@ export async function sendWebhook(
   };
   const signal = AbortSignal.timeout(DELIVERY_TIMEOUT_MS);
   const response = await fetch(webhook.url, { method: "POST", headers, body, redirect: "manual", signal }).catch(
-    (error) =>
-      recordWebhookFailure(db, webhookId, { message: `The receiver could not be reached: ${messageOf(error)}` }),
+    (error) => record({ message: `The receiver could not be reached: ${messageOf(error)}` }),
   );
   if (!response) return { done: false };
   await response.body?.cancel();
@@ -54,6 +58,6 @@ export async function sendWebhook(
     ? " That means it is gone for good, so nothing more is sent. Remove this webhook, or add it again."
     : "";
   const failure = response.ok ? null : { message: `The receiver answered HTTP ${response.status}.${advice}`, disabled };
-  if (failure || webhook.lastFailure) await recordWebhookFailure(db, webhookId, failure);
+  if (failure || webhook.lastFailure) await record(failure);
   return { done: response.ok || Boolean(disabled), notBefore: retryTimeIn(response) };
 }

@@ -77,6 +77,11 @@ export const AgentSpec = z.object({
 });
 export type AgentSpec = z.infer<typeof AgentSpec>;
 
+export const LatestRevision = z
+  .int()
+  .nonnegative()
+  .describe("Publish only if this is still the latest revision. With 0, only if the name is free.");
+
 export const NewRevision = z
   .strictObject({
     launcher: Slug,
@@ -88,6 +93,7 @@ export const NewRevision = z
     config: Config.optional(),
     permissionPolicy: PermissionPolicy.optional(),
     allowedUsers: AllowedUsers.nullish(),
+    ifLatest: LatestRevision.optional(),
     // A revision that was fetched has these, and may be posted back as it is.
     warnings: z.array(z.string()).optional().describe("Ignored."),
     agent: z.string().optional().describe("Ignored."),
@@ -113,6 +119,7 @@ export const Agent = z
     launcher: z.string(),
     revision: z.int(),
     allowedUsers: AllowedUsers.optional(),
+    mcpServerRefs: z.array(RevisionRef),
     updatedAt: Timestamp,
   })
   .meta({ id: "Agent" });

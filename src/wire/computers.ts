@@ -24,7 +24,10 @@ export const Computer = z
     name: z.string(),
     owner: z.string(),
     sharedWith: z.array(z.string()),
+    /** It is its owner's primary. */
     primary: z.boolean(),
+    /** It is the caller's primary, which may be a computer that is shared with them. */
+    yourPrimary: z.boolean(),
     online: z.boolean(),
     lastSeenAt: Timestamp.nullable(),
     platform: z.string().nullable(),
@@ -46,6 +49,8 @@ export const ComputerChange = z.strictObject({
   name: Label.optional(),
   primary: z.boolean().optional(),
   sharedWith: z.array(UserName).max(100).optional(),
+  share: z.array(UserName).max(100).optional().describe("Adds these users, and leaves the others as they are."),
+  unshare: z.array(UserName).max(100).optional().describe("Removes these users, and leaves the others as they are."),
 });
 export type ComputerChange = z.infer<typeof ComputerChange>;
 
@@ -70,6 +75,8 @@ export const DirectoryListing = z
     /** Null at a root. */
     parent: z.string().nullable(),
     items: z.array(z.object({ name: z.string(), path: z.string() })),
+    /** The directory is in a git repository. An older daemon does not say. */
+    inRepository: z.boolean().optional(),
     next: z.null().default(null),
   })
   .meta({ id: "DirectoryListing" });

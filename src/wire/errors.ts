@@ -23,6 +23,10 @@ export const errorStatus = {
   computer_in_use: 409,
   computer_offline: 409,
   computer_failed: 409,
+  in_use: 409,
+  changed_meanwhile: 409,
+  other_token: 412,
+  too_late: 412,
   too_large: 413,
   upgrade_required: 426,
   rate_limited: 429,
@@ -48,8 +52,9 @@ export class RunholdError extends Error implements Refusal {
   constructor(
     readonly code: ErrorCode,
     message: string,
+    options?: ErrorOptions,
   ) {
-    super(message);
+    super(message, options);
   }
 }
 

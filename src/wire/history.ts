@@ -92,6 +92,10 @@ export const TurnQuery = z.object({
 });
 export type TurnQuery = z.infer<typeof TurnQuery>;
 
+/** A prompt's first words, by which a person can pick its turn. */
+export const TurnHeading = z.object({ id: z.string(), ...firstEvent, excerpt: z.string() });
+export type TurnHeading = z.infer<typeof TurnHeading>;
+
 /** Newest first. To keep a first page current, follow the events after `lastSeq`. */
 export const TurnPage = z.object({
   items: z.array(Turn),

@@ -1,5 +1,6 @@
 /** What an admin connects the service to: MCP servers, their tools, and webhooks. And a browser's push service. */
 import * as z from "zod";
+import { LatestRevision } from "./agents.ts";
 import { HttpUrl, Label, Timestamp } from "./common.ts";
 
 const ToolName = z.string().trim().min(1).max(128);
@@ -34,6 +35,7 @@ export const NewMcpServer = z.strictObject({
       }),
     )
     .max(500),
+  ifLatest: LatestRevision.optional(),
 });
 export type NewMcpServer = z.infer<typeof NewMcpServer>;
 

@@ -37,6 +37,8 @@ export const Run = z
     folderId: z.string().nullable(),
     /** Absent for a caller who may not reach the computer. */
     workdir: z.string().nullish(),
+    /** The name of the directory that the run was started for, which a worktree's path does not show. */
+    project: z.string().optional(),
     branch: z.string().nullable(),
     title: z.string().nullable(),
     status: RunStatus,
@@ -69,14 +71,16 @@ export const RunLocation = z.strictObject({
 });
 export type RunLocation = z.infer<typeof RunLocation>;
 
-export const NewRuntime = RunLocation.extend({ agent: Slug });
+export const NewRuntime = RunLocation.extend({
+  agent: Slug,
+  config: Config.refine((it) => JSON.stringify(it).length <= limits.smallRequestBytes, "is too long").optional(),
+});
 export type NewRuntime = z.infer<typeof NewRuntime>;
 
 export const NewRun = NewRuntime.extend({
   prompt: Prompt.optional(),
   threadId: Id.optional(),
   runtimeId: Id.optional(),
-  config: Config.refine((it) => JSON.stringify(it).length <= limits.smallRequestBytes, "is too long").optional(),
   worktree: z.boolean().optional(),
 }).meta({ id: "NewRun" });
 export type NewRun = z.infer<typeof NewRun>;
@@ -84,6 +88,8 @@ export type NewRun = z.infer<typeof NewRun>;
 export const PrewarmedRuntime = z.object({
   id: z.string(),
   configOptions: z.array(ConfigOption),
+  availableCommands: z.array(SlashCommand),
+  modeLocked: z.boolean(),
   expiresAt: Timestamp,
 });
 export type PrewarmedRuntime = z.infer<typeof PrewarmedRuntime>;
@@ -122,6 +128,8 @@ export const Runtime = z
     workdir: z.string().nullable(),
     configOptions: z.array(ConfigOption),
     availableCommands: z.array(SlashCommand),
+    /** The agent has approval rules, so its mode cannot be changed. */
+    modeLocked: z.boolean(),
     plan: z.array(PlanEntry),
     /** The turns that have not ended, oldest first. */
     turns: z.array(z.object({ id: z.string(), started: z.boolean() })),

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import openApiDocument from "../../docs/openapi.json";
 import { migrate } from "../db/migrate.ts";
 import { type Api, api, type Operation, splitRoute } from "../wire/api.ts";
+import { CHANGES_PATH } from "../wire/changes.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { type AppEnv, type Handler, type Handlers, serve } from "./operation.ts";
 import { problemResponse } from "./problems.ts";
@@ -10,6 +11,7 @@ import { accessHandlers } from "./routes/access.ts";
 import { openAcp } from "./routes/acp.ts";
 import { agentHandlers } from "./routes/agents.ts";
 import { backupHandlers } from "./routes/backup.ts";
+import { openChangeFeed } from "./routes/changes.ts";
 import { computerHandlers } from "./routes/computers.ts";
 import { folderHandlers } from "./routes/folders.ts";
 import { interactionHandlers } from "./routes/interactions.ts";
@@ -18,6 +20,7 @@ import { logHandlers } from "./routes/log.ts";
 import { relayMcp } from "./routes/mcp-gateway.ts";
 import { mcpServerHandlers } from "./routes/mcp-servers.ts";
 import { notificationHandlers } from "./routes/notifications.ts";
+import { prewarmedHandlers } from "./routes/prewarmed.ts";
 import { runHandlers } from "./routes/runs.ts";
 
 /** An operation without a handler is a compile error. */
@@ -27,6 +30,7 @@ const handlers: Handlers<keyof Api> = {
   ...folderHandlers,
   ...agentHandlers,
   ...mcpServerHandlers,
+  ...prewarmedHandlers,
   ...runHandlers,
   ...logHandlers,
   ...interactionHandlers,
@@ -52,6 +56,7 @@ for (const [name, operation] of Object.entries<Operation>(api)) {
 
 // openapi.ts generates the document before the build, since that takes more processor time than a request may use.
 app.get("/v1/openapi.json", (c) => c.json(openApiDocument));
+app.get(CHANGES_PATH, openChangeFeed);
 app.get("/v1/link", openControl);
 app.get("/v1/link/runs/:id", openRunLink);
 app.get("/acp/:binding", openAcp);

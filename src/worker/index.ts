@@ -1,4 +1,5 @@
 export { AcpConnection } from "../../durable-objects/acp-connection/index.ts";
+export { ChangeFeed } from "../../durable-objects/change-feed/index.ts";
 export { Target } from "../../durable-objects/computer/index.ts";
 export { Run } from "../../durable-objects/run/index.ts";
 export { app as default } from "./app.ts";

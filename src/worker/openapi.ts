@@ -78,7 +78,13 @@ function otherRoutes(): RouteConfig[] {
     needs: "nothing",
     response: z.looseObject({}),
   };
-  return [{ ...acp, responses: { ...upgraded, ...refusal } }, describe("getOpenApi", self)];
+  const changes = describe("followChanges", {
+    route: "GET /v1/changes",
+    summary: "Hear on a WebSocket which listings have changed",
+    needs: "user",
+  });
+  const sockets = [acp, changes].map((route) => ({ ...route, responses: { ...upgraded, ...refusal } }));
+  return [...sockets, describe("getOpenApi", self)];
 }
 
 /** `npm run openapi` writes it to docs/openapi.json, which the Worker serves. */

@@ -2,14 +2,17 @@ import type { Context } from "hono";
 import * as z from "zod";
 import { checkScope } from "../domain/access.ts";
 import type { Caller } from "../service/auth.ts";
+import { announce } from "../service/changes.ts";
 import { type Env, type Platform, platformOf } from "../service/env.ts";
 import type { Api, Operation, ParamsOf } from "../wire/api.ts";
 import { unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
 import { limits } from "../wire/limits.ts";
+import { HEADERS } from "../wire/preconditions.ts";
 import { mayBeLarge, readJson, serveInObject } from "./body.ts";
 import { identify } from "./credentials.ts";
 import { once } from "./kept-answers.ts";
+import { checkPreconditions } from "./preconditions.ts";
 
 export interface AppEnv {
   /** `isHeavy` is set where the request is being served by a `HeavyRequest` object, and not by the Worker. */
@@ -61,12 +64,15 @@ export function serve(operation: Operation, handle: Handler<Operation>): (c: Con
     const given = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
     const query = operation.query && unwrap(parseAs(operation.query, given));
     const body = operation.body && unwrap(parseAs(operation.body, await readJson(c.req, bodyBytes)));
+    checkPreconditions(c.req, caller);
     const act = (): Promise<unknown> => handle({ c, platform, caller, params, query, body } as HandlerCall<Operation>);
     const key = operation.creates && !operation.keyedInLog && c.req.header(KEY_HEADER);
     const outcome = await (key && caller
       ? once(platform, [caller.tokenId, c.req.path, key], body ?? null, act)
       : act());
+    if (operation.changes) await announce(platform, [operation.changes]);
     if (outcome instanceof Response) return outcome;
+    c.header(HEADERS.time, new Date().toISOString());
     c.header("cache-control", "no-store");
     return operation.response ? c.json(outcome, operation.creates ? 201 : 200) : c.body(null, 204);
   };

@@ -130,15 +130,6 @@ it("runs a shell command, keeps its columns on a phone, and says why there is no
   expect(await page.getByRole("alert").count()).toBe(0);
 });
 
-it("stops a prewarmed agent that is not used", async () => {
-  const page = await chromium.signedIn("desktop", service.api);
-  const prewarmed = page.waitForResponse("/v1/runtimes");
-  await link(page, "New run").click();
-  const { id } = await (await prewarmed).json();
-  await link(page, "Inbox").click();
-  await expect.poll(() => service.api.getRun({ id }).catch(({ code }) => code)).toBe("not_found");
-});
-
 it("folds reasoning, and shows a tool's output and why an agent died", async () => {
   const content = [{ type: "content", content: { type: "text", text: "```sh\n\u001b[32m3 passed\u001b[0m\n```" } }];
   const update = {

@@ -113,7 +113,7 @@ it("survives Markdown that is nested too deeply to render", async () => {
   await sees(page.locator(".reply"), "deep");
 });
 
-it("opens a long run at its end, and goes back to its start without moving what is being read", async () => {
+it("opens a long run at its end, and loads back to its start as the reader scrolls, without moving what is being read", async () => {
   const call = (n: number) => ({
     update: { sessionUpdate: "tool_call", toolCallId: `${n}`, title: `Step ${n}`, status: "completed" },
   });
@@ -125,15 +125,16 @@ it("opens a long run at its end, and goes back to its start without moving what 
   await expect.poll(() => scrollOf(page)).toMatchObject({ atEnd: true });
   expect(await titles.count()).toBeLessThan(100);
 
-  const earlier = button(page, "Show earlier");
-  while (await earlier.isVisible()) {
-    await earlier.scrollIntoViewIfNeeded();
+  const conversation = page.getByLabel("Conversation", { exact: true });
+  while (await page.getByText("Loading earlier").isVisible()) {
     const count = await titles.count();
     // The first may be a call whose beginning is not loaded yet.
     const top = page.getByText(await titles.nth(1).innerText(), { exact: true });
-    const { y } = (await top.boundingBox())!;
-    await earlier.click();
-    await page.locator(".entry").nth(count).waitFor();
+    const y = await top.evaluate((step) => {
+      step.closest(".scroller")!.scrollTo(0, 0);
+      return step.getBoundingClientRect().y;
+    });
+    await conversation.locator(".entry").nth(count).waitFor();
     expect((await top.boundingBox())!.y).toBeCloseTo(y, -1);
   }
   expect(await titles.allInnerTexts()).toEqual(Array.from({ length: 600 }, (_, n) => `Step ${n}`));

@@ -54,6 +54,10 @@ async function fixture() {
     token: () => admin.createToken({ user: "ada", scopes: [] }),
     user: async () => (await person()).user,
     spareTarget: () => owner.api.createTarget({ name: unique("spare") }),
+    spareAgent: async () => (await admin.createRevision({ name: unique("agent"), launcher: "stub" })).agent,
+    spareServer: async () =>
+      (await admin.createMcpServerRevision({ name: unique("server"), url: "http://127.0.0.1/", toolCatalog: [] })).name,
+    prewarmed: () => guest.api.createRuntime({ agent: "stub", targetId: computer.id }),
     binding: async () => (await admin.createBinding({ name: unique("binding"), agent: "stub", protocol: "acp" })).name,
     webhook: () => admin.createWebhook(routes["POST /v1/webhooks"]!.send as any),
     subscription: () =>

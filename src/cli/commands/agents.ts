@@ -9,6 +9,7 @@ import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { parseFlag } from "../flag.ts";
 import { findAgent } from "../lookup.ts";
+import { requireConsent } from "../terminal/keyboard.ts";
 import { note, report, sayJson } from "../terminal/output.ts";
 import { ago, printListing } from "../terminal/table.ts";
 
@@ -45,6 +46,14 @@ export async function show(typed: string, flags: ClientFlags & { revision?: numb
   const { agent: _, revision: __, createdAt: ___, ...spec } = found;
   if (flags.json) sayJson(found);
   else sayJson({ name, ...spec }, 2);
+}
+
+export async function remove(typed: string, flags: ClientFlags & { yes?: boolean }): Promise<void> {
+  const client = await requireClient(flags);
+  const { name } = await findAgent(client, typed);
+  await requireConsent(flags, `remove the agent "${name}" with its revisions and bindings`);
+  await client.deleteAgent({ name });
+  report(flags, { name }, `Removed "${name}". Its runs go on.`);
 }
 
 export async function apply(path: string, flags: ClientFlags & { name?: string; dryRun?: boolean }): Promise<void> {

@@ -1,3 +1,4 @@
+import { type CommonOptions, select } from "@clack/prompts";
 import { quote } from "shlex";
 import { type Client, listAll } from "../../client/api.ts";
 import { isNamed } from "../../domain/names.ts";
@@ -7,9 +8,10 @@ import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { parseFlag } from "../flag.ts";
 import { findComputer } from "../lookup.ts";
-import { requireConsent } from "../terminal/keyboard.ts";
+import { answerTo, findKeyboard, requireConsent } from "../terminal/keyboard.ts";
 import { note, report } from "../terminal/output.ts";
 import { ago, printListing, shortId } from "../terminal/table.ts";
+import { oneLine } from "../terminal/text.ts";
 
 export async function list(flags: ClientFlags): Promise<void> {
   const items = await listAll((await requireClient(flags)).listTargets);
@@ -20,7 +22,7 @@ export async function list(flags: ClientFlags): Promise<void> {
       none: "No computers yet. Add one with: runhold computers add NAME",
       columns: {
         id: (it) => shortId(it.id),
-        name: (it) => it.name + (it.primary ? " (primary)" : ""),
+        name: (it) => it.name + ((it.yourPrimary ?? it.primary) ? " (primary)" : ""),
         status: (it) => (it.online ? ["online", "green"] : it.lastSeenAt ? `seen ${ago(it.lastSeenAt)}` : "not paired"),
         users: (it) => [it.owner, ...it.sharedWith].join(", "),
         launchers: (it) => it.launchers.map(({ name }) => name).join(", "),
@@ -61,9 +63,13 @@ export async function rename(name: string, newName: string, flags: ClientFlags):
   report(flags, changed, `The computer is now "${changed.name}".`);
 }
 
-export async function primary(name: string, flags: ClientFlags): Promise<void> {
-  const changed = await change(await requireClient(flags), name, () => ({ primary: true }));
-  report(flags, changed, `New runs of ${changed.owner} now go to "${changed.name}".`);
+export async function primary(name: string, flags: ClientFlags & { mine?: boolean }): Promise<void> {
+  const client = await requireClient(flags);
+  const [{ user, scopes }, { id, owner }] = await Promise.all([client.me(), findComputer(client, name)]);
+  // An admin has always been able to set a teammate's primary in this way.
+  const whose = flags.mine || !scopes.includes("admin") ? user : owner;
+  const changed = await (whose === owner ? client.updateTarget({ id, primary: true }) : client.choosePrimary({ id }));
+  report(flags, changed, `New runs of ${whose} now go to "${changed.name}".`);
 }
 
 export async function share(name: string, users: string[], flags: ClientFlags): Promise<void> {
@@ -101,8 +107,18 @@ async function change(
 
 export async function remove(typed: string, flags: ClientFlags & { yes?: boolean }): Promise<void> {
   const client = await requireClient(flags);
-  const { id, name } = await findComputer(client, typed);
+  const { id, name, yourPrimary } = await findComputer(client, typed);
   await requireConsent(flags, `remove "${name}" and close its runs`);
   await client.deleteTarget({ id });
   report(flags, { id }, `Removed "${name}".`);
+  if (yourPrimary) await replacePrimary(client, flags.yes ? undefined : findKeyboard());
+}
+
+async function replacePrimary(client: Client, keyboard: CommonOptions | undefined): Promise<void> {
+  const left = await listAll(client.listTargets);
+  if (left.length === 0 || left.some(({ yourPrimary }) => yourPrimary)) return;
+  if (!keyboard) return note("That was your primary. Choose another with: runhold computers primary NAME", "yellow");
+  const options = left.map(({ id, name, owner }) => ({ value: id, label: oneLine(`${name} (${owner})`) }));
+  const id = await answerTo(select({ ...keyboard, message: "That was your primary. Which takes its place?", options }));
+  note(`Your new runs now go to "${(await client.choosePrimary({ id })).name}".`);
 }

@@ -18,7 +18,9 @@ function defineComputers(program: Command): void {
   defineRemote(group, "add <name>", "add a computer, and print the command that pairs it", "computers add laptop").action(computers("add"));
   defineRemote(group, "pair <computer>", "print a new pairing command, whose use revokes the old token", "computers pair laptop").action(computers("pair"));
   defineRemote(group, "rename <computer> <name>", "rename a computer", "computers rename laptop work").action(computers("rename"));
-  defineRemote(group, "primary <computer>", "send new runs there by default", "computers primary laptop").action(computers("primary"));
+  defineRemote(group, "primary <computer>", "send new runs there by default", "computers primary laptop")
+    .option("--mine", "for an admin: make a teammate's computer your own primary, and leave theirs as it is")
+    .action(computers("primary"));
   defineRemote(group, "share <computer> <users...>", "let others run agents there, as you", "computers share build-box ana ben").action(computers("share"));
   defineRemote(group, "unshare <computer> <users...>", "withdraw that", "computers unshare build-box ben").action(computers("unshare"));
   defineRemote(group, "remove <computer>", "remove a computer, and close its runs", "computers remove laptop")
@@ -48,6 +50,10 @@ function defineAgents(program: Command): void {
     .option("--name <agent>", 'the agent (default: "name" in the file, or else the name of the file)')
     .option("--dry-run", "check the file, and print it with its defaults")
     .action(agents("apply"));
+  defineRemote(group, "remove <agent>", "remove an agent and its bindings", "agents remove careful")
+    .alias("delete")
+    .option("-y, --yes", "do not ask first")
+    .action(agents("remove"));
   listByDefault(group, agents("list"));
 }
 

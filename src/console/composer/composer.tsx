@@ -20,6 +20,7 @@ interface ComposerProps {
   commands?: SlashCommand[];
   /** Makes it taller and gives it the focus, on a screen where it is the main control. */
   prominent?: boolean;
+  autoFocus?: boolean;
   options: ReactNode;
   onSubmit(): void;
   /** The buttons that send or stop. */
@@ -31,11 +32,13 @@ export function Composer({
   placeholder,
   commands = [],
   prominent,
+  autoFocus = prominent,
   options,
   onSubmit,
   children,
 }: ComposerProps): ReactNode {
   const picker = useRef<HTMLInputElement>(null);
+  const box = useRef<HTMLTextAreaElement>(null);
   const { menu, aria, takeKey } = useCommandMenu(commands, draft);
   const attach = useAction(async (files: File[]) => {
     const added = await Promise.all(files.map(readImage));
@@ -65,12 +68,16 @@ export function Composer({
       <Problem error={attach.error} />
       <Thumbnails draft={draft} />
       <TextareaAutosize
+        ref={box}
         aria-label="Prompt"
         {...aria}
         placeholder={placeholder}
         minRows={prominent ? 4 : 1}
         maxRows={10}
-        autoFocus={prominent && !touchScreen.matches}
+        autoFocus={autoFocus && !touchScreen.matches}
+        onFocus={({ target }) =>
+          target.selectionEnd === 0 && target.setSelectionRange(draft.text.length, draft.text.length)
+        }
         value={draft.text}
         onChange={({ target }) => draft.setText(target.value)}
         onKeyDown={onKeyDown}
@@ -92,7 +99,10 @@ export function Composer({
           }}
         />
         <div className="composer-options">{options}</div>
-        {children}
+        {/* A pressed button would keep the focus or vanish with it, and the next words would be taken as shortcuts. */}
+        <div className="composer-buttons" onClickCapture={() => touchScreen.matches || box.current?.focus()}>
+          {children}
+        </div>
       </div>
     </Form>
   );
@@ -106,6 +116,7 @@ function Thumbnails({ draft: { images, setImages } }: { draft: ComposerDraft }):
         <li key={index}>
           <Media block={image} />
           <Button
+            guarded
             icon={X}
             title="Remove this image"
             onClick={() => setImages((all) => all.filter((it) => it !== image))}

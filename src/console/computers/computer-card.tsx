@@ -1,24 +1,28 @@
-import { Laptop, Pencil } from "lucide-react";
+import { Laptop } from "lucide-react";
 import type { ReactNode } from "react";
 import { checkOwner } from "../../domain/access.ts";
 import type { Computer } from "../../wire/computers.ts";
-import { api } from "../data/client.ts";
+import { api, useAction } from "../data/client.ts";
 import { useCan, useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { Button } from "../ui/button.tsx";
 import { Callout } from "../ui/callout.tsx";
-import { FormDialog, Opener } from "../ui/dialog.tsx";
-import { Choice, TextField } from "../ui/field.tsx";
-import type { FormFields } from "../ui/form.tsx";
-import { RemoveButton } from "../ui/remove-button.tsx";
+import { Opener } from "../ui/dialog.tsx";
+import { Problem } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
+import { EditComputer, RemoveComputer } from "./computer-dialogs.tsx";
 import { Folders } from "./folders.tsx";
+import { computerLabel } from "./labels.ts";
 import { PairAgain } from "./pairing.tsx";
 
-export function ComputerCard({ computer }: { computer: Computer }): ReactNode {
-  const { id, name, owner, sharedWith, primary, online, lastSeenAt, platform, launchers, warnings } = computer;
+export function ComputerCard({ computer, all }: { computer: Computer; all: Computer[] }): ReactNode {
+  const { id, owner, sharedWith, yourPrimary, online, lastSeenAt, platform, launchers, warnings } = computer;
   const me = useMe();
+  const name = computerLabel(computer, all, me.user);
   const mayChange = useCan("workspace_write") && checkOwner(me, computer).ok;
+  const mayChoose = useCan("workspace_write", "workspace_read");
   const seesFolders = useCan("workspace_read");
+  const choose = useAction(() => api.choosePrimary({ id }), queries.computers);
   return (
     <section className="card computer" aria-label={name}>
       <header>
@@ -28,27 +32,22 @@ export function ComputerCard({ computer }: { computer: Computer }): ReactNode {
           <span className="tag" data-tone={online ? "good" : undefined}>
             {online ? "Online" : lastSeenAt ? "Offline" : "Not paired"}
           </span>
-          {primary && owner === me.user && (
+          {yourPrimary && (
             <span className="tag" data-tone="accent">
               Primary
             </span>
           )}
         </div>
-        {mayChange && (
-          <>
-            <Opener
-              tone="quiet"
-              icon={Pencil}
-              title={`Edit ${name}`}
-              opens={(close) => <Edit computer={computer} onClose={close} />}
-            />
-            <RemoveButton name={name} remove={() => api.deleteTarget({ id })} changes={queries.computers}>
-              It is disconnected, and its runs are closed. No file on it is touched.
-            </RemoveButton>
-          </>
+        {mayChoose && !yourPrimary && (
+          <Button guarded tone="quiet" busy={choose.isPending} onClick={() => choose.mutate()}>
+            Make my primary
+          </Button>
         )}
+        {mayChange && <EditComputer computer={computer} />}
+        {mayChange && <RemoveComputer {...{ computer, all }} />}
       </header>
       <div className="stack">
+        <Problem error={choose.error} />
         {!online && <Absence computer={computer} mayChange={mayChange} />}
         {warnings.map((warning) => (
           <Callout key={warning} tone="warning">
@@ -116,41 +115,5 @@ function Absence({ computer, mayChange }: { computer: Computer; mayChange: boole
     <Callout action={pair}>
       Last seen <Time at={lastSeenAt} />. Start <code>runhold connect</code> on it.
     </Callout>
-  );
-}
-
-function Edit({
-  computer: { id, name, sharedWith, primary },
-  onClose,
-}: {
-  computer: Computer;
-  onClose(): void;
-}): ReactNode {
-  const save = ({ text }: FormFields): Promise<Computer> =>
-    api.updateTarget({
-      id,
-      name: text("name"),
-      primary: text("primary") !== "" || undefined,
-      sharedWith: text("sharedWith")
-        .split(",")
-        .filter((user) => user.trim()),
-    });
-  return (
-    <FormDialog title={`Edit ${name}`} verb="Save" submit={save} changes={queries.computers} onClose={onClose}>
-      <TextField label="Name" name="name" defaultValue={name} maxLength={200} required />
-      <TextField
-        label="Shared with"
-        name="sharedWith"
-        defaultValue={sharedWith.join(", ")}
-        hint="User names, with commas between. They can run agents there under your logins, and so reach your files."
-      />
-      <Choice
-        label="Primary"
-        name="primary"
-        defaultChecked={primary}
-        disabled={primary}
-        hint="Runs go there when they name no computer."
-      />
-    </FormDialog>
   );
 }

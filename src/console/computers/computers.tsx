@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Laptop, Plus, ShieldCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import { polling } from "../data/attention.ts";
 import { api } from "../data/client.ts";
 import { useCan } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -15,7 +14,7 @@ import { PairingSteps } from "./pairing.tsx";
 import "./computers.css";
 
 export default function Computers(): ReactNode {
-  const computers = useQuery({ ...queries.computers, ...polling.foreground, refetchOnMount: "always" });
+  const computers = useQuery({ ...queries.computers, refetchOnMount: "always" });
   const mayAdd = useCan("workspace_write");
   return (
     <Page title="Computers" actions={mayAdd && <AddComputer />}>
@@ -23,10 +22,13 @@ export default function Computers(): ReactNode {
         Agents run on these computers, under your own logins there. Runhold holds no provider credentials: it never
         reads or copies them.
       </Callout>
+      {computers.data?.length && !computers.data.some((it) => it.yourPrimary) ? (
+        <Callout tone="warning">You have no primary computer, so your editors and commands must name one.</Callout>
+      ) : null}
       <Loaded query={computers} what="your computers">
         {(all) =>
           all.length > 0 ? (
-            all.toReversed().map((computer) => <ComputerCard key={computer.id} computer={computer} />)
+            all.toReversed().map((computer) => <ComputerCard key={computer.id} {...{ computer, all }} />)
           ) : (
             <Empty icon={Laptop} title="No computers yet">
               {mayAdd

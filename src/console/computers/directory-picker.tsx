@@ -2,11 +2,21 @@ import { useQuery } from "@tanstack/react-query";
 import { CornerLeftUp, Folder } from "lucide-react";
 import { type ReactNode, useRef, useState } from "react";
 import type { Computer } from "../../wire/computers.ts";
-import { api } from "../data/client.ts";
+import { messageOf } from "../../wire/errors.ts";
+import { api, hasCode } from "../data/client.ts";
 import { Button } from "../ui/button.tsx";
 import { TextField } from "../ui/field.tsx";
+import { FieldError } from "../ui/mistakes.ts";
 import { Loaded } from "../ui/states.tsx";
 import "./directory-picker.css";
+
+/** Has the computer check what the field `path` holds, and gives the directory that it resolves to. */
+export async function checkedPath({ id }: Computer, typed: string): Promise<string> {
+  const { path } = await api.listDirectories({ id, path: typed }).catch((error) => {
+    throw hasCode(error, "invalid_workdir") ? new FieldError("path", messageOf(error)) : error;
+  });
+  return path ?? typed;
+}
 
 /** A form's field `path`, which can be typed or browsed to. */
 export function DirectoryPicker({ computer, start }: { computer: Computer; start?: string }): ReactNode {

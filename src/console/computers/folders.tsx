@@ -6,23 +6,26 @@ import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { TextField } from "../ui/field.tsx";
+import type { FormFields } from "../ui/form.tsx";
 import { baseName } from "../ui/format.ts";
 import { RemoveButton } from "../ui/remove-button.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { DirectoryPicker } from "./directory-picker.tsx";
+import { checkedPath, DirectoryPicker } from "./directory-picker.tsx";
 
 export function Folders({ computer, mayChange }: { computer: Computer; mayChange: boolean }): ReactNode {
   const folders = useQuery({
     ...queries.folders,
     select: (all) => all.filter(({ targetId }) => targetId === computer.id),
   });
+  async function add({ text }: FormFields): Promise<unknown> {
+    const path = await checkedPath(computer, text("path"));
+    return api.createFolder({ targetId: computer.id, path, name: text("name") || baseName(path) });
+  }
   const dialog = (close: () => void): ReactNode => (
     <FormDialog
       title={`Add a folder on ${computer.name}`}
       verb="Add"
-      submit={({ text }) =>
-        api.createFolder({ targetId: computer.id, path: text("path"), name: text("name") || baseName(text("path")) })
-      }
+      submit={add}
       changes={queries.folders}
       onClose={close}
     >
@@ -57,7 +60,7 @@ export function Folders({ computer, mayChange }: { computer: Computer; mayChange
           </ul>
         )}
       </Loaded>
-      {mayChange && (
+      {mayChange && computer.online && (
         <Opener tone="quiet" icon={Plus} opens={dialog}>
           Add folder
         </Opener>

@@ -1,16 +1,18 @@
 import { Paperclip } from "lucide-react";
-import { type ReactNode, useDeferredValue } from "react";
+import { type ReactNode, useDeferredValue, useState } from "react";
 import * as z from "zod";
 import type { ContentBlock } from "../../wire/content.ts";
+import { InView } from "../ui/in-view.tsx";
 import { enhancement } from "../ui/on-demand.tsx";
 import { Excerpt } from "./excerpt.tsx";
+import { markdownParts } from "./markdown-parts.ts";
 import { OutsideLink } from "./outside-link.tsx";
 import "./content.css";
 
 export const Markdown = enhancement(() => import("./markdown.tsx"));
 
-/** Past this, parsing it again for each piece that streams in would stall the page. */
-const LONGEST_MARKDOWN = 50_000;
+/** Parsing more parts than this at once would stall the page, so the earlier ones wait until they are nearly in view. */
+const PARTS_AT_ONCE = 10;
 
 const Image = z.object({ mimeType: z.string().regex(/^image\/(png|jpeg|gif|webp)$/i), data: z.string() });
 const Attachment = z
@@ -19,9 +21,14 @@ const Attachment = z
   .catch({});
 
 export function Prose({ text }: { text: string }): ReactNode {
-  const settled = useDeferredValue(text);
-  const plain = <Excerpt className="plain" text={text} length={LONGEST_MARKDOWN} />;
-  return text.length > LONGEST_MARKDOWN ? plain : <Markdown text={settled} fallback={plain} />;
+  const parts = markdownParts(useDeferredValue(text));
+  return parts.map((part, index) => <ProsePart key={index} text={part} waits={parts.length - index > PARTS_AT_ONCE} />);
+}
+
+function ProsePart({ text, waits }: { text: string; waits: boolean }): ReactNode {
+  const [isWanted, setWanted] = useState(!waits);
+  const plain = <pre className="plain">{text}</pre>;
+  return isWanted ? <Markdown text={text} fallback={plain} /> : <InView onNear={() => setWanted(true)}>{plain}</InView>;
 }
 
 /** A block that is not text. An image is shown only from the bytes that came with it. */

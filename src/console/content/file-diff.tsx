@@ -12,21 +12,31 @@ export interface Hunk {
   lines: string[];
 }
 
-type Line = { mark: "gap" } | { mark: string; text: string; number: number };
+/** `ending` names a line's ending where that is part of the change, and cannot otherwise be seen. */
+type Line = { mark: "gap" } | { mark: string; text: string; number: number; ending?: string };
 
 const MORE_LINES = 1000;
 
-function linesOf(hunks: Hunk[]): Line[] {
+const isRemark = (line: string | undefined): boolean => line?.startsWith("\\") ?? false;
+
+function hasMixedEndings(hunks: Hunk[]): boolean {
+  const ended = hunks.flatMap(({ lines }) => lines.filter((line, at) => !isRemark(line) && !isRemark(lines[at + 1])));
+  return new Set(ended.map((line) => line.endsWith("\r"))).size > 1;
+}
+
+function linesOf(hunks: Hunk[], isWholeFile: boolean): Line[] {
+  const showsCarriageReturns = hasMixedEndings(hunks);
   return hunks.flatMap(({ oldStart, newStart, lines }, index) => {
-    const numbered = lines
-      .filter((line) => !line.startsWith("\\"))
-      .map((line): Line => {
-        const mark = line[0] ?? " ";
-        const number = mark === "-" ? oldStart : newStart;
-        if (mark !== "+") oldStart++;
-        if (mark !== "-") newStart++;
-        return { mark, number, text: line.slice(1).replace(/\r$/, "") };
-      });
+    const numbered = lines.flatMap((line, at): Line[] => {
+      if (isRemark(line)) return [];
+      const mark = line[0] ?? " ";
+      const number = mark === "-" ? oldStart : newStart;
+      if (mark !== "+") oldStart++;
+      if (mark !== "-") newStart++;
+      const shown = { mark, number, text: line.slice(1).replace(/\r$/, "") };
+      if (isWholeFile && isRemark(lines[at + 1])) return [{ ...shown, ending: "No newline at end of file" }];
+      return [{ ...shown, ending: showsCarriageReturns && line.endsWith("\r") ? "CRLF" : undefined }];
+    });
     return index > 0 ? [{ mark: "gap" }, ...numbered] : numbered;
   });
 }
@@ -45,23 +55,28 @@ interface FileDiffProps {
   hunks: Hunk[];
   /** How many lines are shown before more are asked for. With none, the file begins folded. */
   firstLines: number;
+  /** The hunks are of a whole file, and not of a part that a tool quoted. */
   numbered?: boolean;
-  tag?: string;
+  tags?: string[];
   /** Stands in for the lines, where there are none. */
   children?: ReactNode;
 }
 
-export function FileDiff({ path, hunks, firstLines, numbered, tag, children }: FileDiffProps): ReactNode {
+export function FileDiff({ path, hunks, firstLines, numbered = false, tags = [], children }: FileDiffProps): ReactNode {
   const [isOpen, setOpen] = useState(firstLines > 0);
   const [limit, setLimit] = useState(firstLines || MORE_LINES);
-  const lines = isOpen ? linesOf(hunks) : [];
+  const lines = isOpen ? linesOf(hunks, numbered) : [];
   const language = path.split(/[./]/).at(-1);
   return (
     <details className="diff" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
         <ChevronRight className="chevron" />
         <span className="mono">{revealHidden(path)}</span>
-        {tag && <span className="tag">{tag}</span>}
+        {tags.map((tag) => (
+          <span key={tag} className="tag">
+            {tag}
+          </span>
+        ))}
         <DiffStat hunks={hunks} />
       </summary>
       {lines.slice(0, limit).map((line, index) => (
@@ -72,6 +87,7 @@ export function FileDiff({ path, hunks, firstLines, numbered, tag, children }: F
               <span className="line-mark">{line.mark}</span>
               <pre>
                 <Code text={revealHidden(line.text)} language={language} />
+                {line.ending && <span className="line-ending">{line.ending}</span>}
               </pre>
             </>
           )}

@@ -1,11 +1,16 @@
 /** Agents' Markdown becomes React elements and never HTML. Raw HTML stays text, and no image is fetched. */
 import { memo, type ReactNode } from "react";
-import ReactMarkdown, { type Components } from "react-markdown";
+import ReactMarkdown, { type Components, type Options } from "react-markdown";
+import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
 import { CopyButton } from "../ui/button.tsx";
+import { asWritten } from "./as-written.ts";
 import { Code } from "./code.tsx";
 import { OutsideLink } from "./outside-link.tsx";
 import "./markdown.css";
+
+// One tilde means "about" or "to" far more often than it strikes text through.
+const plugins: Options["remarkPlugins"] = [[remarkGfm, { singleTilde: false }], remarkCjkFriendly, asWritten];
 
 const components: Components = {
   a: ({ href, children }) => <OutsideLink href={href}>{children}</OutsideLink>,
@@ -33,7 +38,7 @@ const components: Components = {
 export default memo(function Markdown({ text }: { text: string }): ReactNode {
   return (
     <div className="markdown">
-      <ReactMarkdown remarkPlugins={[remarkGfm]} components={components}>
+      <ReactMarkdown remarkPlugins={plugins} components={components}>
         {text}
       </ReactMarkdown>
     </div>

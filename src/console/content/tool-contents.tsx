@@ -1,10 +1,10 @@
-import ansiRegex from "ansi-regex";
 import type { ReactNode } from "react";
 import type { ToolCall } from "../../wire/content.ts";
 import { formatJson, withinWorkdir } from "../ui/format.ts";
 import { enhancement } from "../ui/on-demand.tsx";
 import { Media, Prose } from "./blocks.tsx";
 import { Excerpt } from "./excerpt.tsx";
+import { terminalText } from "./terminal-text.ts";
 
 const Edit = enhancement(() => import("./edit.tsx"));
 
@@ -17,7 +17,7 @@ const TERMINAL = { className: "output terminal", tabIndex: 0 };
 /** Adapters fence their output for editors that read it as Markdown, and programs colour theirs for terminals. */
 function asPlainOutput(text: string): string {
   const fenced = /^(`{3,})\w*\n(.*)\n\1\n?$/s.exec(text)?.[2];
-  return (fenced ?? text).replace(ansiRegex(), "").trimEnd();
+  return terminalText(fenced ?? text).trimEnd();
 }
 
 export function ToolContents({ call, workdir }: { call: ToolCall; workdir?: string | null }): ReactNode {
@@ -39,6 +39,6 @@ function Change(edit: { path: string; oldText: string; newText: string }): React
 
 /** A call's raw input or output, for when it has nothing better to show. */
 export function ToolData({ value }: { value: unknown }): ReactNode {
-  const text = typeof value === "string" ? value : formatJson(value ?? {});
+  const text = typeof value === "string" ? terminalText(value) : formatJson(value ?? {});
   return text !== "{}" && <Excerpt className="output" text={text} length={OUTPUT_LENGTH} />;
 }

@@ -1,28 +1,37 @@
 import { MutationCache, QueryCache, QueryClient, type UseMutationResult, useMutation } from "@tanstack/react-query";
-import { createClient } from "../../client/api.ts";
+import type { Me } from "../../wire/access.ts";
 import { type ErrorCode, RunholdError } from "../../wire/errors.ts";
+import { createConsoleClient } from "./requests.ts";
+import { createStore } from "./store.ts";
 
-/** The credential is a cookie, which no script can read. */
-export const api = createClient({ url: location.origin, retries: 1 });
+export const api = createConsoleClient(() => cache.getQueryData<Me | null>(["me"])?.tokenId);
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof RunholdError && codes.includes(error.code);
 }
 
-export function noticeSignOut(error: unknown): void {
-  if (hasCode(error, "unauthenticated")) cache.setQueryData(["me"], null);
+/** Set when the browser's sign-in ended or changed under this page. `unsent` says that it cost the user an action. */
+export const signInChange = createStore<{ unsent: boolean } | undefined>(undefined);
+
+export function noticeSignOut(error: unknown, unsent = false): void {
+  if (!hasCode(error, "unauthenticated", "other_token")) return;
+  if (unsent || (cache.getQueryData(["me"]) && !signInChange.get())) signInChange.set({ unsent });
+  if (hasCode(error, "other_token")) refresh({ queryKey: ["me"] });
+  else cache.setQueryData(["me"], null);
 }
 
 export const cache: QueryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: noticeSignOut }),
-  mutationCache: new MutationCache({ onError: noticeSignOut }),
+  queryCache: new QueryCache({ onError: (error) => noticeSignOut(error) }),
+  mutationCache: new MutationCache({ onError: (error) => noticeSignOut(error, Boolean(cache.getQueryData(["me"]))) }),
   defaultOptions: {
     queries: {
       staleTime: 2000,
       // The client itself tries again where that is safe.
       retry: false,
       networkMode: "always",
-      refetchOnReconnect: true,
+      // The change feed fetches everything again when it connects, which it does on both of these occasions.
+      refetchOnWindowFocus: false,
+      refetchOnReconnect: false,
     },
     // An approval that cannot be sent now must fail, and not go out later by itself.
     mutations: { networkMode: "always" },

@@ -1,14 +1,14 @@
 import { queryOptions } from "@tanstack/react-query";
 import { listAll } from "../../client/api.ts";
-import type { Me } from "../../wire/access.ts";
 import { api } from "./client.ts";
+import { fetchMe } from "./session.ts";
 
 /** What seldom changes is not fetched again for every screen that names it. */
 const SETTLED_MS = 30_000;
 
 export const queries = {
   /** Null once the service has refused the cookie. */
-  me: queryOptions({ queryKey: ["me"], queryFn: (): Promise<Me | null> => api.me(), staleTime: Infinity }),
+  me: queryOptions({ queryKey: ["me"], queryFn: fetchMe, staleTime: Infinity }),
   pending: queryOptions({
     queryKey: ["pending"],
     queryFn: () => listAll((page) => api.listInteractions({ ...page, status: "pending" })),

@@ -1,16 +1,17 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { InboxIcon, Laptop } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { polling } from "../data/attention.ts";
 import { api } from "../data/client.ts";
+import { useCan, useCanStartRuns } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { useShownQuestions } from "../interactions/answering.ts";
 import { keyOf, useAnswered, usePending } from "../interactions/pending.ts";
 import { Verdict } from "../interactions/verdict.tsx";
 import { plural } from "../ui/format.ts";
 import { Page, Section } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep } from "../ui/states.tsx";
-import { AnswersElsewhere } from "./answers-elsewhere.ts";
+
 import { InboxCard } from "./inbox-card.tsx";
 import "./inbox.css";
 
@@ -18,8 +19,9 @@ const CARDS_SHOWN = 20;
 const ANSWERS_SHOWN = 6;
 
 export function Inbox(): ReactNode {
-  const pending = usePending(polling.foreground);
-  const shown = pending.data?.slice(0, CARDS_SHOWN) ?? [];
+  const pending = usePending();
+  const shown = useShownQuestions(pending.data?.slice(0, CARDS_SHOWN) ?? []);
+  const waiting = new Set(pending.data?.map(keyOf));
   return (
     <Page title="Inbox">
       <Loaded query={pending} what="your inbox">
@@ -27,44 +29,41 @@ export function Inbox(): ReactNode {
           <>
             <div className="questions" tabIndex={-1}>
               {shown.map((interaction) => (
-                <InboxCard key={keyOf(interaction)} listed={interaction} />
+                <InboxCard key={keyOf(interaction)} listed={interaction} isWaiting={waiting.has(keyOf(interaction))} />
               ))}
-              {length === 0 && <NothingWaits />}
+              {shown.length === 0 && <NothingWaits />}
             </div>
             <p className={length > CARDS_SHOWN ? "placeholder" : "unseen"} role="status">
               {plural(length, "question")} in all. {length > CARDS_SHOWN && "Answer these to see the rest."}
             </p>
-            <RecentAnswers waiting={length} />
+            <RecentAnswers />
           </>
         )}
       </Loaded>
-      {[...new Set(shown.map(({ runId }) => runId))].map((runId) => (
-        <AnswersElsewhere key={runId} runId={runId} />
-      ))}
     </Page>
   );
 }
 
 function NothingWaits(): ReactNode {
   const isFirstVisit = useQuery(queries.computers).data?.length === 0;
-  return isFirstVisit ? (
-    <Empty icon={Laptop} title="Welcome to Runhold" action={<NextStep href="/computers">Connect a computer</NextStep>}>
+  const connect = useCan("workspace_write") && <NextStep href="/computers">Connect a computer</NextStep>;
+  const start = useCanStartRuns() && <NextStep href="/new">Start a run</NextStep>;
+  return isFirstVisit && connect ? (
+    <Empty icon={Laptop} title="Welcome to Runhold" action={connect}>
       Agents run on your own computers. Connect one, and whatever they ask you will wait here.
     </Empty>
   ) : (
-    <Empty icon={InboxIcon} title="Nothing waits for you" action={<NextStep href="/new">Start a run</NextStep>}>
+    <Empty icon={InboxIcon} title="Nothing waits for you" action={start}>
       Approvals and questions from every run land here. To hear of them, turn on{" "}
       <Link href="/settings">notifications</Link>.
     </Empty>
   );
 }
 
-/** Fetched again when the number of waiting questions changes, and not polled. */
-function RecentAnswers({ waiting }: { waiting: number }): ReactNode {
+function RecentAnswers(): ReactNode {
   const indexed = useQuery({
-    queryKey: ["resolved", waiting],
+    queryKey: ["resolved"],
     queryFn: () => api.listInteractions({ status: "resolved", limit: 20 }),
-    placeholderData: keepPreviousData,
   });
   const known = new Map([...(indexed.data?.items ?? []), ...useAnswered()].map((it) => [keyOf(it), it]));
   const answers = [...known.values()]

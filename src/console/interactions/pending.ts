@@ -3,7 +3,6 @@ import { queryOptions, skipToken, useQuery } from "@tanstack/react-query";
 import { withResolution } from "../../domain/views/interactions.ts";
 import type { RunEvent } from "../../wire/events.ts";
 import type { Interaction } from "../../wire/interactions.ts";
-import type { polling } from "../data/attention.ts";
 import { cache } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 
@@ -20,12 +19,11 @@ export function noteAnswered(interaction: Interaction): void {
 
 /** Tells the inbox and its count what a run's socket has just said. */
 export function noteEvent(runId: string, event: RunEvent): void {
-  if (event.type !== "interaction.requested" && event.type !== "interaction.resolved") return;
-  const listed = cache.getQueryData(queries.pending.queryKey);
-  const known = listed?.find((it) => it.runId === runId && it.id === event.data.id);
-  if (event.type === "interaction.resolved") {
-    if (known) noteAnswered(withResolution(known, event));
-  } else if (listed && !known) cache.setQueryData(queries.pending.queryKey, [event.data, ...listed]);
+  if (event.type !== "interaction.resolved") return;
+  const known = cache
+    .getQueryData(queries.pending.queryKey)
+    ?.find((it) => it.runId === runId && it.id === event.data.id);
+  if (known) noteAnswered(withResolution(known, event));
 }
 
 export function useAnswered(): Interaction[] {
@@ -33,12 +31,8 @@ export function useAnswered(): Interaction[] {
 }
 
 /** Oldest first, so that a new question never moves the button under a finger. */
-export function usePending(pace: (typeof polling)[keyof typeof polling]): {
-  data: Interaction[] | undefined;
-  error: Error | null;
-  refetch(): unknown;
-} {
-  const { data, error, refetch } = useQuery({ ...queries.pending, ...pace });
+export function usePending(): { data: Interaction[] | undefined; error: Error | null; refetch(): unknown } {
+  const { data, error, refetch } = useQuery(queries.pending);
   const settled = new Set(useAnswered().map(keyOf));
   return { data: data?.filter((it) => !settled.has(keyOf(it))).reverse(), error, refetch };
 }

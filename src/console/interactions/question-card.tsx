@@ -1,14 +1,18 @@
+import { useQuery } from "@tanstack/react-query";
 import { MessageCircleQuestion, ShieldQuestion } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
-import { describeQuestion } from "../../domain/views/interactions.ts";
-import type { PermissionOption } from "../../wire/content.ts";
+import { describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
+import type { Run } from "../../wire/runs.ts";
 import { api, useAction } from "../data/client.ts";
-import { useCan } from "../data/me.ts";
+import { useMe, useRunAccess } from "../data/me.ts";
 import { Button } from "../ui/button.tsx";
-import { Problem } from "../ui/states.tsx";
+import { Callout } from "../ui/callout.tsx";
+import { forgetForm } from "../ui/form.tsx";
 import { Time } from "../ui/time.tsx";
-import { noteAnswered } from "./pending.ts";
+import { letGo, sendAnswer } from "./answering.ts";
+import { keyOf } from "./pending.ts";
+import { PermissionForm } from "./permission-form.tsx";
 import { Proposal } from "./proposal.tsx";
 import { QuestionForm } from "./question-form.tsx";
 import "./interactions.css";
@@ -24,29 +28,34 @@ const ASKS = new Map([
 
 interface QuestionCardProps {
   interaction: Interaction;
-  workdir?: string | null;
+  /** False for a question that is shown only because this tab tried to answer it. */
+  isWaiting: boolean;
+  run?: Run;
   /** Names the run that asks, on a screen that shows the questions of several. */
   source?: ReactNode;
   /** The person opened a notification about this question. */
   fromNotification?: boolean;
 }
 
-export function QuestionCard({ interaction, workdir, source, fromNotification }: QuestionCardProps): ReactNode {
-  const { id, runId, kind, toolCall, options = [], schema = {}, expiresAt } = interaction;
+export function QuestionCard({ interaction, isWaiting, run, source, fromNotification }: QuestionCardProps): ReactNode {
+  const { kind, toolCall, expiresAt } = interaction;
   const card = useRef<HTMLElement>(null);
-  const mayAnswer = useCan("interaction_respond");
+  const me = useMe();
+  const access = useRunAccess("decide", run);
   const { mutate, isPending, isSuccess, error } = useAction(async (answer: Answer) => {
-    const answered = await api.respond({ id: runId, interactionId: id, ...answer });
-    // The pressed button is about to be removed. Focus moves to the card, or the next Tab would start from the top.
-    card.current?.parentElement?.focus({ preventScroll: true });
-    noteAnswered(answered);
+    const list = card.current?.parentElement;
+    await sendAnswer(interaction, answer, me);
+    forgetForm(keyOf(interaction));
+    // The pressed button is about to be removed. Focus moves to the list, or the next Tab would start from the top.
+    list?.focus({ preventScroll: true });
   });
   useEffect(() => {
     if (fromNotification) card.current?.focus();
   }, [fromNotification]);
 
-  const busy = isPending || isSuccess;
   const isPermission = kind === "permission";
+  const isOver = interaction.status === "resolved" || !(isWaiting || isPending || isSuccess);
+  const AnswerForm = isPermission ? PermissionForm : QuestionForm;
   return (
     <article
       ref={card}
@@ -62,14 +71,13 @@ export function QuestionCard({ interaction, workdir, source, fromNotification }:
             {isPermission ? (ASKS.get(toolCall?.kind ?? "") ?? "Allow this?") : describeQuestion(interaction)}
           </span>
         </h2>
-        {toolCall && <Proposal call={toolCall} workdir={workdir} />}
-        <Problem error={error} />
-        {!mayAnswer && <small>To answer, sign in with a token that has the scope interaction_respond.</small>}
-        {mayAnswer && isPermission && <Options options={options} busy={busy} answer={mutate} />}
-        {mayAnswer && !isPermission && (
-          <QuestionForm schema={schema} message={interaction.message} busy={busy} answer={mutate} />
+        {toolCall && <Proposal call={toolCall} workdir={run?.workdir} />}
+        {isOver && <Settled interaction={interaction} />}
+        {!isOver && !access.ok && <small>You cannot answer this. {access.refusal.message}</small>}
+        {!isOver && access.ok && (
+          <AnswerForm interaction={interaction} busy={isPending || isSuccess} error={error} answer={mutate} />
         )}
-        {expiresAt && (
+        {!isOver && expiresAt && (
           <small>
             Without an answer, it is denied <Time at={expiresAt} />.
           </small>
@@ -79,26 +87,23 @@ export function QuestionCard({ interaction, workdir, source, fromNotification }:
   );
 }
 
-const ORDER = ["allow_once", "reject_once", "allow_always", "reject_always"];
-
-/** Allow and deny keep their places, in whatever order an agent offers them. */
-function Options(props: { options: PermissionOption[]; busy: boolean; answer(answer: Answer): void }): ReactNode {
-  const rank = ({ kind }: PermissionOption): number => (ORDER.includes(kind) ? ORDER.indexOf(kind) : ORDER.length);
+/** What became of a question whose answer from this tab lost a race, or was never confirmed. */
+function Settled({ interaction }: { interaction: Interaction }): ReactNode {
+  const hasLost = interaction.status === "resolved";
+  const { tokenId } = useMe();
+  const { data = interaction } = useQuery({
+    queryKey: ["resolved", keyOf(interaction)],
+    queryFn: () => api.getInteraction({ id: interaction.runId, interactionId: interaction.id }),
+    enabled: !hasLost,
+  });
+  const { outcome, by } = data;
+  const verdict = outcome && by && `${describeOutcome(data, outcome).toLowerCase()} by ${describeBy(by)}`;
+  const dismiss = <Button onClick={() => letGo(interaction)}>Dismiss</Button>;
   return (
-    <div className="answers">
-      {props.options
-        .toSorted((a, b) => rank(a) - rank(b))
-        .map(({ optionId, name, kind }) => (
-          <Button
-            key={optionId}
-            tone={kind === "allow_once" ? "primary" : undefined}
-            busy={props.busy}
-            // The second click of a double click is ignored, since the next question may have moved under the pointer.
-            onClick={({ detail }) => detail < 2 && props.answer({ optionId })}
-          >
-            {name}
-          </Button>
-        ))}
-    </div>
+    <Callout tone="warning" role="alert" action={dismiss}>
+      {!verdict && "This no longer waits for an answer."}
+      {verdict && !hasLost && by.tokenId === tokenId && `Your answer did arrive. This was ${verdict}.`}
+      {verdict && (hasLost || by.tokenId !== tokenId) && `Your answer was not used. This was already ${verdict}.`}
+    </Callout>
   );
 }

@@ -1,9 +1,11 @@
 import type { ReactNode } from "react";
-import type { Answer } from "../../wire/interactions.ts";
+import type { Answer, Interaction } from "../../wire/interactions.ts";
+import { hasCode } from "../data/client.ts";
 import { Button } from "../ui/button.tsx";
-import { Choice, TextField } from "../ui/field.tsx";
+import { Choice, Choices, CodeField, TextField } from "../ui/field.tsx";
 import { Form } from "../ui/form.tsx";
-import { contentOf, type FormField, fieldsOf } from "./form-fields.ts";
+import { contentOf, defaultTextOf, describeLimits, type FormField, fieldsOf, mistakesIn } from "./form-fields.ts";
+import { keyOf } from "./pending.ts";
 
 const INPUT_TYPES = new Map([
   ["number", "number"],
@@ -14,66 +16,73 @@ const INPUT_TYPES = new Map([
   ["date-time", "datetime-local"],
 ]);
 
-interface QuestionFormProps {
-  schema: Record<string, unknown>;
-  /** The question, which a field need not repeat. */
-  message?: string;
+/** The service also applies the rules of a schema that are not drawn here, and words them for a program. */
+const UNFIT = new Error("The agent's form does not take these answers. Change them, or decline.");
+
+export interface AnswerFormProps {
+  interaction: Interaction;
   busy: boolean;
+  error: unknown;
   answer(answer: Answer): void;
 }
 
-export function QuestionForm({ schema, message, busy, answer }: QuestionFormProps): ReactNode {
-  const fields = fieldsOf(schema);
+export function QuestionForm({ interaction, busy, error, answer }: AnswerFormProps): ReactNode {
+  const fields = fieldsOf(interaction.schema ?? {});
+  const buttons = (
+    <div className="answers">
+      <Button type="submit" tone="primary" guarded busy={busy}>
+        Answer
+      </Button>
+      <Button guarded busy={busy} onClick={() => answer({ action: "decline" })}>
+        Decline
+      </Button>
+    </div>
+  );
   return (
-    <Form onSubmit={({ list }) => answer({ action: "accept", content: contentOf(fields, list) })}>
+    <Form
+      keptAs={keyOf(interaction)}
+      check={({ list }) => mistakesIn(fields, list)}
+      error={hasCode(error, "invalid_answer") ? UNFIT : error}
+      actions={buttons}
+      onSubmit={({ list }) => answer({ action: "accept", content: contentOf(fields, list) })}
+    >
       {fields.map((field) => (
-        <Input key={field.name} field={field} hint={field.description === message ? undefined : field.description} />
+        <Input key={field.name} field={field} question={interaction.message} />
       ))}
-      <div className="answers">
-        <Button type="submit" tone="primary" busy={busy}>
-          Answer
-        </Button>
-        <Button busy={busy} onClick={() => answer({ action: "decline" })}>
-          Decline
-        </Button>
-      </div>
     </Form>
   );
 }
 
-function Input({ field, hint }: { field: FormField; hint?: string }): ReactNode {
-  const { name, type = "string", title: label = name, required, choices } = field;
-  if (type === "boolean") return <Choice {...{ name, label, hint }} defaultChecked={field.default === true} />;
+function Input({ field, question }: { field: FormField; question?: string }): ReactNode {
+  const { name, label, type = "string", required, choices, description } = field;
+  const hint = [description !== question && description, describeLimits(field)].filter(Boolean).join(" ") || undefined;
   if (choices) {
     return (
-      <fieldset className="field">
-        <legend>{label}</legend>
-        {hint && <small>{hint}</small>}
-        {choices.map((choice) => (
+      <Choices {...{ name, label, hint }}>
+        {choices.map(({ value, label, description }) => (
           <Choice
-            key={choice.const}
+            key={String(value)}
             type={type === "array" ? "checkbox" : "radio"}
-            name={name}
-            value={choice.const}
-            label={choice.title ?? choice.const}
-            hint={choice.description}
+            {...{ name, label }}
+            value={String(value)}
+            hint={description}
             required={required && type !== "array"}
-            defaultChecked={[field.default].flat().includes(choice.const)}
+            defaultChecked={[field.default].flat().includes(value)}
           />
         ))}
-      </fieldset>
+      </Choices>
     );
   }
+  if (type === "boolean") return <Choice {...{ name, label, hint }} defaultChecked={field.default === true} />;
+  if (type === "array") return <CodeField {...{ name, label, hint }} rows={3} defaultValue={defaultTextOf(field)} />;
   return (
     <TextField
       {...{ name, label, hint, required }}
       type={INPUT_TYPES.get(field.format ?? type) ?? "text"}
-      step={type === "number" ? "any" : undefined}
+      step={type === "integer" ? undefined : "any"}
       min={field.minimum}
       max={field.maximum}
-      minLength={field.minLength}
-      maxLength={field.maxLength}
-      defaultValue={String(field.default ?? "")}
+      defaultValue={defaultTextOf(field)}
     />
   );
 }

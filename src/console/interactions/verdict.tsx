@@ -1,22 +1,21 @@
 import { Check, X } from "lucide-react";
 import type { ReactNode } from "react";
-import { describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
+import { describeBy, describeOutcome, describeQuestion, wordsWith } from "../../domain/views/interactions.ts";
 import type { Interaction } from "../../wire/interactions.ts";
 import { revealHidden, withinWorkdir } from "../ui/format.ts";
 import { Time } from "../ui/time.tsx";
+import { describeContent } from "./form-fields.ts";
 
-/** One line on what was decided, and by whom. */
+const LONGEST_ANSWER = 1000;
+
+/** One line on what was decided and by whom, and another with what they said. */
 export function Verdict({ interaction, workdir }: { interaction: Interaction; workdir?: string | null }): ReactNode {
   const { outcome, by, resolvedAt } = interaction;
   if (!outcome || !by) return null;
   const word = describeOutcome(interaction, outcome);
   const agreed = /^(Allowed|Answered)/.test(word);
   const given =
-    "content" in outcome
-      ? Object.values(outcome.content ?? {})
-          .flat()
-          .join(", ")
-      : "";
+    "content" in outcome ? describeContent(interaction.schema ?? {}, outcome.content ?? {}) : wordsWith(outcome);
   const subject = revealHidden(withinWorkdir(describeQuestion(interaction).slice(0, 500), workdir));
   return (
     <div className="note verdict" data-agreed={agreed}>
@@ -25,9 +24,10 @@ export function Verdict({ interaction, workdir }: { interaction: Interaction; wo
         {word} by {describeBy(by)}
       </span>
       <span className="clip" title={subject}>
-        {given ? `${subject} ${given}` : subject}
+        {subject}
       </span>
       {resolvedAt && <Time at={resolvedAt} />}
+      {given && <p>{given.length > LONGEST_ANSWER ? `${given.slice(0, LONGEST_ANSWER)}…` : given}</p>}
     </div>
   );
 }

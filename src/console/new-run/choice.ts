@@ -1,11 +1,14 @@
-import { useQuery } from "@tanstack/react-query";
+import { skipToken, useQuery } from "@tanstack/react-query";
 import useLocalStorageState from "use-local-storage-state";
+import { checkAgentUse, type Principal } from "../../domain/access.ts";
 import type { Agent } from "../../wire/agents.ts";
 import type { Computer, Folder } from "../../wire/computers.ts";
-import type { NewRuntime } from "../../wire/runs.ts";
+import type { RunLocation } from "../../wire/runs.ts";
+import { api } from "../data/client.ts";
+import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 
-export interface Saved {
+interface Saved {
   agent?: string;
   targetId?: string;
   folderId?: string;
@@ -14,39 +17,61 @@ export interface Saved {
 }
 
 export interface NewRunChoice {
-  computer: Computer;
-  /** Those that the computer can start. */
-  agents: Agent[];
+  /** Undefined for somebody who has no primary and has not chosen. Nobody lands on a teammate's computer unasked. */
+  computer?: Computer;
+  /** `obstacle` says why one cannot be started there. Those come last. */
+  agents: { name: string; obstacle?: string }[];
   /** Undefined while they load. */
   folders?: Folder[];
   agent?: string;
-  runLocation: Omit<NewRuntime, "agent">;
+  runLocation: RunLocation;
+  /** False where the directory is known to be in no repository. */
+  offersWorktree: boolean;
   worktree: boolean;
   change(change: Saved): void;
 }
 
-/** The last run's choices, as far as they still exist. Undefined without a computer. */
-export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoice | undefined {
+function obstacleTo({ name, launcher, allowedUsers }: Agent, computer: Computer, me: Principal): string | undefined {
+  if (!checkAgentUse(me, name, allowedUsers).ok) return "only for some users";
+  const isOffered = computer.launchers.some((it) => it.name === launcher);
+  return isOffered ? undefined : `${computer.name} has no launcher ${launcher}`;
+}
+
+/** Undefined while it is not known. Without a path, a run works in the computer's first root. */
+function useInRepository(computer: Computer | undefined, path: string | undefined): boolean | undefined {
+  async function ask({ id }: Computer): Promise<boolean | null> {
+    const directory = path ?? (await api.listDirectories({ id })).items[0]?.path;
+    return (await api.listDirectories({ id, path: directory })).inRepository ?? null;
+  }
+  const queryFn = computer?.online ? () => ask(computer) : skipToken;
+  return useQuery({ queryKey: ["in repository", computer?.id, path], queryFn }).data ?? undefined;
+}
+
+/** The last run's choices, as far as they still exist. */
+export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoice {
+  const me = useMe();
   const [saved, save] = useLocalStorageState<Saved>("new run", { defaultValue: {} });
-  const allFolders = useQuery(queries.folders).data;
-  const computer =
-    computers.find(({ id }) => id === saved.targetId) ?? computers.find(({ primary }) => primary) ?? computers[0];
-  if (!computer) return undefined;
+  const computer = computers.find(({ id }) => id === saved.targetId) ?? computers.find((it) => it.yourPrimary);
+  const folders = useQuery(queries.folders).data?.filter(({ targetId }) => targetId === computer?.id);
+  const { folderId, workdir } = saved.targetId === computer?.id ? saved : ({} as Saved);
+  const folder = folders?.find(({ id }) => id === folderId);
+  // Only a list that has loaded can say that a folder is gone.
+  const keepsFolder = folderId !== undefined && (folder !== undefined || !folders);
+  const isPathKnown = !keepsFolder || folder !== undefined;
+  const offersWorktree = useInRepository(isPathKnown ? computer : undefined, folder?.path ?? workdir) !== false;
 
   const agents = allAgents
-    .filter(({ launcher }) => computer.launchers.some(({ name }) => name === launcher))
-    .sort((a, b) => Number(a.launcher === "shell") - Number(b.launcher === "shell") || a.name.localeCompare(b.name));
-  const folders = allFolders?.filter(({ targetId }) => targetId === computer.id);
-  const { folderId, workdir } = saved.targetId === computer.id ? saved : ({} as Saved);
-  // Only a list that has loaded can say that a folder is gone.
-  const keepsFolder = folderId !== undefined && (folders?.some(({ id }) => id === folderId) ?? true);
+    .toSorted((a, b) => Number(a.launcher === "shell") - Number(b.launcher === "shell") || a.name.localeCompare(b.name))
+    .map((agent) => ({ name: agent.name, obstacle: computer && obstacleTo(agent, computer, me) }));
+  const usable = agents.filter(({ obstacle }) => !obstacle);
   return {
     computer,
-    agents,
+    agents: [...usable, ...agents.filter(({ obstacle }) => obstacle)],
     folders,
-    agent: (agents.find(({ name }) => name === saved.agent) ?? agents[0])?.name,
-    runLocation: keepsFolder ? { folderId } : { targetId: computer.id, workdir },
-    worktree: saved.worktree ?? false,
-    change: (change) => save({ ...saved, folderId, workdir, targetId: computer.id, ...change }),
+    agent: (usable.find(({ name }) => name === saved.agent) ?? usable[0])?.name,
+    runLocation: keepsFolder ? { folderId } : { targetId: computer?.id, workdir },
+    offersWorktree,
+    worktree: offersWorktree && (saved.worktree ?? false),
+    change: (change) => save({ ...saved, folderId, workdir, targetId: computer?.id, ...change }),
   };
 }

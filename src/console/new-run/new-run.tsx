@@ -1,8 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { Laptop } from "lucide-react";
+import { Laptop, Lock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
+import { checkChoice } from "../../domain/options.ts";
 import type { Agent } from "../../wire/agents.ts";
 import type { Computer } from "../../wire/computers.ts";
 import type { Config } from "../../wire/content.ts";
@@ -10,9 +11,11 @@ import { Composer } from "../composer/composer.tsx";
 import { useDraft } from "../composer/draft.ts";
 import { OptionPickers } from "../composer/option-pickers.tsx";
 import { ComputerOffline } from "../computers/offline.tsx";
-import { polling } from "../data/attention.ts";
 import { api, refresh, useAction } from "../data/client.ts";
+import { useCanStartRuns } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { JUST_STARTED, openAhead } from "../run/live-run.ts";
+import { RunScreen } from "../run/on-demand.ts";
 import { Button } from "../ui/button.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep, Problem, Spinner } from "../ui/states.tsx";
@@ -22,8 +25,17 @@ import { usePrewarm } from "./prewarm.ts";
 import "./new-run.css";
 
 export default function NewRun(): ReactNode {
-  const computers = useQuery({ ...queries.computers, ...polling.background, refetchOnMount: "always" });
+  const computers = useQuery(queries.computers);
   const agents = useQuery(queries.agents);
+  if (!useCanStartRuns()) {
+    return (
+      <Page title="New run">
+        <Empty icon={Lock} title="This token cannot start runs">
+          Sign in with one that has the scopes run_write and workspace_read.
+        </Empty>
+      </Page>
+    );
+  }
   return (
     <Page title="New run">
       <Loaded query={computers} what="your computers">
@@ -39,7 +51,7 @@ export default function NewRun(): ReactNode {
 
 function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[] }): ReactNode {
   const choice = useChoice(computers, agents);
-  if (!choice) {
+  if (computers.length === 0) {
     return (
       <Empty
         icon={Laptop}
@@ -54,43 +66,48 @@ function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[]
   return (
     <div className="new-run stack">
       <ChoiceFields choice={choice} computers={computers} />
-      {agent ? (
-        <FirstPrompt agent={agent} choice={choice} />
-      ) : (
+      {!computer && <p className="placeholder">You have no primary computer. Choose the one to run on.</p>}
+      {computer && !agent && (
         <p className="placeholder">
-          {computer.name} has reported no agent. See what it needs under <Link href="/computers">Computers</Link>.
+          {computer.name} has no agent for you. See what it needs under <Link href="/computers">Computers</Link>.
         </p>
       )}
-      {agent && !computer.online && <ComputerOffline computer={computer} />}
+      {computer && agent && <FirstPrompt {...{ agent, computer, choice }} />}
+      {agent && computer?.online === false && <ComputerOffline computer={computer} />}
     </div>
   );
 }
 
-function FirstPrompt({
-  agent,
-  choice: { computer, runLocation, worktree },
-}: {
-  agent: string;
-  choice: NewRunChoice;
-}): ReactNode {
+function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunChoice }): ReactNode {
+  const { agent, computer } = props;
+  const { runLocation, worktree } = props.choice;
   const draft = useDraft("new run");
-  const { runtime, error, take } = usePrewarm(computer.online ? { agent, ...runLocation } : undefined);
   const [configs, setConfigs] = useState<Map<string, Config>>(new Map());
-  const config = configs.get(agent) ?? {};
+  const chosen = configs.get(agent) ?? {};
+  const { runtime, error, configure } = usePrewarm(computer.online ? { agent, ...runLocation } : undefined, chosen);
+  // An effort that was chosen for one model may not be offered by the next.
+  const config = Object.fromEntries(
+    Object.entries(chosen).filter(([id, value]) => !runtime || checkChoice(runtime.configOptions, id, value).ok),
+  );
   const start = useAction(async () => {
     // The prewarmed agent was started outside the worktree, so a run with a worktree cannot use it.
-    const runtimeId = worktree ? undefined : take();
-    const request = { agent, ...runLocation, worktree, config, runtimeId };
+    const request = { agent, ...runLocation, worktree, config, runtimeId: worktree ? undefined : runtime?.id };
     const run = await draft.send((prompt, idempotencyKey) => api.createRun({ ...request, prompt }, { idempotencyKey }));
     refresh(queries.runs);
-    navigate(`/runs/${run.id}`);
+    await Promise.all([openAhead(run.id), RunScreen.preload()]);
+    draft.moveTextTo(run.id);
+    navigate(`/runs/${run.id}`, { state: JUST_STARTED });
   });
   const busy = start.isPending || draft.isEmpty;
 
   const options = runtime ? (
     <OptionPickers
       options={runtime.configOptions.map((it) => ({ ...it, currentValue: config[it.id] ?? it.currentValue }))}
-      onChange={(optionId, value) => setConfigs(new Map(configs).set(agent, { ...config, [optionId]: value }))}
+      modeLocked={runtime.modeLocked}
+      onChange={(optionId, value) => {
+        setConfigs(new Map(configs).set(agent, { ...config, [optionId]: value }));
+        configure(optionId, value);
+      }}
     />
   ) : (
     computer.online &&
@@ -106,6 +123,7 @@ function FirstPrompt({
         draft={draft}
         prominent
         placeholder={agent === "shell" ? "A shell command, such as: echo hello" : `What should ${agent} do?`}
+        commands={runtime?.availableCommands}
         options={options}
         onSubmit={() => busy || start.mutate()}
       >

@@ -1,6 +1,8 @@
-import { useEffect, useRef, useState } from "react";
+import { queryOptions, skipToken, useQuery } from "@tanstack/react-query";
+import { useEffect, useEffectEvent, useState } from "react";
+import type { Config, ConfigValue } from "../../wire/content.ts";
 import type { NewRuntime, PrewarmedRuntime } from "../../wire/runs.ts";
-import { api } from "../data/client.ts";
+import { api, cache } from "../data/client.ts";
 
 /** How long a choice must stay before its agent is started. Arrow keys select each choice that they pass. */
 const SETTLE_MS = 300;
@@ -8,43 +10,62 @@ const SETTLE_MS = 300;
 export interface Prewarm {
   runtime?: PrewarmedRuntime;
   error?: unknown;
-  /** Gives the prewarmed agent's id for a run to adopt. This screen will then no longer stop that agent. */
-  take(): string | undefined;
+  /** Tells the agent of a choice, since a model brings efforts of its own. The run is given every choice again. */
+  configure(optionId: string, value: ConfigValue): void;
 }
 
-/** Starts the chosen agent ahead of its run, which tells its options, and stops it if the choice changes. */
-export function usePrewarm(request: NewRuntime | undefined): Prewarm {
+function prewarmedQuery(id: string | undefined): ReturnType<typeof queryOptions<PrewarmedRuntime>> {
+  return queryOptions<PrewarmedRuntime>({
+    queryKey: ["prewarmed", id],
+    queryFn: id ? () => api.getPrewarmed({ id }) : skipToken,
+    staleTime: 0,
+  });
+}
+
+/** Does nothing to an agent that a run has taken. If it fails, the service stops the agent by itself within minutes. */
+function stop(id: string): void {
+  fetch(`/v1/runtimes/${id}`, { method: "DELETE", keepalive: true }).catch(() => {});
+}
+
+/** Starts the chosen agent ahead of its run, which tells its options and commands, and stops it if the choice changes. */
+export function usePrewarm(request: Omit<NewRuntime, "config"> | undefined, config: Config): Prewarm {
   const key = JSON.stringify(request);
-  const [outcome, setOutcome] = useState<{ key: string } & Omit<Prewarm, "take">>();
-  const handedOver = useRef(new Set<string | undefined>());
+  const [outcome, setOutcome] = useState<{ key: string } & Omit<Prewarm, "configure">>();
+  const start = useEffectEvent((chosen: NewRuntime) => api.createRuntime({ ...chosen, config }));
 
   useEffect(() => {
     if (!key) return;
-    let starting: Promise<PrewarmedRuntime> | undefined;
-    let wanted = true;
-    const timer = setTimeout(() => {
-      starting = api.createRuntime(JSON.parse(key));
-      starting.then(
-        (runtime) => wanted && setOutcome({ key, runtime }),
-        (error: unknown) => wanted && setOutcome({ key, error }),
-      );
+    const leaving = new AbortController();
+    const timer = setTimeout(async () => {
+      try {
+        const runtime = await start(JSON.parse(key));
+        if (leaving.signal.aborted) return stop(runtime.id);
+        leaving.signal.addEventListener("abort", () => stop(runtime.id));
+        setOutcome({ key, runtime });
+      } catch (error) {
+        if (!leaving.signal.aborted) setOutcome({ key, error });
+      }
     }, SETTLE_MS);
+    addEventListener("pagehide", () => leaving.abort(), { signal: leaving.signal });
     return () => {
-      wanted = false;
+      leaving.abort();
       clearTimeout(timer);
       setOutcome(undefined);
-      // If this fails, the service stops the agent by itself within minutes.
-      starting?.then(({ id }) => (handedOver.current.has(id) ? undefined : api.deleteRun({ id }))).catch(() => {});
     };
   }, [key]);
 
-  const { runtime, error } = outcome?.key === key ? (outcome ?? {}) : {};
+  const { runtime: started, error } = outcome?.key === key ? (outcome ?? {}) : {};
+  const query = prewarmedQuery(started?.id);
   return {
-    runtime,
+    runtime: useQuery(query).data ?? started,
     error,
-    take() {
-      handedOver.current.add(runtime?.id);
-      return runtime?.id;
+    configure(optionId, value) {
+      if (!started) return;
+      api.configurePrewarmed({ id: started.id, optionId, value }).then(
+        () => cache.invalidateQueries(query),
+        // An agent that has waited too long is gone. Its run then starts another, and reports a choice that is refused.
+        () => {},
+      );
     },
   };
 }

@@ -1,14 +1,11 @@
-import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { BackgroundTask } from "../../wire/events.ts";
 import type { Turn } from "../../wire/history.ts";
 import type { Run } from "../../wire/runs.ts";
 import { ComputerOffline } from "../computers/offline.tsx";
 import { Blocks } from "../content/blocks.tsx";
-import { polling } from "../data/attention.ts";
 import { api, useAction } from "../data/client.ts";
-import { useCan } from "../data/me.ts";
-import { queries } from "../data/queries.ts";
+import { useCan, useComputerOf, useRunAccess } from "../data/me.ts";
 import { Button } from "../ui/button.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import type { Conversation } from "./entries.ts";
@@ -17,8 +14,7 @@ import type { Conversation } from "./entries.ts";
 export function Activity({ run, conversation }: { run: Run; conversation: Conversation }): ReactNode {
   const { status, running, waiting, background } = conversation;
   const needsComputer = status !== "idle" && status !== "closed";
-  const computers = useQuery({ ...queries.computers, ...(needsComputer && polling.background) }).data;
-  const computer = computers?.find(({ id }) => id === run.targetId);
+  const computer = useComputerOf(run);
   const isOffline = computer?.online === false && needsComputer;
   const next = status === "queued" && !isOffline ? waiting.find((turn) => turn.status === "queued") : undefined;
   return (
@@ -40,7 +36,7 @@ export function Activity({ run, conversation }: { run: Run; conversation: Conver
       {background.map((task) => (
         <Task key={task.id} runId={run.id} task={task} />
       ))}
-      {waiting.map((turn) => turn !== next && <Waiting key={turn.id} runId={run.id} turn={turn} />)}
+      {waiting.map((turn) => turn !== next && <Waiting key={turn.id} {...{ run, turn }} />)}
     </>
   );
 }
@@ -55,7 +51,13 @@ function Task({ runId, task }: { runId: string; task: BackgroundTask }): ReactNo
           {task.kind === "agent" ? "Sub-agent" : "In the background"}: {task.title}
         </span>
         {useCan("run_write") && (
-          <Button tone="quiet" aria-label={`Stop ${task.title}`} busy={stop.isPending} onClick={() => stop.mutate()}>
+          <Button
+            guarded
+            tone="quiet"
+            aria-label={`Stop ${task.title}`}
+            busy={stop.isPending}
+            onClick={() => stop.mutate()}
+          >
             Stop
           </Button>
         )}
@@ -65,10 +67,10 @@ function Task({ runId, task }: { runId: string; task: BackgroundTask }): ReactNo
   );
 }
 
-function Waiting({ runId, turn }: { runId: string; turn: Turn }): ReactNode {
-  const withdraw = useAction(() => api.cancelRun({ id: runId, turnId: turn.id }));
-  const release = useAction(() => api.releaseTurn({ id: runId, turnId: turn.id }));
-  const mayChange = useCan("run_write");
+function Waiting({ run, turn }: { run: Run; turn: Turn }): ReactNode {
+  const withdraw = useAction(() => api.cancelRun({ id: run.id, turnId: turn.id }));
+  const release = useAction(() => api.releaseTurn({ id: run.id, turnId: turn.id }));
+  const [mayWithdraw, mayRelease] = [useCan("run_write"), useRunAccess("drive", run).ok];
   const isHeld = turn.status === "held";
   return (
     <div className="queued">
@@ -78,13 +80,13 @@ function Waiting({ runId, turn }: { runId: string; turn: Turn }): ReactNode {
       <small className="prompt-label">
         {isHeld ? "Held" : "Queued"}
         {turn.abridged && " (first words only)"}
-        {mayChange && isHeld && (
-          <Button tone="quiet" busy={release.isPending} onClick={() => release.mutate()}>
+        {mayRelease && isHeld && (
+          <Button guarded tone="quiet" busy={release.isPending} onClick={() => release.mutate()}>
             Release
           </Button>
         )}
-        {mayChange && (
-          <Button tone="quiet" busy={withdraw.isPending} onClick={() => withdraw.mutate()}>
+        {mayWithdraw && (
+          <Button guarded tone="quiet" busy={withdraw.isPending} onClick={() => withdraw.mutate()}>
             Withdraw
           </Button>
         )}

@@ -5,7 +5,9 @@ import { type ReactNode, useMemo, useState } from "react";
 import { messageOf } from "../../wire/errors.ts";
 import type { DiffFile, Run, RunDiff } from "../../wire/runs.ts";
 import { DiffStat, FileDiff, type Hunk } from "../content/file-diff.tsx";
+import { describeModes } from "../content/file-modes.ts";
 import { hasCode } from "../data/client.ts";
+import { useComputerOf } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Callout } from "../ui/callout.tsx";
@@ -20,6 +22,7 @@ const UNFOLDED_LINES = 1500;
 
 export default function Changes({ run }: { run: Run }): ReactNode {
   const diff = useQuery(queries.diff(run.id));
+  const isRemoved = useComputerOf(run) === null;
   // Such as a directory that is no repository, where asking again cannot help.
   if (hasCode(diff.error, "invalid_workdir")) {
     return (
@@ -28,7 +31,7 @@ export default function Changes({ run }: { run: Run }): ReactNode {
       </Empty>
     );
   }
-  const refresh = (
+  const refresh = !isRemoved && (
     <Button icon={RefreshCw} busy={diff.isFetching} onClick={() => diff.refetch()}>
       Refresh
     </Button>
@@ -39,7 +42,7 @@ export default function Changes({ run }: { run: Run }): ReactNode {
         <Loaded query={diff} what="the changes">
           {(data) =>
             data.files.length > 0 ? (
-              <Files diff={data} refresh={refresh} />
+              <Files diff={data} {...{ refresh, isRemoved }} />
             ) : (
               <Empty icon={FileDiffIcon} title="No changes" action={refresh}>
                 What changes in this run's git repository shows here, new files included.
@@ -57,7 +60,14 @@ function hunksOf({ patch }: DiffFile): Hunk[] {
   return parsePatch(patch).flatMap(({ hunks }) => hunks);
 }
 
-function Files({ diff: { files, stale, takenAt }, refresh }: { diff: RunDiff; refresh: ReactNode }): ReactNode {
+interface FilesProps {
+  diff: RunDiff;
+  refresh: ReactNode;
+  /** The run's computer has been removed. */
+  isRemoved: boolean;
+}
+
+function Files({ diff: { files, stale, takenAt }, refresh, isRemoved }: FilesProps): ReactNode {
   const [limit, setLimit] = useState(PAGE_FILES);
   const parsed = useMemo(() => {
     let lines = 0;
@@ -77,15 +87,15 @@ function Files({ diff: { files, stale, takenAt }, refresh }: { diff: RunDiff; re
       </header>
       {stale && (
         <Callout tone="warning" icon={CloudOff}>
-          The computer cannot be asked, so this is the diff that was taken <Time at={takenAt} />. Refresh when it is
-          back.
+          The computer {isRemoved ? "has been removed" : "cannot be asked"}, so this is the diff that was taken{" "}
+          <Time at={takenAt} />. {!isRemoved && "Refresh when it is back."}
         </Callout>
       )}
-      {parsed.slice(0, limit).map(({ path, oldPath, status, binary, omitted, hunks, firstLines }) => (
+      {parsed.slice(0, limit).map(({ path, oldPath, status, binary, omitted, patch, hunks, firstLines }) => (
         <FileDiff
           key={path}
           path={oldPath ? `${oldPath} → ${path}` : path}
-          tag={status === "modified" ? undefined : status}
+          tags={[...(status === "modified" ? [] : [status]), ...describeModes(patch)]}
           numbered
           {...{ hunks, firstLines }}
         >

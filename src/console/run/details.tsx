@@ -3,8 +3,9 @@ import type { ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
 import type { Run, Usage } from "../../wire/runs.ts";
 import { api } from "../data/client.ts";
-import { useCan } from "../data/me.ts";
+import { useCan, useComputerOf } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { lastRunList } from "../runs/last-list.ts";
 import { useLocationNames } from "../runs/location.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { TextField } from "../ui/field.tsx";
@@ -17,7 +18,7 @@ export function Details({ run }: { run: Run }): ReactNode {
   const mayManage = useCan("run_write");
   const facts = {
     Agent: `${run.agent}, revision ${run.revision}`,
-    Computer: computer,
+    Computer: useComputerOf(run) === null ? "Removed, or no longer shared with you" : computer,
     Directory: run.workdir,
     Branch: run.branch,
     Started: (
@@ -104,7 +105,7 @@ function Close({ run: { id } }: { run: Run }): ReactNode {
 function Delete({ run: { id } }: { run: Run }): ReactNode {
   async function erase(): Promise<void> {
     await api.deleteRun({ id });
-    navigate("/runs", { replace: true });
+    navigate(lastRunList.get(), { replace: true });
   }
   const dialog = (close: () => void): ReactNode => (
     <FormDialog

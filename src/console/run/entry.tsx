@@ -14,7 +14,7 @@ type Workdir = { workdir?: string | null };
 /** Only the entry that is growing is rendered again. */
 export const EntryView = memo(function EntryView(entry: Entry & Workdir): ReactNode {
   return (
-    <div className="entry">
+    <div className="entry" id={"item" in entry ? undefined : entry.id}>
       {"item" in entry ? <ItemView item={entry.item} workdir={entry.workdir} /> : <Opening {...entry} />}
     </div>
   );

@@ -26,13 +26,33 @@ const USAGE_LAG_MS = 15_000;
 export interface LiveState {
   conversation?: Conversation;
   hasEarlier?: boolean;
+  modeLocked?: boolean;
   reconnecting?: boolean;
   error?: unknown;
 }
 
+const JUMP_PAGE_TURNS = 200;
+
+/** The state of the step that leads from New run to its run, where the person may well go on typing. */
+export const JUST_STARTED = "just started";
+
+let openedAhead: LiveRun | undefined;
+
+/** Loads a run before its screen is shown, so that the screen is whole at once and no keystroke falls between the two. */
+export async function openAhead(id: string): Promise<void> {
+  openedAhead = new LiveRun(id);
+  // The screen tries again, and says what is wrong.
+  await openedAhead.open().catch(() => {});
+}
+
+export function liveRunOf(id: string): LiveRun {
+  const live = openedAhead?.id === id ? openedAhead : new LiveRun(id);
+  openedAhead = undefined;
+  return live;
+}
+
 /** The end of one run's history, kept current. A store for `useSyncExternalStore`. */
 export class LiveRun {
-  readonly #id: string;
   readonly #listeners = new Set<() => void>();
   #state: LiveState = {};
   #history = new History();
@@ -42,9 +62,7 @@ export class LiveRun {
   /** The cursor of the page before those that are loaded. */
   #earlier: string | null = null;
 
-  constructor(id: string) {
-    this.#id = id;
-  }
+  constructor(readonly id: string) {}
 
   readonly state = (): LiveState => this.#state;
 
@@ -57,11 +75,11 @@ export class LiveRun {
   async follow(signal: AbortSignal): Promise<void> {
     try {
       this.#publish({ error: undefined });
-      if (this.#lastSeq === 0) await this.#open(signal);
+      if (this.#lastSeq === 0) await this.open(signal);
       if (this.#state.conversation?.status === "closed") return;
       const after = this.#lastSeq;
       const onConnection = (connected: boolean): void => this.#noteConnection(connected);
-      for await (const events of followEvents(api.connection, this.#id, { after, signal, onConnection }))
+      for await (const events of followEvents(api.connection, this.id, { after, signal, onConnection }))
         this.#append(events);
     } catch (error) {
       noticeSignOut(error);
@@ -69,28 +87,38 @@ export class LiveRun {
     }
   }
 
-  async loadEarlier(): Promise<void> {
+  /** Loads the history back to the start of a turn, or all of it if there is no such turn. */
+  async loadBackTo(turnId: string): Promise<void> {
+    const isLoaded = (): boolean =>
+      [...this.#history.turns, ...this.#history.waiting].some(({ id, continued }) => id === turnId && !continued);
+    while (this.#earlier && !isLoaded()) await this.loadEarlier(JUMP_PAGE_TURNS);
+  }
+
+  async loadEarlier(limit?: number): Promise<void> {
     const cursor = this.#earlier;
     if (!cursor) return;
-    const { items, next } = await api.listTurns({ id: this.#id, cursor });
+    const { items, next } = await api.listTurns({ id: this.id, cursor, limit });
     if (cursor !== this.#earlier) return;
     this.#history = this.#history.withEarlier(items.reverse());
     this.#earlier = next;
     this.#show();
   }
 
-  async #open(signal: AbortSignal): Promise<void> {
-    const id = this.#id;
+  async open(signal?: AbortSignal): Promise<void> {
+    const { id } = this;
     const [{ history, page }] = await Promise.all([
       openHistory(api, id),
       cache.fetchQuery({ ...queries.run(id), staleTime: 0 }),
     ]);
     // This is read after the page, so that the events which follow the page cover whatever it misses.
-    const { configOptions, availableCommands, plan } = await api
+    const { configOptions, availableCommands, plan, modeLocked } = await api
       .getRuntime({ id })
       // Somebody may see a run and not reach its computer.
-      .catch((error) => (hasCode(error, "forbidden", "missing_scope") ? NO_SESSION : Promise.reject(error)));
-    signal.throwIfAborted();
+      .catch((error) =>
+        hasCode(error, "forbidden", "missing_scope") ? { ...NO_SESSION, modeLocked: true } : Promise.reject(error),
+      );
+    signal?.throwIfAborted();
+    this.#state = { ...this.#state, modeLocked };
     this.#session = { configOptions, availableCommands, plan };
     this.#history = history;
     this.#lastSeq = page.lastSeq;
@@ -107,21 +135,21 @@ export class LiveRun {
       this.#lastSeq = event.seq;
       this.#history.add(event);
       this.#session = { ...this.#session, ...sessionChange(this.#session, event) };
-      noteEvent(this.#id, event);
+      noteEvent(this.id, event);
     }
-    const run = queries.run(this.#id);
+    const run = queries.run(this.id);
     const getsTitle =
       !cache.getQueryData<Run>(run.queryKey)?.title && events.some(({ type }) => type === "turn.requested");
     if (getsTitle || events.some(({ type }) => CHANGES_RUN.has(type))) refresh(run);
     else if (events.some(({ type }) => type === "usage.updated"))
       cache.prefetchQuery({ ...run, staleTime: USAGE_LAG_MS });
-    if (events.some(({ type }) => type === "turn.ended")) refresh(queries.diff(this.#id));
+    if (events.some(({ type }) => type === "turn.ended")) refresh(queries.diff(this.id));
     this.#show();
   }
 
   #noteConnection(connected: boolean): void {
     // A browser is not told why a socket was refused. A plain request finds out whether the run is gone.
-    if (!connected && !this.#state.reconnecting) refresh(queries.run(this.#id));
+    if (!connected && !this.#state.reconnecting) refresh(queries.run(this.id));
     this.#publish({ reconnecting: !connected });
   }
 

@@ -4,13 +4,28 @@ import { type RefObject, useCallback, useLayoutEffect, useRef, useState } from "
 const NEAR_END_PX = 32;
 
 /** A press on one of these adds content that the reader means to look at. */
-const UNFOLDERS = "details:not([open]) > summary, .elision, .diff > button, .entries > button";
+const UNFOLDERS = "details:not([open]) > summary, .elision, .diff > button";
 
 export interface ReadingPosition {
   scroller: RefObject<HTMLElement | null>;
   /** The view keeps to the end as the content grows. */
   following: boolean;
   follow(): void;
+  leaveEnd(): void;
+}
+
+/** An entry that is being read, and where it was on the screen. */
+interface Anchor {
+  entry: Element;
+  top: number;
+}
+
+/** The first entry is no anchor while there is another, since earlier entries may complete it. */
+function anchorIn(view: HTMLElement): Anchor | undefined {
+  const [first, ...entries] = view.querySelectorAll(".entry");
+  const { top } = view.getBoundingClientRect();
+  const entry = entries.find((it) => it.getBoundingClientRect().bottom > top) ?? first;
+  return entry && { entry, top: entry.getBoundingClientRect().top };
 }
 
 /** Follows a growing conversation until the reader scrolls up or unfolds something, and again once they return. */
@@ -18,7 +33,12 @@ export function useReadingPosition(): ReadingPosition {
   const scroller = useRef<HTMLElement>(null);
   const [following, render] = useState(true);
   // Observers run between renders, and need these at once.
-  const last = useRef({ following, top: 0, fromEnd: 0, firstEntry: null as Element | null }).current;
+  const last = useRef({
+    following,
+    top: 0,
+    firstEntry: null as Element | null,
+    anchor: undefined as Anchor | undefined,
+  }).current;
   const setFollowing = useCallback(
     (value: boolean) => {
       last.following = value;
@@ -30,10 +50,11 @@ export function useReadingPosition(): ReadingPosition {
   useLayoutEffect(() => {
     const view = scroller.current as HTMLElement;
     function onScroll(): void {
-      last.fromEnd = view.scrollHeight - view.scrollTop;
-      if (last.fromEnd - view.clientHeight < NEAR_END_PX) setFollowing(true);
+      const isAtEnd = view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_END_PX;
+      if (isAtEnd && !view.querySelector('[data-more="later"]')) setFollowing(true);
       else if (view.scrollTop < last.top) setFollowing(false);
       last.top = view.scrollTop;
+      last.anchor = last.following ? undefined : anchorIn(view);
     }
     function onClick({ target }: Event): void {
       if ((target as Element).closest(UNFOLDERS)) setFollowing(false);
@@ -54,11 +75,13 @@ export function useReadingPosition(): ReadingPosition {
     };
   }, [last, setFollowing]);
 
-  // Earlier entries must not move what is being read. The first one is no anchor, since they may complete it.
+  // Earlier entries must not move what is being read. Not every browser sees to that, and none does at the very top.
   useLayoutEffect(() => {
     const view = scroller.current as HTMLElement;
     const firstEntry = view.querySelector(".entry");
-    if (!last.following && firstEntry !== last.firstEntry) view.scrollTop = view.scrollHeight - last.fromEnd;
+    const { anchor } = last;
+    if (anchor?.entry.isConnected && !last.following && firstEntry !== last.firstEntry)
+      view.scrollTop += anchor.entry.getBoundingClientRect().top - anchor.top;
     last.firstEntry = firstEntry;
   });
 
@@ -67,5 +90,5 @@ export function useReadingPosition(): ReadingPosition {
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   }
 
-  return { scroller, following, follow };
+  return { scroller, following, follow, leaveEnd: () => setFollowing(false) };
 }

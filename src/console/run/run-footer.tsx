@@ -7,37 +7,38 @@ import { Composer } from "../composer/composer.tsx";
 import { useDraft } from "../composer/draft.ts";
 import { OptionPickers } from "../composer/option-pickers.tsx";
 import { api, useAction } from "../data/client.ts";
-import { useCan } from "../data/me.ts";
+import { useCanStartRuns, useRunAccess } from "../data/me.ts";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/states.tsx";
 import type { Conversation } from "./entries.ts";
+import { JUST_STARTED } from "./live-run.ts";
 import { Plan } from "./plan.tsx";
 
 interface RunFooterProps {
   run: Run;
   conversation: Conversation;
+  modeLocked?: boolean;
   onSent(): void;
 }
 
 export function RunFooter(props: RunFooterProps): ReactNode {
-  const mayPrompt = useCan("run_write");
+  const access = useRunAccess("drive", props.run);
+  const mayStart = useCanStartRuns();
   return (
     <footer className="column run-footer">
       <Plan entries={props.conversation.plan} />
       {props.run.status === "closed" ? (
-        <p className="placeholder">
-          This run is closed. <Link href="/new">Start a new one</Link> to go on.
-        </p>
-      ) : mayPrompt ? (
+        <p className="placeholder">This run is closed. {mayStart && <Link href="/new">Start a new one.</Link>}</p>
+      ) : access.ok ? (
         <Prompter {...props} />
       ) : (
-        <p className="placeholder">To send prompts, sign in with a token that has the scope run_write.</p>
+        <p className="placeholder">You cannot send prompts here. {access.refusal.message}</p>
       )}
     </footer>
   );
 }
 
-function Prompter({ run: { id, agent }, conversation, onSent }: RunFooterProps): ReactNode {
+function Prompter({ run: { id, agent }, conversation, modeLocked, onSent }: RunFooterProps): ReactNode {
   const draft = useDraft(id);
   const send = useAction(async (steer?: boolean) => {
     await draft.send((prompt, idempotencyKey) =>
@@ -58,16 +59,18 @@ function Prompter({ run: { id, agent }, conversation, onSent }: RunFooterProps):
         draft={draft}
         placeholder={isBusy ? "Queue a prompt, or steer this turn" : `Message ${agent}`}
         commands={conversation.availableCommands}
+        autoFocus={history.state === JUST_STARTED}
         onSubmit={() => busy || draft.isEmpty || send.mutate(undefined)}
         options={
           <OptionPickers
             options={conversation.configOptions}
+            modeLocked={modeLocked}
             onChange={(optionId, value) => configure.mutate({ optionId, value })}
           />
         }
       >
         {(isBusy || status === "running") && (
-          <Button icon={Square} title="Stop" busy={stop.isPending} onClick={() => stop.mutate()} />
+          <Button guarded icon={Square} title="Stop" busy={stop.isPending} onClick={() => stop.mutate()} />
         )}
         {isBusy && !draft.isEmpty && (
           <>

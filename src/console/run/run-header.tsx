@@ -2,8 +2,11 @@ import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Run } from "../../wire/runs.ts";
+import { useStore } from "../data/store.ts";
+import { lastRunList } from "../runs/last-list.ts";
 import { describeLocation, useLocationNames } from "../runs/location.ts";
 import { StatusIcon, statusLabel, titleOf, toneOf } from "../runs/status.tsx";
+import { JumpToTurn } from "./outline.tsx";
 
 const TABS = { Conversation: undefined, Changes: "changes", Details: "details" };
 
@@ -12,7 +15,7 @@ export function RunHeader({ run, tab }: { run: Run; tab?: string }): ReactNode {
   return (
     <header className="run-header">
       <title>{`${run.status === "blocked" ? "● " : ""}${titleOf(run)} · Runhold`}</title>
-      <Link className="button square" data-tone="quiet" href="/runs" aria-label="All runs">
+      <Link className="button square" data-tone="quiet" href={useStore(lastRunList)} aria-label="All runs">
         <ChevronLeft />
       </Link>
       <div className="run-heading">
@@ -25,6 +28,7 @@ export function RunHeader({ run, tab }: { run: Run; tab?: string }): ReactNode {
         </span>
         <small data-status={toneOf(run)}>{statusLabel(run)}</small>
       </div>
+      <JumpToTurn id={run.id} />
       <nav className="tabs" aria-label="This run">
         {Object.entries(TABS).map(([name, path]) => (
           <Link

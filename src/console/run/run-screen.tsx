@@ -5,14 +5,16 @@ import { Link } from "wouter";
 import type { Run } from "../../wire/runs.ts";
 import { Markdown } from "../content/blocks.tsx";
 import { useWatching, useWhileWatching } from "../data/attention.ts";
+import { isReconnecting } from "../data/change-feed.ts";
 import { cache, hasCode } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
+import { useStore } from "../data/store.ts";
 import { onDemand } from "../ui/on-demand.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loading, Problem } from "../ui/states.tsx";
 import { ConversationView } from "./conversation.tsx";
 import { Details } from "./details.tsx";
-import { LiveRun } from "./live-run.ts";
+import { liveRunOf } from "./live-run.ts";
 import { RunHeader } from "./run-header.tsx";
 import "./run.css";
 
@@ -22,12 +24,14 @@ const Changes = onDemand(() => import("./changes.tsx"));
 Markdown.preload();
 
 export default function RunScreen({ id, tab }: { id: string; tab?: string }): ReactNode {
-  const [live] = useState(() => new LiveRun(id));
+  const [live] = useState(() => liveRunOf(id));
   const [retries, setRetries] = useState(0);
-  const { conversation, hasEarlier, reconnecting, error } = useSyncExternalStore(live.subscribe, live.state);
+  const { conversation, reconnecting, error } = useSyncExternalStore(live.subscribe, live.state);
   const watching = useWatching();
+  // When the whole service is out of reach, the shell says so. Its return is the time to try again.
+  const isCutOff = useStore(isReconnecting);
   // biome-ignore lint/correctness/useExhaustiveDependencies: a retry begins it again
-  useWhileWatching(useCallback((signal) => live.follow(signal), [live, retries]));
+  useWhileWatching(useCallback((signal) => live.follow(signal), [live, retries, isCutOff]));
 
   const stored = useQuery(queries.run(id));
   const run = stored.data && { ...stored.data, status: conversation?.status ?? stored.data.status };
@@ -48,7 +52,7 @@ export default function RunScreen({ id, tab }: { id: string; tab?: string }): Re
   return (
     <>
       <RunHeader run={run} tab={tab} />
-      {reconnecting && watching && (
+      {reconnecting && watching && !isCutOff && (
         <p className="banner" role="status">
           Reconnecting. The run carries on, and nothing is lost.
         </p>
@@ -56,24 +60,20 @@ export default function RunScreen({ id, tab }: { id: string; tab?: string }): Re
       <div className="run-body" data-tab={tab ?? "conversation"}>
         <div className="run-pane">
           {Boolean(error) && <div className="column">{problem}</div>}
-          {tab === "changes" ? (
-            <Changes run={run} fallback={<Loading what="the changes" />} />
-          ) : conversation ? (
-            <ConversationView
-              {...{ run, conversation }}
-              loadEarlier={hasEarlier ? () => live.loadEarlier() : undefined}
-            />
-          ) : (
-            !error && <Loading what="the run" />
-          )}
+          {conversation ? <ConversationView {...{ run, conversation, live }} /> : !error && <Loading what="the run" />}
         </div>
+        {tab === "changes" && (
+          <div className="run-pane over">
+            <Changes run={run} fallback={<Loading what="the changes" />} />
+          </div>
+        )}
         <Details run={run} />
       </div>
     </>
   );
 }
 
-/** The sidebar is seldom polled, and should not contradict the run beside it. */
+/** The listings trail a run's log by a moment, and the sidebar should not contradict the run beside it. */
 function useListedAs(id: string, run: Run | undefined): void {
   const { status, title = null } = run ?? {};
   useEffect(() => {

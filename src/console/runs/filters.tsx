@@ -2,21 +2,17 @@ import { useQuery } from "@tanstack/react-query";
 import { Search } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { useSearchParams } from "wouter";
-import { navigate } from "wouter/use-browser-location";
+import { computerLabel } from "../computers/labels.ts";
+import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { setSearchParam } from "../ui/search-params.ts";
 import { statusNames } from "./status.tsx";
 
 const TYPING_PAUSE_MS = 200;
 
 /** The filters live in the address, so that Back returns to the same list. */
-function setFilter(name: string, value: string): void {
-  const url = new URL(location.href);
-  if (value) url.searchParams.set(name, value);
-  else url.searchParams.delete(name);
-  navigate(url, { replace: true });
-}
-
 export function Filters(): ReactNode {
+  const { user } = useMe();
   const agents = useQuery(queries.agents).data ?? [];
   const computers = useQuery(queries.computers).data ?? [];
   return (
@@ -24,7 +20,11 @@ export function Filters(): ReactNode {
       <SearchBox />
       <Filter name="status" label="Status" choices={Object.entries(statusNames)} />
       <Filter name="agent" label="Agent" choices={agents.map(({ name }) => [name, name])} />
-      <Filter name="targetId" label="Computer" choices={computers.map(({ id, name }) => [id, name])} />
+      <Filter
+        name="targetId"
+        label="Computer"
+        choices={computers.map((it) => [it.id, computerLabel(it, computers, user)])}
+      />
     </search>
   );
 }
@@ -35,7 +35,7 @@ function SearchBox(): ReactNode {
   useEffect(() => {
     if (typed === undefined) return;
     const timer = setTimeout(() => {
-      setFilter("q", typed);
+      setSearchParam("q", typed);
       setTyped(undefined);
     }, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
@@ -62,7 +62,7 @@ function Filter({ name, label, choices }: { name: string; label: string; choices
       aria-label={label}
       value={value}
       data-set={value !== ""}
-      onChange={({ target }) => setFilter(name, target.value)}
+      onChange={({ target }) => setSearchParam(name, target.value)}
     >
       <option value="">{value ? `Any ${label.toLowerCase()}` : label}</option>
       {choices.map(([choice, text]) => (

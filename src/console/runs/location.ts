@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { Run } from "../../wire/runs.ts";
-import { useCan } from "../data/me.ts";
+import { computerLabel } from "../computers/labels.ts";
+import { useCan, useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { baseName } from "../ui/format.ts";
 
@@ -13,12 +14,16 @@ export interface LocationNames {
 export function useLocationNames(): (run: Run) => LocationNames {
   const computers = useQuery(queries.computers).data;
   const folders = useQuery({ ...queries.folders, enabled: useCan("workspace_read") }).data;
-  return ({ targetId, folderId, workdir }) => ({
-    computer: computers?.find(({ id }) => id === targetId)?.name,
-    folder: folders?.find(({ id }) => id === folderId)?.name ?? (workdir ? baseName(workdir) : undefined),
-  });
+  const { user } = useMe();
+  return ({ targetId, folderId, project, workdir }) => {
+    const computer = computers?.find(({ id }) => id === targetId);
+    return {
+      computer: computer && computers && computerLabel(computer, computers, user),
+      folder: folders?.find(({ id }) => id === folderId)?.name ?? project ?? (workdir ? baseName(workdir) : undefined),
+    };
+  };
 }
 
 export function describeLocation(run: Run, { computer, folder }: LocationNames): string {
-  return [run.agent, computer, folder].filter(Boolean).join(" · ");
+  return [folder, run.agent, computer].filter(Boolean).join(" · ");
 }

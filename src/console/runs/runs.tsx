@@ -1,18 +1,20 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { List, SearchX } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect } from "react";
 import { Link, useSearchParams } from "wouter";
 import { remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
 import { type Run, RunQuery } from "../../wire/runs.ts";
-import { polling } from "../data/attention.ts";
 import { api } from "../data/client.ts";
+import { useCanStartRuns } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { formatCost } from "../ui/format.ts";
 import { Page } from "../ui/page.tsx";
+import { setSearchParam } from "../ui/search-params.ts";
 import { Empty, Loaded, NextStep } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 import { Filters } from "./filters.tsx";
+import { lastRunList } from "./last-list.ts";
 import { type LocationNames, useLocationNames } from "./location.ts";
 import { StatusIcon, statusLabel, titleOf, toneOf } from "./status.tsx";
 import "./runs.css";
@@ -22,13 +24,15 @@ const LENGTHS = { step: 50, most: 1000 };
 
 export function Runs(): ReactNode {
   const [search] = useSearchParams();
-  const [limit, setLimit] = useState(LENGTHS.step);
+  const limit = Math.min(Number(search.get("limit")) || LENGTHS.step, LENGTHS.most);
+  useEffect(() => lastRunList.set(search.size > 0 ? `/runs?${search}` : "/runs"), [search]);
   const filter: RunQuery = { sort: "activity", ...RunQuery.safeParse(Object.fromEntries(search)).data, limit };
   const runs = useQuery({
     queryKey: [...queries.runs.queryKey, filter],
     queryFn: ({ signal }) => api.listRuns(filter, { signal }),
     placeholderData: keepPreviousData,
-    ...polling.foreground,
+    // The list must still be there when its reader comes back from a run, or their place in it is lost.
+    gcTime: 60 * 60_000,
   });
   const namesOf = useLocationNames();
 
@@ -45,7 +49,7 @@ export function Runs(): ReactNode {
                 ))}
               </ul>
               {next && limit < LENGTHS.most && (
-                <Button onClick={() => setLimit(limit + LENGTHS.step)}>Show more</Button>
+                <Button onClick={() => setSearchParam("limit", String(limit + LENGTHS.step))}>Show more</Button>
               )}
               {next && limit >= LENGTHS.most && <p className="muted">Search or filter to find older runs.</p>}
             </>
@@ -87,8 +91,9 @@ function RunRow({ run, names }: { run: Run; names: LocationNames }): ReactNode {
 }
 
 function NoRuns(): ReactNode {
+  const start = useCanStartRuns() && <NextStep href="/new">Start a run</NextStep>;
   return (
-    <Empty icon={List} title="No runs yet" action={<NextStep href="/new">Start a run</NextStep>}>
+    <Empty icon={List} title="No runs yet" action={start}>
       Every run is listed here, whether it began in this console, an editor or a terminal.
     </Empty>
   );

@@ -2,14 +2,17 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { listAll } from "../../client/api.ts";
-import { AgentSpec, NewRevision, type Revision } from "../../wire/agents.ts";
+import { type Agent, AgentSpec, NewRevision, type Revision } from "../../wire/agents.ts";
 import { api } from "../data/client.ts";
 import { useCan } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { Callout } from "../ui/callout.tsx";
 import { Dialog, FormDialog, Opener } from "../ui/dialog.tsx";
 import { CodeField, SelectField, TextField } from "../ui/field.tsx";
 import { formatDate, formatJson } from "../ui/format.ts";
+import { blameName } from "../ui/mistakes.ts";
 import { Listing, Row, Section } from "../ui/page.tsx";
+import { RemoveButton } from "../ui/remove-button.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 import { readJson } from "./read-json.ts";
@@ -19,8 +22,8 @@ const EXAMPLE: NewRevision = {
   permissionPolicy: { rules: [{ decision: "allow", kind: "read" }], expireAfterSeconds: null },
 };
 
-function publish(name: string, definition: string): Promise<Revision> {
-  return api.createRevision({ ...readJson("The definition", definition, NewRevision), name });
+function publish(name: string, definition: string, ifLatest: number): Promise<Revision> {
+  return api.createRevision({ ...readJson("definition", definition, NewRevision), name, ifLatest }).catch(blameName);
 }
 
 export function Agents(): ReactNode {
@@ -29,7 +32,7 @@ export function Agents(): ReactNode {
     <FormDialog
       title="New agent"
       verb="Create"
-      submit={({ text }) => publish(text("name"), text("definition"))}
+      submit={({ text }) => publish(text("name"), text("definition"), 0)}
       changes={queries.agents}
       onClose={close}
     >
@@ -59,30 +62,48 @@ export function Agents(): ReactNode {
         query={agents}
         what="agents"
         advice="Connect a computer, and each of its launchers becomes one."
-        row={({ name, launcher, revision, updatedAt }) => (
-          <Row
-            key={name}
-            name={name}
-            detail={
-              <>
-                Runs {launcher} · revision {revision} · <Time at={updatedAt} />
-              </>
-            }
-          >
-            <Opener aria-label={`Revisions of ${name}`} opens={(close) => <Revisions name={name} onClose={close} />}>
-              Revisions
-            </Opener>
-          </Row>
-        )}
+        row={(agent) => <AgentRow key={agent.name} agent={agent} />}
       />
     </Section>
   );
 }
 
-function Revisions({ name, onClose }: { name: string; onClose(): void }): ReactNode {
+function AgentRow({ agent }: { agent: Agent }): ReactNode {
+  const { name, launcher, revision, updatedAt } = agent;
+  const isOffered = useQuery(queries.computers).data?.some((it) => it.launchers.some(({ name }) => name === launcher));
+  return (
+    <Row
+      name={name}
+      detail={
+        <>
+          Runs {launcher} · revision {revision} · <Time at={updatedAt} />
+        </>
+      }
+      problem={
+        isOffered === false && (
+          <Callout tone="warning">None of your computers has the launcher {launcher}, so it cannot be started.</Callout>
+        )
+      }
+    >
+      <Opener aria-label={`Revisions of ${name}`} opens={(close) => <Revisions agent={agent} onClose={close} />}>
+        Revisions
+      </Opener>
+      {useCan("admin") && (
+        <RemoveButton name={name} remove={() => api.deleteAgent({ name })} changes={queries.agents}>
+          Its revisions and bindings go, so editors can no longer start it. Its runs go on.
+        </RemoveButton>
+      )}
+    </Row>
+  );
+}
+
+function Revisions({ agent, onClose }: { agent: Agent; onClose(): void }): ReactNode {
+  // What is being edited must not be replaced by a revision that somebody else publishes meanwhile.
+  const [{ name, revision: latest }] = useState(agent);
   const mayPublish = useCan("admin");
   const revisions = useQuery({
-    queryKey: [...queries.agents.queryKey, name],
+    queryKey: ["revisions", name, latest],
+    staleTime: "static",
     queryFn: () => listAll((page) => api.listRevisions({ name, ...page })),
   });
   const content = (
@@ -100,7 +121,7 @@ function Revisions({ name, onClose }: { name: string; onClose(): void }): ReactN
     <FormDialog
       title={name}
       verb="Publish a revision"
-      submit={({ text }) => publish(name, text("definition"))}
+      submit={({ text }) => publish(name, text("definition"), latest)}
       changes={queries.agents}
       onClose={onClose}
     >

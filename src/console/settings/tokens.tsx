@@ -6,7 +6,7 @@ import { api } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
-import { Choice, SelectField, TextField } from "../ui/field.tsx";
+import { Choice, Choices, SelectField, TextField } from "../ui/field.tsx";
 import type { FormFields } from "../ui/form.tsx";
 import { Listing, Row, Section } from "../ui/page.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";
@@ -104,7 +104,7 @@ function NewToken({ onClose }: { onClose(): void }): ReactNode {
     >
       <TextField label="Name" name="name" placeholder="Nightly script" maxLength={200} required />
       <div className="pair">
-        <TextField label="User" name="user" defaultValue={useMe().user} maxLength={200} required />
+        <TextField label="User" name="user" hint="It sees this user's runs and computers." maxLength={200} required />
         <SelectField label="Expires" name="days">
           <option value="">Never</option>
           {[7, 30, 90, 365].map((days) => (
@@ -114,8 +114,7 @@ function NewToken({ onClose }: { onClose(): void }): ReactNode {
           ))}
         </SelectField>
       </div>
-      <fieldset className="field">
-        <legend>Scopes</legend>
+      <Choices label="Scopes" name="scopes">
         {Object.entries(SCOPES).map(([scope, meaning]) => (
           <Choice
             key={scope}
@@ -126,7 +125,7 @@ function NewToken({ onClose }: { onClose(): void }): ReactNode {
             defaultChecked={scope !== "admin"}
           />
         ))}
-      </fieldset>
+      </Choices>
     </FormDialog>
   );
 }

@@ -6,7 +6,7 @@ import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { Callout } from "../ui/callout.tsx";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
-import { Choice, TextField } from "../ui/field.tsx";
+import { Choice, Choices, TextField } from "../ui/field.tsx";
 import { Listing, Row, Section } from "../ui/page.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";
 import { Time } from "../ui/time.tsx";
@@ -24,6 +24,7 @@ export function Webhooks(): ReactNode {
     <FormDialog
       title="Add a webhook"
       verb="Add"
+      check={({ list }) => new Map(list("events").length === 0 ? [["events", "choose at least one."]] : [])}
       submit={({ text, list }) =>
         api.createWebhook({ url: text("url"), events: WebhookEvent.array().parse(list("events")) })
       }
@@ -32,12 +33,11 @@ export function Webhooks(): ReactNode {
       onClose={close}
     >
       <TextField label="URL" name="url" type="url" placeholder="https://example.com/hooks/runhold" required />
-      <fieldset className="field">
-        <legend>Events</legend>
+      <Choices label="Events" name="events">
         {Object.entries(EVENTS).map(([event, meaning]) => (
           <Choice key={event} name="events" value={event} label={event} hint={meaning} defaultChecked />
         ))}
-      </fieldset>
+      </Choices>
     </FormDialog>
   );
   return (

@@ -3,37 +3,45 @@ import { Compass, RefreshCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { ErrorBoundary } from "react-error-boundary";
 import { Link, Route, Switch, useLocation } from "wouter";
-import { useOnline } from "../data/attention.ts";
+import { useWhileWatching } from "../data/attention.ts";
+import { followChanges } from "../data/change-feed.ts";
 import { MeContext } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { Inbox } from "../inbox/inbox.tsx";
+import { RunScreen } from "../run/on-demand.ts";
 import { Runs } from "../runs/runs.tsx";
 import { SignIn } from "../sign-in/sign-in.tsx";
 import { Button } from "../ui/button.tsx";
 import { onDemand } from "../ui/on-demand.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, Loading } from "../ui/states.tsx";
+import { Banners } from "./banners.tsx";
 import { Navigation } from "./navigation.tsx";
 import { useShortcuts } from "./shortcuts.ts";
 import "./shell.css";
 
-const RunScreen = onDemand(() => import("../run/run-screen.tsx"));
 const NewRun = onDemand(() => import("../new-run/new-run.tsx"));
 const Computers = onDemand(() => import("../computers/computers.tsx"));
 const Settings = onDemand(() => import("../settings/settings.tsx"));
 const loading = <Loading what="the page" />;
+
+const RETRY_MS = 5000;
 
 // A notification leads straight to a run, whose code can load while the service says who this is.
 if (location.pathname.startsWith("/runs/")) RunScreen.preload();
 
 export function App(): ReactNode {
   const [path] = useLocation();
-  const me = useQuery({ ...queries.me, enabled: path !== "/sign-in" });
+  const me = useQuery({
+    ...queries.me,
+    enabled: path !== "/sign-in",
+    refetchInterval: ({ state }) => state.data === undefined && RETRY_MS,
+  });
   if (path === "/sign-in" || me.data === null) return <SignIn />;
   if (me.data) {
     return (
       <MeContext value={me.data}>
-        <Shell path={path} />
+        <Shell key={me.data.tokenId} path={path} />
       </MeContext>
     );
   }
@@ -48,6 +56,7 @@ export function App(): ReactNode {
 
 function Shell({ path }: { path: string }): ReactNode {
   useShortcuts();
+  useWhileWatching(followChanges);
   return (
     <div className="shell">
       <a className="button skip" href="#main">
@@ -55,11 +64,7 @@ function Shell({ path }: { path: string }): ReactNode {
       </a>
       <Navigation />
       <main id="main" tabIndex={-1}>
-        {!useOnline() && (
-          <p className="banner" role="status">
-            You are offline. Runs carry on, and this page catches up when you are back.
-          </p>
-        )}
+        <Banners />
         <ErrorBoundary FallbackComponent={Crash} resetKeys={[path]}>
           <Switch>
             <Route path="/" component={Inbox} />
@@ -97,7 +102,7 @@ function Crash(): ReactNode {
   return (
     <Page title="Error">
       <Empty icon={RefreshCw} title="This page could not be shown" action={reload}>
-        You may be offline, or Runhold may have been updated. Your runs and drafts are safe.
+        Your runs and drafts are safe.
       </Empty>
     </Page>
   );

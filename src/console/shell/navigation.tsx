@@ -2,10 +2,11 @@ import { useQuery } from "@tanstack/react-query";
 import { Inbox, Laptop, List, type LucideIcon, Settings, SquarePen } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Link, useLocation } from "wouter";
-import { polling } from "../data/attention.ts";
-import { useMe } from "../data/me.ts";
+import { useCan, useCanStartRuns, useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { useStore } from "../data/store.ts";
 import { usePending } from "../interactions/pending.ts";
+import { lastRunList } from "../runs/last-list.ts";
 import { StatusIcon, titleOf, WorkIcons } from "../runs/status.tsx";
 
 const hasSidebar = matchMedia("(width >= 52rem)");
@@ -13,7 +14,8 @@ const hasSidebar = matchMedia("(width >= 52rem)");
 /** A sidebar on a wide screen, and a bar of tabs on a phone. */
 export function Navigation(): ReactNode {
   const [path] = useLocation();
-  const waiting = usePending(polling.background).data?.length ?? 0;
+  const waiting = usePending().data?.length ?? 0;
+  const [runList, mayStart] = [useStore(lastRunList), useCanStartRuns()];
   useEffect(() => void navigator.setAppBadge?.(waiting).catch(() => {}), [waiting]);
   return (
     <nav className="navigation" aria-label="Main">
@@ -23,12 +25,14 @@ export function Navigation(): ReactNode {
       <Destination href="/" icon={Inbox} shortcut="I" current={path === "/"}>
         Inbox {waiting > 0 && <span className="count">{waiting}</span>}
       </Destination>
-      <Destination href="/runs" icon={List} shortcut="R" current={path === "/runs"}>
+      <Destination href={runList} icon={List} shortcut="R" current={path === "/runs"}>
         Runs
       </Destination>
-      <Destination href="/new" icon={SquarePen} shortcut="N" current={path === "/new"}>
-        New run
-      </Destination>
+      {mayStart && (
+        <Destination href="/new" icon={SquarePen} shortcut="N" current={path === "/new"}>
+          New run
+        </Destination>
+      )}
       <Destination href="/computers" icon={Laptop} current={path === "/computers"}>
         Computers
       </Destination>
@@ -59,7 +63,8 @@ function Destination({ href, icon: Icon, shortcut, current, children }: Destinat
 }
 
 function RecentRuns({ path }: { path: string }): ReactNode {
-  const runs = useQuery({ ...queries.runs, ...polling.background, enabled: () => hasSidebar.matches }).data?.items;
+  const mayRead = useCan("run_read");
+  const runs = useQuery({ ...queries.runs, enabled: () => mayRead && hasSidebar.matches }).data?.items;
   if (!runs?.length) return null;
   return (
     <div className="recent">

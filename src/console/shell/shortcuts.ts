@@ -1,9 +1,10 @@
 import { useEffect } from "react";
 import { navigate } from "wouter/use-browser-location";
+import { lastRunList } from "../runs/last-list.ts";
 
 const shortcuts = new Map<string, () => void>([
   ["i", () => navigate("/")],
-  ["r", () => navigate("/runs")],
+  ["r", () => navigate(lastRunList.get())],
   ["n", () => navigate("/new")],
   ["/", () => document.querySelector<HTMLElement>("main input[type=search], main textarea")?.focus()],
 ]);

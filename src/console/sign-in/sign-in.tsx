@@ -1,9 +1,12 @@
 import { type ReactNode, useEffect } from "react";
 import { navigate, useLocationProperty } from "wouter/use-browser-location";
 import { createClient } from "../../client/api.ts";
-import { api, cache, hasCode, useAction } from "../data/client.ts";
+import { api, cache, hasCode, signInChange, useAction } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
+import { adopt, tellOtherTabs } from "../data/session.ts";
+import { useStore } from "../data/store.ts";
 import { Button } from "../ui/button.tsx";
+import { Callout } from "../ui/callout.tsx";
 import { TextField } from "../ui/field.tsx";
 import { Form } from "../ui/form.tsx";
 import { Loading, Problem } from "../ui/states.tsx";
@@ -15,8 +18,9 @@ function codeIn(link: string): string {
 
 async function signInWithLink(link: string): Promise<void> {
   const me = await api.signIn({ code: codeIn(link), name: deviceName() });
-  cache.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "me" });
-  cache.setQueryData(queries.me.queryKey, me);
+  signInChange.set(undefined);
+  cache.setQueryData(queries.me.queryKey, await adopt(me));
+  tellOtherTabs();
 }
 
 /** A token is traded for a cookie of this browser's own, and is not kept. */
@@ -41,6 +45,7 @@ export function SignIn(): ReactNode {
   const fragment = useLocationProperty(() => (location.pathname === "/sign-in" ? location.hash : ""));
   const { mutate: open, ...opening } = useAction(openLink);
   const typed = useAction(signInWith);
+  const change = useStore(signInChange);
   useEffect(() => {
     if (fragment) open(fragment, { onSuccess: leave });
   }, [fragment, open]);
@@ -57,6 +62,12 @@ export function SignIn(): ReactNode {
       <title>Sign in · Runhold</title>
       <img src="/icon.svg" alt="" width={40} height={40} />
       <h1>Sign in to Runhold</h1>
+      {change && (
+        <Callout tone="warning" role="alert">
+          This browser was signed out, or its token has expired or been revoked.{" "}
+          {change.unsent && "What you last did was not sent. Do it again once you have signed in."}
+        </Callout>
+      )}
       <p className="muted">
         Run <code>runhold console</code> in a terminal for a link that signs you in. On a phone, scan the code under
         Settings in a browser that is signed in.

@@ -1,24 +1,38 @@
 import { Check, Copy, type LucideIcon } from "lucide-react";
 import { type ComponentProps, type ReactNode, useEffect } from "react";
 import { useAction } from "../data/client.ts";
+import { usePressGuard } from "./press-guard.ts";
 
 export interface ButtonProps extends ComponentProps<"button"> {
   tone?: "primary" | "danger" | "quiet";
   icon?: LucideIcon;
   /** Ignores presses but keeps the focus, which `disabled` would drop. */
   busy?: boolean;
+  /** Ignores the pointer just after it has appeared or moved. Set it wherever a press cannot be taken back. */
+  guarded?: boolean;
 }
 
 /** One without children needs a `title`, which names it. */
-export function Button({ tone, icon: Icon, busy, children, onClick, ...rest }: ButtonProps): ReactNode {
+export function Button({
+  tone,
+  icon: Icon,
+  busy,
+  guarded = false,
+  children,
+  onClick,
+  ...rest
+}: ButtonProps): ReactNode {
+  const { ref, isSettling, refuses } = usePressGuard<HTMLButtonElement>(guarded);
   return (
     <button
+      ref={ref}
       type="button"
       className={children ? "button" : "button square"}
       data-tone={tone}
       aria-label={children ? undefined : rest.title}
-      aria-disabled={busy || undefined}
-      onClick={busy ? (event) => event.preventDefault() : onClick}
+      aria-disabled={busy || isSettling || undefined}
+      data-settling={(isSettling && !busy) || undefined}
+      onClick={(event) => (busy || refuses(event) ? event.preventDefault() : onClick?.(event))}
       {...rest}
     >
       {Icon && <Icon />}

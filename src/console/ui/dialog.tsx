@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { useAction } from "../data/client.ts";
 import { Button, type ButtonProps } from "./button.tsx";
 import { Form, type FormFields } from "./form.tsx";
-import { Problem } from "./states.tsx";
+import type { Mistakes } from "./mistakes.ts";
 
 interface DialogProps {
   title: string;
@@ -33,6 +33,7 @@ interface FormDialogProps<Output> extends DialogProps {
   /** The label of the button that submits. */
   verb: string;
   tone?: "primary" | "danger";
+  check?(fields: FormFields): Mistakes;
   submit(fields: FormFields): Promise<Output>;
   changes?: { queryKey: readonly unknown[] };
   /** Shown in place of the form, where success has something to show. Otherwise the dialog closes. */
@@ -40,21 +41,26 @@ interface FormDialogProps<Output> extends DialogProps {
 }
 
 export function FormDialog<Output>(props: FormDialogProps<Output>): ReactNode {
-  const { verb, tone = "primary", submit, changes, result, children, ...dialog } = props;
+  const { verb, tone = "primary", check, submit, changes, result, children, ...dialog } = props;
   const action = useAction(submit, changes);
   if (result && action.isSuccess) return <Dialog {...dialog}>{result(action.data)}</Dialog>;
 
+  const actions = (
+    <div className="actions">
+      <Button onClick={dialog.onClose}>Cancel</Button>
+      <Button type="submit" tone={tone} guarded busy={action.isPending}>
+        {verb}
+      </Button>
+    </div>
+  );
   return (
     <Dialog {...dialog}>
-      <Form onSubmit={(fields) => action.mutate(fields, { onSuccess: result ? undefined : dialog.onClose })}>
+      <Form
+        {...{ check, actions }}
+        error={action.error}
+        onSubmit={(fields) => action.mutate(fields, { onSuccess: result ? undefined : dialog.onClose })}
+      >
         {children}
-        <Problem error={action.error} />
-        <div className="actions">
-          <Button onClick={dialog.onClose}>Cancel</Button>
-          <Button type="submit" tone={tone} busy={action.isPending}>
-            {verb}
-          </Button>
-        </div>
       </Form>
     </Dialog>
   );

@@ -1,5 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { Loaded } from "./states.tsx";
 
 interface PageProps {
@@ -11,7 +11,15 @@ interface PageProps {
   children: ReactNode;
 }
 
+/** How far each page was scrolled, by its address. */
+const scrollTops = new Map<string, number>();
+const address = (): string => location.pathname + location.search;
+
 export function Page({ title, actions, toolbar, wide, children }: PageProps): ReactNode {
+  const scroller = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => void scroller.current?.scrollTo(0, scrollTops.get(address()) ?? 0), []);
+  // The address may change while the page stays where it is, as when a list is made longer.
+  useLayoutEffect(() => void scrollTops.set(address(), scroller.current?.scrollTop ?? 0));
   return (
     <>
       <title>{`${title} · Runhold`}</title>
@@ -20,7 +28,11 @@ export function Page({ title, actions, toolbar, wide, children }: PageProps): Re
         {actions}
       </header>
       {toolbar}
-      <div className="scroller">
+      <div
+        ref={scroller}
+        className="scroller"
+        onScroll={({ currentTarget }) => scrollTops.set(address(), currentTarget.scrollTop)}
+      >
         <div className={wide ? undefined : "column stack"}>{children}</div>
       </div>
     </>

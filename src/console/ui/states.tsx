@@ -5,7 +5,7 @@ import { LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { messageOf } from "../../wire/errors.ts";
-import { hasCode } from "../data/client.ts";
+
 import { Button } from "./button.tsx";
 import { Callout } from "./callout.tsx";
 
@@ -43,10 +43,10 @@ export function NextStep({ href, children }: { href: string; children: ReactNode
 
 export function Problem({ error, retry }: { error: unknown; retry?: () => unknown }): ReactNode {
   if (!error) return null;
-  const unreachable = "Runhold cannot be reached. Check your network and that the service is running, then try again.";
+
   return (
     <Callout tone="error" role="alert" action={retry && <Button onClick={() => retry()}>Try again</Button>}>
-      {hasCode(error, "unreachable") ? unreachable : messageOf(error)}
+      {messageOf(error)}
     </Callout>
   );
 }

@@ -1,4 +1,5 @@
-import { access, constants, readdir, stat } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { access, constants, readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { DirectoryListing } from "../../wire/computers.ts";
 import { AgentError } from "../drivers/driver.ts";
@@ -49,5 +50,16 @@ export async function listDirectories(
   }
   items.sort((a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1));
   const hasParent = path !== dirname(path) && (await leadsInside(roots, dirname(path)));
-  return { path, parent: hasParent ? dirname(path) : null, items: items.slice(0, MOST_LISTED), next: null };
+  const inRepository = isInRepository(await realpath(path));
+  return {
+    path,
+    parent: hasParent ? dirname(path) : null,
+    items: items.slice(0, MOST_LISTED),
+    inRepository,
+    next: null,
+  };
+}
+
+function isInRepository(path: string): boolean {
+  return existsSync(join(path, ".git")) || (path !== dirname(path) && isInRepository(dirname(path)));
 }

@@ -57,6 +57,8 @@ export type Command =
   | { type: "rename"; title: string; by: By }
   | { type: "release"; turnId: string; by: By }
   | { type: "close"; by: By }
+  /** Closes a prewarmed agent, unless a run has adopted it. */
+  | { type: "give_up"; by: By }
   /** The computer has come as far as this attempt, and the log has not. */
   | { type: "catch_up"; attempt: number }
   /** The run's last editor has left. */

@@ -37,6 +37,8 @@ export function decide(run: RunState, command: Command, context: DecisionContext
       return accept(abandonRun(run));
     case "close":
       return accept(closeRun(run, command.by));
+    case "give_up":
+      return accept(run.origin.prewarmed ? closeRun(run, command.by) : []);
     case "expire":
       return accept(expire(run, context));
   }

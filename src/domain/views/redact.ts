@@ -2,7 +2,7 @@
 import type { Failure, RunEvent } from "../../wire/events.ts";
 import type { Run } from "../../wire/runs.ts";
 
-export function redactRun({ workdir: _, ...run }: Run): Run {
+export function redactRun({ workdir: _, project: __, ...run }: Run): Run {
   return run;
 }
 

@@ -17,6 +17,7 @@ export function runView(run: RunState): Run {
     targetId,
     folderId,
     workdir: workdirOf(run),
+    project: (run.origin.workdir ?? workdirOf(run))?.split("/").findLast(Boolean),
     branch: run.workspace?.branch ?? null,
     title: run.title,
     status: statusOf(run),
@@ -41,6 +42,7 @@ export function runtimeView(run: RunState): Runtime {
     workdir: workdirOf(run),
     configOptions: run.configOptions,
     availableCommands: run.availableCommands,
+    modeLocked: run.origin.spec.permissionPolicy.rules.length > 0,
     plan: run.plan,
     turns: run.turns.map(({ id, status }) => ({ id, started: status === "running" })),
   };

@@ -2,7 +2,9 @@ import type { HonoRequest } from "hono";
 import * as z from "zod";
 import {
   type BindingRow,
+  deleteAgent,
   deleteBinding,
+  findRevision,
   insertBinding,
   insertRevision,
   listAgents,
@@ -11,7 +13,7 @@ import {
 } from "../../db/agents.ts";
 import { now } from "../../db/database.ts";
 import { missingMcpServer } from "../../db/mcp.ts";
-import { completeRevision, revisionWarnings } from "../../domain/revisions.ts";
+import { checkLatest, completeRevision, revisionWarnings } from "../../domain/revisions.ts";
 import { resolveLocation } from "../../service/computers.ts";
 import { requireRevision } from "../../service/create-run.ts";
 import type { Binding } from "../../wire/agents.ts";
@@ -46,7 +48,14 @@ export const agentHandlers = handlersFor({
         `MCP server "${missing.name}" has no revision ${missing.revision}. Publish it first.`,
       );
     }
-    return { ...(await insertRevision(platform.db, namedIn(params).name, spec)), warnings: revisionWarnings(spec) };
+    const { name } = namedIn(params);
+    if (body.ifLatest !== undefined)
+      unwrap(checkLatest(`agent "${name}"`, body.ifLatest, (await findRevision(platform.db, name))?.revision));
+    return { ...(await insertRevision(platform.db, name, spec)), warnings: revisionWarnings(spec) };
+  },
+
+  async deleteAgent({ platform, params }) {
+    await deleteAgent(platform.db, (await requireRevision(platform, namedIn(params).name)).agent);
   },
 
   async listRevisions({ platform, params, query }) {

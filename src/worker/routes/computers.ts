@@ -2,6 +2,7 @@ import type { HonoRequest } from "hono";
 import {
   type ComputerRow,
   deleteComputer,
+  findPrimary,
   insertComputer,
   listComputers,
   makePrimary,
@@ -20,11 +21,17 @@ import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { originOf } from "../credentials.ts";
 import { handlersFor } from "../operation.ts";
 
-async function computerView(platform: Platform, principal: Principal, row: ComputerRow): Promise<Computer> {
+async function computerView(
+  platform: Platform,
+  principal: Principal,
+  row: ComputerRow,
+  primary: Promise<ComputerRow | undefined> = findPrimary(platform.db, principal.user),
+): Promise<Computer> {
   const { roots: _, deletedAt: __, warnings, ...computer } = row;
   // A warning may name a directory, so it is shown only to those who may see the computer's paths.
   const mayRead = checkGate(principal, row).ok;
-  return { ...computer, warnings: mayRead ? warnings : [], ...(await platform.computer(row.id).presence()) };
+  const [presence, yours] = await Promise.all([platform.computer(row.id).presence(), primary]);
+  return { ...computer, warnings: mayRead ? warnings : [], yourPrimary: yours?.id === row.id, ...presence };
 }
 
 async function withPairing(
@@ -56,17 +63,29 @@ export const computerHandlers = handlersFor({
 
   async listTargets({ platform, caller, query }) {
     const { items, next } = await listComputers(platform.db, caller, query);
-    return { items: await Promise.all(items.map((row) => computerView(platform, caller, row))), next };
+    const own = items.find(({ owner, primary }) => primary && owner === caller.user);
+    const primary = Promise.resolve(own ?? (await findPrimary(platform.db, caller.user)));
+    return { items: await Promise.all(items.map((row) => computerView(platform, caller, row, primary))), next };
   },
 
   async getTarget({ platform, caller, params }) {
     return computerView(platform, caller, await visibleComputer(platform, caller, params.id));
   },
 
-  async updateTarget({ platform, caller, params, body: { name, primary, sharedWith } }) {
+  async updateTarget({ platform, caller, params, body: { name, primary, sharedWith, share, unshare } }) {
     const computer = await ownComputer(platform, caller, params.id);
-    if (primary) await makePrimary(platform.db, computer);
-    await updateComputer(platform.db, computer, { name, primary, sharedWith: sharedWith && [...new Set(sharedWith)] });
+    if (primary) await makePrimary(platform.db, computer, computer.owner);
+    const guests = new Set([...(sharedWith ?? computer.sharedWith), ...(share ?? [])]);
+    for (const user of unshare ?? []) guests.delete(user);
+    const changesGuests = sharedWith ?? share ?? unshare;
+    await updateComputer(platform.db, computer, { name, primary, sharedWith: changesGuests && [...guests] });
+    return computerView(platform, caller, await visibleComputer(platform, caller, params.id));
+  },
+
+  async choosePrimary({ platform, caller, params }) {
+    const computer = await visibleComputer(platform, caller, params.id);
+    unwrap(checkGate(caller, computer));
+    await makePrimary(platform.db, computer, caller.user);
     return computerView(platform, caller, await visibleComputer(platform, caller, params.id));
   },
 

@@ -37,6 +37,11 @@ export const logHandlers = handlersFor({
     return rawJson((await platform.run(params.id).turns(query, seesPaths(access))) ?? unwrap(runNotFound(params.id)));
   },
 
+  async getOutline({ platform, caller, params, query }) {
+    await openRun(platform, caller, params.id, "read");
+    return rawJson(await platform.run(params.id).outline(query));
+  },
+
   async listMessages({ platform, caller, params, query }) {
     await openRun(platform, caller, params.id, "read");
     return rawJson(await platform.run(params.id).messages(query.cursor, query.limit));

@@ -3,7 +3,7 @@ import { listRuns } from "../../db/runs.ts";
 import { actingAs, checkScope } from "../../domain/access.ts";
 import { redactRun } from "../../domain/views/redact.ts";
 import { askComputer } from "../../service/computers.ts";
-import { createRun, whenReady } from "../../service/create-run.ts";
+import { createRun } from "../../service/create-run.ts";
 import { derivedId, newId } from "../../service/ids.ts";
 import { pack } from "../../service/packed.ts";
 import {
@@ -22,12 +22,6 @@ import { Diff } from "../../wire/runs.ts";
 import { handlersFor, KEY_HEADER, rawJson } from "../operation.ts";
 
 export const runHandlers = handlersFor({
-  async createRuntime({ platform, caller, body }) {
-    const created = await createRun(platform, body, { principal: caller, via: "api", prewarm: true, onlineOnly: true });
-    const { run, runtime, adoptBy } = await whenReady(platform, created);
-    return { id: run.id, configOptions: runtime.configOptions, expiresAt: new Date(adoptBy).toISOString() };
-  },
-
   async createRun({ c, platform, caller, body }) {
     const idempotencyKey = c.req.header(KEY_HEADER) || undefined;
     return visibleRun(await createRun(platform, body, { principal: caller, via: "api", idempotencyKey }));

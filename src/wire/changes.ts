@@ -1,0 +1,23 @@
+/** The socket on which a client hears which listings have changed, so that it need not poll them. */
+import * as z from "zod";
+
+export const CHANGES_PATH = "/v1/changes";
+
+/** Each is a resource under /v1. */
+export const Topic = z.enum([
+  "runs",
+  "interactions",
+  "runtimes",
+  "targets",
+  "folders",
+  "agents",
+  "bindings",
+  "mcp-servers",
+  "webhooks",
+  "tokens",
+  "users",
+]);
+export type Topic = z.infer<typeof Topic>;
+
+export const ChangeFrame = z.object({ changed: z.array(Topic) });
+export type ChangeFrame = z.infer<typeof ChangeFrame>;
