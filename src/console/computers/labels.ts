@@ -11,7 +11,7 @@ export function computerLabel(computer: Computer, all: Computer[], user: string)
 }
 
 /** As the CLI shows and takes it. */
-export function shortId({ id }: Computer): string {
+function shortId({ id }: Computer): string {
   return id.replace(/^[a-z]+_/, "").slice(0, 8);
 }
 
