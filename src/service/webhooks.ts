@@ -52,6 +52,7 @@ export async function sendWebhook(
     (error) => record({ message: `The receiver could not be reached: ${messageOf(error)}` }),
   );
   if (!response) return { done: false };
+  const notBefore = retryTimeIn(response);
   await response.body?.cancel();
   const disabled = response.status === 410 || undefined;
   const advice = disabled
@@ -59,5 +60,5 @@ export async function sendWebhook(
     : "";
   const failure = response.ok ? null : { message: `The receiver answered HTTP ${response.status}.${advice}`, disabled };
   if (failure || webhook.lastFailure) await record(failure);
-  return { done: response.ok || Boolean(disabled), notBefore: retryTimeIn(response) };
+  return { done: response.ok || Boolean(disabled), notBefore };
 }
