@@ -6,6 +6,7 @@ export interface ComputerFlags {
   root?: string[];
   agent?: string[];
   shell?: boolean;
+  sandbox?: boolean;
   maxAgents?: string;
   idleSeconds?: string;
 }
@@ -25,6 +26,8 @@ export function withComputerFlags(command: Command): Command {
     .option("--agent <name=command>", "offer an ACP agent of your own; may be repeated", repeated)
     .option("--shell", "offer the shell agent, which runs each prompt as a command")
     .option("--no-shell", "do not offer the shell agent")
+    .option("--sandbox", "confine agents, so that they write only in their run's directory (Linux)")
+    .option("--no-sandbox", "do not confine agents")
     .option("--max-agents <n>", "run this many agents at once, and queue further runs (default: 64)")
     .option("--idle-seconds <n>", "stop an agent that has been idle this long (default: 1800)");
 }

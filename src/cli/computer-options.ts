@@ -14,7 +14,7 @@ import { parseFlag } from "./flag.ts";
 
 export type ComputerOptions = Pick<
   DaemonOptions,
-  "roots" | "agents" | "shell" | "worktrees" | "maxAgents" | "idleMs" | "backgroundMs" | "companions"
+  "roots" | "agents" | "shell" | "sandbox" | "worktrees" | "maxAgents" | "idleMs" | "backgroundMs" | "companions"
 >;
 
 /** Flags win over saved settings. Roots replace the saved ones, and agents join them. */
@@ -28,6 +28,8 @@ export function applyFlags(saved: ComputerSettings, flags: ComputerFlags): Compu
     roots: flags.root?.map(parseRoot) ?? saved.roots,
     agents: { ...saved.agents, ...Object.fromEntries((flags.agent ?? []).map(parseAgent)) },
     shell: flags.shell ?? saved.shell,
+    // `--sandbox` keeps the folders that the saved settings name.
+    sandbox: flags.sandbox ? saved.sandbox || true : (flags.sandbox ?? saved.sandbox),
     maxAgents: number("--max-agents", "maxAgents"),
     idleSeconds: number("--idle-seconds", "idleSeconds"),
   };
@@ -38,16 +40,19 @@ export function computerOptions({
   roots,
   agents,
   shell = false,
+  sandbox,
   worktrees = defaultWorktreesFolder(),
   maxAgents,
   idleSeconds,
   backgroundSeconds,
 }: ComputerSettings): ComputerOptions {
+  const { writable = [], hidden = [] } = typeof sandbox === "object" ? sandbox : {};
   const companions = process.env.RUNHOLD_COMPANIONS?.trim();
   return {
     roots,
     agents: Object.fromEntries(Object.entries(agents).map(([name, line]) => [name, join(split(line).map(expandHome))])),
     shell,
+    sandbox: sandbox ? { writable: writable.map(absolutePath), hidden: hidden.map(absolutePath) } : undefined,
     worktrees: absolutePath(worktrees),
     maxAgents,
     idleMs: idleSeconds && idleSeconds * 1000,

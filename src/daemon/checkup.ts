@@ -6,6 +6,7 @@ import { messageOf } from "../wire/errors.ts";
 import { LINK_VERSION, runLinkPath } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
 import { within } from "./clock.ts";
+import { type SandboxSettings, sandboxState } from "./guard/sandbox.ts";
 import { type DiscoveryOptions, discover, type ReadyLauncher } from "./launchers/discover.ts";
 import { capture } from "./process/capture.ts";
 import { systemClock } from "./system-clock.ts";
@@ -73,9 +74,11 @@ export function checkRoots(roots: string[]): Promise<Finding[]> {
   );
 }
 
-export async function checkLaunchers(options: DiscoveryOptions): Promise<Finding[]> {
-  const { ready, broken, warning } = await discover(options);
+export async function checkLaunchers(options: DiscoveryOptions & { sandbox?: SandboxSettings }): Promise<Finding[]> {
+  const { env, ready, broken, warning } = await discover(options);
+  const { state, detail } = await sandboxState(options.sandbox, env);
   const findings = [
+    (state === "unavailable" ? bad : good)("sandbox", `It is ${state}. ${detail}`),
     ...(warning ? [bad("login shell", warning)] : []),
     ...(await Promise.all(ready.map(checkLogin))),
     ...broken.map(({ name, failure: { code, message } }) =>

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { mkdir } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import type { Connection } from "../client/socket.ts";
@@ -11,6 +12,8 @@ import { Control } from "./control.ts";
 import { describeFailure } from "./failures.ts";
 import { ownFilesIn } from "./guard/own-files.ts";
 import { placeAt } from "./guard/place.ts";
+import { type SandboxSettings, sandboxState } from "./guard/sandbox.ts";
+import { FolderTrust } from "./guard/trust.ts";
 import { Catalog } from "./launchers/catalog.ts";
 import { companionsFolder } from "./launchers/companions.ts";
 import { createSpool, spooledAttempts } from "./link/file-spool.ts";
@@ -32,6 +35,10 @@ export interface DaemonOptions extends Partial<Tuning> {
   home: string;
   /** Runhold's other folders that hold tokens. Agents are denied these, and `home`. */
   privateFolders?: string[];
+  /** The folder that holds people's answers on trusting folders. By default it is `home`. */
+  trustFolder?: string;
+  /** With this, every agent is confined. */
+  sandbox?: SandboxSettings;
   /** The folder for new worktrees. */
   worktrees: string;
   /** Runs start only under these. With none, the user's home is the root. */
@@ -80,11 +87,12 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   let control: Control | undefined;
   const warnings = new Warnings(log, () => control?.announce());
   const [spools, journals] = [join(home, "spool"), join(home, "journal")];
+  const companions = options.companions ?? companionsFolder(home);
   const catalog = new Catalog({
     agents: options.agents,
     shell: options.shell,
     env: options.env ?? process.env,
-    companions: options.companions ?? companionsFolder(home),
+    companions,
     mayInstall: options.companions === undefined,
     signal: stopping.signal,
     onChange: () => warnings.set("launchers", catalog.warnings),
@@ -97,6 +105,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     env: () => catalog.env,
   });
   const privateFolders = [home, ...(options.privateFolders ?? [])];
+  const trust = new FolderTrust(options.trustFolder ?? home);
+
   const services: DaemonServices = {
     name: hostname(),
     clock: systemClock,
@@ -116,7 +126,18 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     prepareWorkspace: (runId, launch) => workspaces.prepare(runId, launch),
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name);
-      return new LocalAgent(context, { launcher, supervisor, serviceUrl: connection.url, computer: services.name });
+      const attachments = join(options.worktrees, ".attachments", context.runId);
+      const sandbox = options.sandbox && { ...options.sandbox, exposed: [companions, attachments] };
+      // A folder that appears after the sandbox has started would stay out of its sight.
+      if (sandbox) await mkdir(attachments, { recursive: true });
+      return new LocalAgent(context, {
+        launcher,
+        supervisor,
+        serviceUrl: connection.url,
+        computer: services.name,
+        trust,
+        sandbox,
+      });
     },
   };
   let refusal: RunholdError | undefined;
@@ -127,6 +148,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const runs = new RunLinks(connection, services, workspaces, onRefused);
   await Promise.all([supervisor.reapOrphans(), catalog.refresh()]);
   pruneJournals(journals);
+  const confinement = await sandboxState(options.sandbox, catalog.env);
+  if (confinement.state === "unavailable") log(`No agent can start without the sandbox. ${confinement.detail}`);
 
   const done = new Promise((stopped) => stopping.signal.addEventListener("abort", stopped)).then(async () => {
     control?.close();
@@ -145,7 +168,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     done.catch(refused);
     control = new Control(connection, {
       log,
-      hello: () => helloOf(catalog, warnings.all, roots),
+      hello: () => ({ ...helloOf(catalog, warnings.all, roots), sandbox: confinement }),
       onWelcome({ targetId, name, runIds }) {
         services.name = name;
         runs.reconcile(runIds, spooledAttempts(spools).keys());

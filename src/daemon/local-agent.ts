@@ -1,12 +1,23 @@
+import { homedir } from "node:os";
+import { quote } from "shlex";
+import { ruleWarnings } from "../domain/policy/reach.ts";
 import { messageOf } from "../wire/errors.ts";
 import type { Failure } from "../wire/events.ts";
 import type { ClientCall } from "../wire/link.ts";
-import { AgentError, type AgentSession, type DriverHost, type ProgramCommand } from "./drivers/driver.ts";
+import {
+  AgentError,
+  type AgentPlace,
+  type AgentSession,
+  type DriverHost,
+  type ProgramCommand,
+} from "./drivers/driver.ts";
+import { Sandbox, type SandboxSettings } from "./guard/sandbox.ts";
+import type { FolderTrust } from "./guard/trust.ts";
 import type { ReadyLauncher } from "./launchers/discover.ts";
 import { locate } from "./launchers/locate.ts";
 import { Redactor } from "./launchers/redact.ts";
 import { AgentChild } from "./process/agent-child.ts";
-import type { Supervisor } from "./process/supervisor.ts";
+import type { Supervised, Supervisor } from "./process/supervisor.ts";
 import type { AgentContext, AgentExit, SupervisedAgent } from "./run/services.ts";
 import { clientTerminals } from "./served/client-terminal.ts";
 import { readTextFile, writeTextFile } from "./served/files.ts";
@@ -19,6 +30,8 @@ export interface LocalAgentOptions {
   supervisor: Supervisor;
   serviceUrl: string;
   computer: string;
+  trust: FolderTrust;
+  sandbox?: SandboxSettings;
 }
 
 /** Joins a launcher's driver to a real process, real files and real terminals. */
@@ -28,6 +41,9 @@ export class LocalAgent implements SupervisedAgent {
   readonly #redactor = new Redactor();
   #child?: Promise<AgentChild>;
   #terminals?: Terminals;
+  #sandbox?: Sandbox;
+  #distrustsFolder = false;
+  #denyingEnv?: Record<string, string>;
   #stopped = false;
 
   constructor(context: AgentContext, options: LocalAgentOptions) {
@@ -37,12 +53,27 @@ export class LocalAgent implements SupervisedAgent {
     for (const { token } of context.launch.mcpServers) this.#redactor.hideSecret(token);
   }
 
+  async prepare(): Promise<void> {
+    const { launcher, sandbox } = this.#options;
+    const { launch, workdir, permissions, recorder } = this.#context;
+    const place = { workdir, env: launcher.env, home: launcher.env.HOME ?? homedir() };
+    const { denials } = permissions.rulebook;
+    const warn = (message: string): void => recorder.notify("warning", "rule_not_enforced", message);
+    if (!launch.hasHistory) ruleWarnings({ ...launch, sandboxed: sandbox !== undefined }).forEach(warn);
+    await this.#checkTrust(place);
+    this.#denyingEnv = await launcher.cli?.denyingEnv?.(denials, place, launcher.cli.path);
+    if (!sandbox) return;
+    this.#sandbox = await Sandbox.open(sandbox, { place, state: launcher.cli?.state?.(place), denials, warn });
+    if (this.#stopped) await this.#sandbox.close();
+  }
+
   start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession> {
     const { launcher, supervisor, serviceUrl } = this.#options;
-    const { launch, workdir, callClient } = this.#context;
+    const { launch, workdir, callClient, permissions } = this.#context;
     const { serves, resume, config } = launch;
-    const serving = this.#context;
-    const open = serves.terminal === "client" ? clientTerminals(callClient) : localTerminals(supervisor, launcher.env);
+    const serving = { ...this.#context, sandbox: this.#sandbox };
+    const spawner = { spawn: this.#supervise.bind(this), expectChange: () => supervisor.expectChange() };
+    const open = serves.terminal === "client" ? clientTerminals(callClient) : localTerminals(spawner, launcher.env);
     const terminals = new Terminals(serving, open);
     this.#terminals = terminals;
     const offers = { fs: serves.fs !== "none", terminal: serves.terminal !== "none" };
@@ -50,8 +81,9 @@ export class LocalAgent implements SupervisedAgent {
       // Joined as text rather than resolved as a URL, so that no path can name another host.
       return { name, token, url: `${serviceUrl}/${path.replace(/^\//, "")}` };
     });
+    const restrictions = { denials: permissions.rulebook.denials, distrustsFolder: this.#distrustsFolder };
     return launcher.driver.start(
-      { command: launcher.command, workdir, resume, config, mcpServers, offers },
+      { command: launcher.command, workdir, resume, config, mcpServers, offers, ...restrictions },
       {
         ...host,
         spawn: (command) => (this.#child = this.#spawn(command)),
@@ -64,6 +96,7 @@ export class LocalAgent implements SupervisedAgent {
     this.#stopped = true;
     const child = await this.#child?.catch(() => undefined);
     const [exit] = await Promise.all([child?.stop(), this.#terminals?.close()]);
+    await this.#sandbox?.close();
     return { ...exit, stderr: exit?.stderr && this.redact(exit.stderr) };
   }
 
@@ -80,6 +113,31 @@ export class LocalAgent implements SupervisedAgent {
     return { code, message: `"${launcher.name}" is not signed in on "${computer}" (${message}). Sign in there ${how}` };
   }
 
+  async #checkTrust(place: AgentPlace): Promise<void> {
+    const { launcher, trust, computer } = this.#options;
+    const { permissions, recorder } = this.#context;
+    const commands = launcher.cli?.folderCommands;
+    if (!commands) return;
+    const folder = await trust.distrusted(commands, place, async (call, options) => {
+      const outcome = await permissions.askPerson(call, options);
+      recorder.tools.update({ toolCallId: call.toolCallId, status: "completed" });
+      return outcome;
+    });
+    if (folder === undefined) return;
+    const fix = `To trust it, run this on "${computer}": runhold trust ${quote(folder)}`;
+    if (!commands.canBeLeftOut) {
+      const problem = `${folder} is not trusted, and "${launcher.name}" cannot start there without running its commands.`;
+      throw new AgentError("folder_not_trusted", `${problem} ${fix}`);
+    }
+    this.#distrustsFolder = true;
+    const effect = `${folder} is not trusted, so its settings, hooks, MCP servers and instructions are left out.`;
+    recorder.notify("warning", "folder_not_trusted", `${effect} ${fix}`);
+  }
+
+  #supervise(command: ProgramCommand, cwd: string): Promise<Supervised> {
+    return this.#options.supervisor.spawn(this.#sandbox?.confine(command, cwd) ?? command, cwd);
+  }
+
   async #spawn(command: ProgramCommand): Promise<AgentChild> {
     const { launcher, supervisor, computer } = this.#options;
     try {
@@ -90,9 +148,9 @@ export class LocalAgent implements SupervisedAgent {
       const located = {
         program: path,
         args: command.args,
-        env: { ...env, PWD: this.#context.workdir, ...command.env },
+        env: { ...env, PWD: this.#context.workdir, ...command.env, ...this.#denyingEnv },
       };
-      return new AgentChild(await supervisor.spawn(located, this.#context.workdir), supervisor, this.#context);
+      return new AgentChild(await this.#supervise(located, this.#context.workdir), supervisor, this.#context);
     } catch (error) {
       const code = error instanceof AgentError ? error.code : "start_failed";
       throw new AgentError(code, `"${launcher.name}" cannot start on "${computer}". ${messageOf(error)}`);

@@ -22,14 +22,21 @@ function isBalanced(commandLine: string): boolean {
   }
 }
 
+const Paths = z.array(RemotePath).max(100).default([]);
+
 /** What `computer.json` holds. A person may write it before the computer is paired. */
 export const ComputerSettings = z.strictObject({
   version: z.literal(1, "must be 1; a later version needs a later runhold").default(1),
   url: ServiceUrl.optional(),
   token: BearerToken.optional(),
-  roots: z.array(RemotePath).max(100).default([]),
+  roots: Paths,
   agents: z.record(Slug, CommandLine).default({}),
   shell: z.boolean().optional(),
+  sandbox: z
+    .union([z.boolean(), z.strictObject({ writable: Paths, hidden: Paths })], {
+      error: 'must be true, false or {"writable": [DIR], "hidden": [DIR]}, with whole paths',
+    })
+    .optional(),
   worktrees: RemotePath.optional(),
   maxAgents: z.int().positive().optional(),
   idleSeconds: z.number().positive().max(2_000_000).optional(),

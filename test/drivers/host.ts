@@ -88,6 +88,13 @@ export class TestHost implements DriverHost {
 export async function startDriver(driver: Driver, command: ProgramCommand, options: Partial<StartOptions> = {}) {
   const host = new TestHost();
   const workdir = options.workdir ?? scratchDirectory();
-  const defaults = { command, workdir, config: {}, mcpServers: [], offers: { fs: false, terminal: false } };
+  const defaults = {
+    command,
+    workdir,
+    config: {},
+    mcpServers: [],
+    offers: { fs: false, terminal: false },
+    denials: { byRules: [], ownFiles: [] },
+  };
   return { host, workdir, session: await driver.start({ ...defaults, ...options }, host) };
 }

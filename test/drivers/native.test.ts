@@ -98,7 +98,7 @@ describe("the Codex driver", () => {
     const ask = approvalHandlers(host, new Map(), () => undefined)["item/commandExecution/requestApproval"]!;
     const additionalPermissions = { fileSystem: { write: ["/srv/shared"] } };
     void ask({ itemId: "i", command: "npm test", additionalPermissions }, new AbortController().signal);
-    expect(JSON.stringify((await host.nextQuestion()).toolCall.content)).toContain("/srv/shared");
+    expect(JSON.stringify((await host.nextQuestion()).toolCall.rawInput)).toContain("/srv/shared");
   });
 
   it.each(["apiKey", "project", "organization"])("takes a spending limit of the %s as a limit", (whose) => {

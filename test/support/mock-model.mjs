@@ -237,11 +237,13 @@ const routes = {
 /** Listens on loopback. `requests` gathers each request of a conversation, with its prompts and tool results as text. */
 export async function startMockModel() {
   const requests = [];
+  let held;
   const server = createServer(async (req, res) => {
     try {
       const route = req.method === "POST" && routes[req.url.split("?")[0]];
       if (!route) return sendError(res, 404, "not mocked");
       const body = await json(req);
+      await held;
       await route(body, res, requests);
     } catch (error) {
       if (res.headersSent) res.destroy();
@@ -256,6 +258,12 @@ export async function startMockModel() {
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     requests,
+    /** No request is answered until the returned function is called. */
+    hold() {
+      let release;
+      held = new Promise((resolve) => (release = resolve));
+      return release;
+    },
     close: () => server.close().closeAllConnections(),
   };
 }

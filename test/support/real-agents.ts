@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { startMockModel } from "./mock-model.mjs";
 import { bareEnv, bin, root, tempDir } from "./process.ts";
+import { Relay } from "./relay.ts";
 import { agentText, Service } from "./service.ts";
 
 const INSTALLED = join(root, "test/agents");
@@ -65,7 +66,7 @@ function descendantsOf(pid: number, all = liveProcesses()): Processes {
 
 export type RealAgents = Awaited<ReturnType<typeof startRealAgents>>;
 
-export async function startRealAgents({ signedIn = true, flags = [] as string[] } = {}) {
+export async function startRealAgents({ signedIn = true, flags = [] as string[], throughRelay = false } = {}) {
   const model = await startMockModel();
   const home = tempDir();
   const files = userFiles(model.url, signedIn);
@@ -87,7 +88,8 @@ export async function startRealAgents({ signedIn = true, flags = [] as string[] 
     RUNHOLD_COMPANIONS: INSTALLED,
   };
   const service = await Service.start();
-  const computer = await service.connect({ home, env, flags }).catch(async (error) => {
+  const relay = throughRelay ? await Relay.before(service.url) : undefined;
+  const computer = await service.connect({ home, env, flags, url: relay?.url }).catch(async (error) => {
     await service.stop();
     throw error;
   });
@@ -95,6 +97,10 @@ export async function startRealAgents({ signedIn = true, flags = [] as string[] 
 
   return {
     model,
+    home,
+    env,
+    service,
+    relay,
     api: service.api,
     projectInstructions: PROJECT_INSTRUCTIONS,
     startRun: async (body: { agent: string; workdir: string; worktree?: boolean }) =>
@@ -138,6 +144,7 @@ export async function startRealAgents({ signedIn = true, flags = [] as string[] 
 
     async stop() {
       await service.stop();
+      relay?.close();
       model.close();
     },
   };

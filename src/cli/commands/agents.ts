@@ -1,19 +1,15 @@
 import { parse } from "node:path";
 import { listAll } from "../../client/api.ts";
-import { readJsonFile } from "../../client/read-json-file.ts";
-import { completeRevision, revisionWarnings } from "../../domain/revisions.ts";
-import { NewRevision } from "../../wire/agents.ts";
+import { revisionWarnings } from "../../domain/revisions.ts";
 import { Slug } from "../../wire/common.ts";
 import type { Computer } from "../../wire/computers.ts";
-import { RunholdError } from "../../wire/errors.ts";
+import { readAgentFile } from "../agent-file.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { parseFlag } from "../flag.ts";
 import { findAgent } from "../lookup.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
 import { note, report, sayJson } from "../terminal/output.ts";
 import { ago, printListing } from "../terminal/table.ts";
-
-const AgentFile = NewRevision.extend({ name: Slug.optional() });
 
 export async function list(flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
@@ -57,14 +53,10 @@ export async function remove(typed: string, flags: ClientFlags & { yes?: boolean
 }
 
 export async function apply(path: string, flags: ClientFlags & { name?: string; dryRun?: boolean }): Promise<void> {
-  const file = await readJsonFile(path, AgentFile);
-  if (!file) throw new RunholdError("invalid_request", `There is no file ${path}. Start one with: runhold agents show`);
-  const { name: named, ...draft } = file;
+  const { name: named, draft, spec } = await readAgentFile(path);
   const name = parseFlag("The agent's name", Slug, flags.name ?? named ?? parse(path).name);
-  const spec = completeRevision(draft);
-  if (!spec.ok) throw new RunholdError(spec.refusal.code, `${path} has a mistake. ${spec.refusal.message}`);
-  for (const warning of revisionWarnings(spec.value) ?? []) note(warning, "yellow");
-  if (flags.dryRun) return sayJson({ name, ...spec.value }, flags.json ? undefined : 2);
+  for (const warning of revisionWarnings(spec) ?? []) note(warning, "yellow");
+  if (flags.dryRun) return sayJson({ name, ...spec }, flags.json ? undefined : 2);
 
   const client = await requireClient(flags);
   const published = await client.createRevision({ name, ...draft });

@@ -84,6 +84,7 @@ async function connectHere(admin: Client, data: string, home: string, settings: 
     ...computerOptions(settings),
     home,
     privateFolders: [runholdHome(), data],
+    trustFolder: runholdHome(),
     log: console.error,
     connection: nodeConnection(url, token, ""),
   });

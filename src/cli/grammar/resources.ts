@@ -1,14 +1,15 @@
-import type { Command } from "commander";
-import { actionsOf, defineRemote, listByDefault, repeated, upTo, withComputerOption } from "./parts.ts";
+import { type Command, Option } from "commander";
+import { actionsOf, define, defineRemote, listByDefault, repeated, upTo, withComputerOption } from "./parts.ts";
 
 const computers = actionsOf(() => import("../commands/computers.ts"));
 const folders = actionsOf(() => import("../commands/folders.ts"));
 const agents = actionsOf(() => import("../commands/agents.ts"));
+const rules = actionsOf(() => import("../commands/rules.ts"));
 const tokens = actionsOf(() => import("../commands/tokens.ts"));
 const users = actionsOf(() => import("../commands/users.ts"));
 
 export function defineResourceCommands(program: Command): void {
-  for (const defineGroup of [defineComputers, defineFolders, defineAgents, defineTokens, defineUsers])
+  for (const defineGroup of [defineComputers, defineFolders, defineAgents, defineRules, defineTokens, defineUsers])
     defineGroup(program);
 }
 
@@ -78,4 +79,17 @@ function defineUsers(program: Command): void {
     .option("-y, --yes", "do not ask first")
     .action(users("remove"));
   listByDefault(group, users("list"));
+}
+
+// biome-ignore format: as above
+function defineRules(program: Command): void {
+  const group = define(program, "rules", "try an agent's approval rules", 'rules check careful --command "git -C . push"');
+  defineRemote(group, "check <agent>", "show what the rules of an agent, or of a draft in a file, decide", 'rules check careful --command "git -C . push"', "rules check careful --path src/app.ts --kind edit", "rules check ./draft.json --past")
+    .option("--command <line>", "try this command")
+    .option("--path <path>", "try this file")
+    .option("--kind <kind>", "the kind of request, such as edit (default: execute for a command, read for a file)")
+    .option("--cwd <dir>", "the run's directory on this computer (default: this one)")
+    .addOption(new Option("--past", "try the permissions that agents have asked for").conflicts(["command", "path", "kind", "cwd"]))
+    .option("--limit <n>", "with --past, this many of the latest (default: 100)", upTo(1000))
+    .action(rules("check"));
 }

@@ -7,6 +7,7 @@ const deploy = actionsOf(() => import("../commands/deploy.ts"));
 const backup = actionsOf(() => import("../commands/backup.ts"));
 const connect = actionsOf(() => import("../commands/connect.ts"));
 const doctor = actionsOf(() => import("../commands/doctor.ts"));
+const trust = actionsOf(() => import("../commands/trust.ts"));
 const acp = actionsOf(() => import("../commands/acp.ts"));
 const login = actionsOf(() => import("../commands/login.ts"));
 
@@ -34,6 +35,12 @@ export function defineSetupCommands(program: Command): void {
   withComputerFlags(define(program, "doctor", "check this computer's link, roots and agents", "doctor"))
     .option("--json", "print JSON")
     .action(doctor("doctor"));
+  define(program, "trust", "let a folder on this computer run its own hooks and MCP servers", "trust ~/code/site", "trust --list")
+    .argument("[dir]", "a repository, or a directory above several", ".")
+    .option("--forget", "forget the answer, so that a person is asked again")
+    .option("--list", "list the answers")
+    .option("--json", "print JSON")
+    .action(trust("trust"));
 
   defineRemote(program, "backup <file>", "write the whole service to a file, secrets included", "backup runhold.backup").action(backup("backup"));
   defineRemote(program, "restore <file>", "load a backup into an empty service", "restore runhold.backup").action(backup("restore"));

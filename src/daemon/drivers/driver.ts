@@ -2,6 +2,7 @@
  * The contract between the run loop and a driver. A driver only translates: queueing, cancel deadlines,
  * process supervision, permissions and storage belong to the loop.
  */
+import type { Denials } from "../../domain/policy/rulebook.ts";
 import type { Verdict } from "../../domain/policy/verdict.ts";
 import type { Config, ConfigValue, PermissionOption, PromptBlock, StopReason, ToolCall } from "../../wire/content.ts";
 import type { BackgroundTask, Failure, ReportOf } from "../../wire/events.ts";
@@ -89,6 +90,10 @@ export interface StartOptions {
   mcpServers: McpServer[];
   /** Which client methods to offer the agent. */
   offers: { fs: boolean; terminal: boolean };
+  /** For the agent's own enforcement, where it has one. */
+  denials: Denials;
+  /** The directory's own settings would run commands, and nobody has trusted it. They must be left out. */
+  distrustsFolder?: boolean;
 }
 
 export interface AgentSession {
@@ -108,6 +113,30 @@ export interface AgentSession {
   configure(optionId: string, value: ConfigValue): Promise<void>;
 }
 
+/** Where an agent and its user are. */
+export interface AgentPlace {
+  workdir: string;
+  home: string;
+  env: Record<string, string>;
+}
+
+/** What a folder can make an agent run as it starts, before any prompt. */
+export interface FolderCommands {
+  /** What the agent's settings in one directory would run, each as a line for a person. */
+  in(directory: string): Promise<string[]>;
+  /** The directories that the user has trusted in the agent's own terminal. */
+  trustedByUser(place: AgentPlace): Promise<string[]>;
+  /** The agent can start without them. Otherwise it does not start in a folder that is not trusted. */
+  canBeLeftOut: boolean;
+}
+
+/** Where an agent keeps its conversations and its login, which it may write in a sandbox. */
+export interface AgentState {
+  folders: string[];
+  /** What stays read-only in them, because the agent would run it outside the sandbox the next time. */
+  settings: string[];
+}
+
 /** A launcher that a computer offers by itself, once it has found the user's own CLI. */
 export interface BuiltInLauncher {
   name: string;
@@ -119,6 +148,10 @@ export interface BuiltInLauncher {
   command(found: { cliPath: string; companionDir: string }): ProgramCommand;
   /** Arguments with which the CLI exits 0 if its user is signed in, and what a person types to sign in. */
   login: { statusArgs: string[]; signInCommand: string };
+  state?(place: AgentPlace): AgentState;
+  folderCommands?: FolderCommands;
+  /** Variables that hand the denials to an agent whose protocol has no place for them. */
+  denyingEnv?(denials: Denials, place: AgentPlace, cliPath: string): Promise<Record<string, string>>;
 }
 
 export interface Driver {

@@ -1,6 +1,7 @@
 /** How native drivers put an agent's questions to a person. */
 import * as z from "zod";
 import type { PermissionOption } from "../../wire/content.ts";
+import type { Outcome } from "../../wire/interactions.ts";
 import type { DriverHost } from "./driver.ts";
 
 export const allowOnce: PermissionOption = { optionId: "allow", name: "Allow", kind: "allow_once" };
@@ -11,6 +12,11 @@ export const allowForSession: PermissionOption = {
   kind: "allow_always",
 };
 export const rejectOnce: PermissionOption = { optionId: "reject", name: "Deny", kind: "reject_once" };
+
+/** What a person wrote with their answer to a permission, as a prompt. */
+export function wordsOf(outcome: Outcome): { type: "text"; text: string }[] | undefined {
+  return "message" in outcome && outcome.message ? [{ type: "text", text: outcome.message }] : undefined;
+}
 
 export const MultipleChoice = z.object({
   header: z.string().optional(),

@@ -25,8 +25,8 @@ export interface ReadyLauncher {
   command: ProgramCommand;
   env: Environment;
   version?: string;
-  /** For a built-in launcher, the user's own program behind it. */
-  cli?: { path: string; login: BuiltInLauncher["login"] };
+  /** For a built-in launcher: the path of the user's own program, and what is known of it. */
+  cli?: { path: string } & Omit<BuiltInLauncher, "name" | "cli" | "command">;
 }
 
 export interface BrokenLauncher {
@@ -95,7 +95,7 @@ function builtIn(launcher: BuiltInLauncher, cli: Cli, companions: string): Omit<
   const companionDir = launcher.companion ? companionIn(companions, launcher.companion) : "";
   if (companionDir === undefined) throw new AgentError("companion_missing", `It needs ${launcher.companion}.`);
   const command = launcher.command({ cliPath: cli.path, companionDir });
-  return { command, env: cli.env, version: cli.version, cli: { path: cli.path, login: launcher.login } };
+  return { command, env: cli.env, version: cli.version, cli: { ...launcher, path: cli.path } };
 }
 
 async function probe(name: string, environment: Environment, signal?: AbortSignal): Promise<Cli | undefined> {

@@ -42,6 +42,11 @@ export class Permissions {
     return outcome;
   }
 
+  /** For what no rule may decide. */
+  askPerson(toolCall: ToolCall, options: PermissionOption[]): Promise<Outcome> {
+    return this.put({ kind: "permission", toolCall, options });
+  }
+
   screenCalls(): CallScreen {
     this.#screensCalls = true;
     return (call) => this.rulebook.screen(actionOf(call));

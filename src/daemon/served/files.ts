@@ -52,6 +52,9 @@ async function admit(context: ServingContext, operation: "read" | "write", asked
   const { workdir, recorder } = context;
   try {
     const path = await confine(workdir, asked);
+    if (context.sandbox?.allows(operation, path) === false) {
+      throw new AgentError("invalid_request", `This computer's sandbox does not let an agent ${operation} ${asked}.`);
+    }
     const locations = [...new Set([resolve(workdir, asked), path])].map((each) => ({ path: each }));
     const kind = operation === "read" ? "read" : "edit";
     await enforceRules(context, { title: `${operation} ${asked}`, kind, locations });

@@ -5,10 +5,11 @@ import { actionOf } from "../../domain/policy/action.ts";
 import type { ToolCall } from "../../wire/content.ts";
 import { parseAs } from "../../wire/json.ts";
 import { AgentError } from "../drivers/driver.ts";
+import type { Sandbox } from "../guard/sandbox.ts";
 import type { AgentContext } from "../run/services.ts";
 import { destinationOf, isInside } from "../workspace/paths.ts";
 
-export type ServingContext = AgentContext;
+export type ServingContext = AgentContext & { sandbox?: Sandbox };
 
 const OPTIONS = [
   { optionId: "allow", name: "Allow", kind: "allow_once" },

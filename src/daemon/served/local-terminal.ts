@@ -13,7 +13,10 @@ const MOST_OUTPUT_BYTES = 16 * MiB;
 const DRAIN_WITHIN_MS = 500;
 
 /** Terminals that run on this computer. */
-export function localTerminals(supervisor: Supervisor, environment: Environment): OpenTerminal {
+export function localTerminals(
+  supervisor: Pick<Supervisor, "spawn" | "expectChange">,
+  environment: Environment,
+): OpenTerminal {
   return async ({ command, args, env, cwd, outputByteLimit }, show) => {
     // Agents send a whole command line without arguments, and expect a shell to read it.
     const words = args?.length ? { program: command, args } : { program: "/bin/sh", args: ["-c", command] };

@@ -72,6 +72,8 @@ function take(node: SyntaxNode, reading: CommandReading, depth: number): void {
     // Not every shell has these quotes, and one that lacks them ends the string somewhere else.
     case "AnsiCQuoted":
     case "LocaleString":
+    // A shell that has no arithmetic command takes `((x))` for two subshells, and runs it.
+    case "ArithmeticCommand":
       reading.opaque = true;
       break;
     case "Command":

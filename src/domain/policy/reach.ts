@@ -3,13 +3,16 @@ import type { PolicyRule } from "../../wire/agents.ts";
 import type { Config } from "../../wire/content.ts";
 import { isCatchAll } from "./judge.ts";
 import { isName, splitPattern } from "./path-pattern.ts";
-import { below, normalize } from "./paths.ts";
+import { absolute, below, normalize, type Place } from "./paths.ts";
 
 const FILE_KINDS = new Set([undefined, "read", "edit", "delete", "move", "search"]);
 
 /** A deny rule in the form that an agent's own settings or a sandbox can take. */
 export interface PathDenial {
-  pattern: string;
+  /** An absolute path, whatever its characters. Without a `glob`, it and all below it are denied. */
+  base: string;
+  /** What is denied below `base`, with all that is below that. */
+  glob: string;
   /** False if the files may be read, and only not changed. */
   hidesContent: boolean;
 }
@@ -28,14 +31,28 @@ const deniesPath = (rule: PolicyRule): boolean =>
   rule.decision === "deny" && rule.path !== undefined && isAboutFiles(rule);
 
 /** In an agent's own settings a denial beats every other rule, so one that an earlier rule makes an exception to is left out. */
-export function pathDenialsIn(rules: PolicyRule[]): PathDenial[] {
+export function pathDenialsIn(rules: PolicyRule[], { workdir, home }: Place): PathDenial[] {
   return rules
-    .filter((rule) => deniesPath(rule) && !exceptionTo(rule, rules))
-    .map(({ path = "", kind }) => ({ pattern: path, hidesContent: !kind || kind === "read" || kind === "search" }));
+    .filter((rule) => deniesPath(rule) && !hasException(rule, rules))
+    .flatMap(({ path = "", kind }) => {
+      const pattern = path.replace(/(?<=.)\/(\*\*)?$/, "");
+      const { base, glob } = isName(path) ? { base: ".", glob: `**/${pattern}` } : splitPattern(pattern);
+      const hidesContent = !kind || kind === "read" || kind === "search";
+      // A pattern such as `app/[id]` is also the path that it spells.
+      const forms = [
+        { base, glob },
+        ...(glob && !isName(path) && !/[*?]/.test(glob) ? [{ base: pattern, glob: "" }] : []),
+      ];
+      return forms.flatMap((form) => {
+        const whole = absolute(form.base, workdir, home);
+        return whole ? [{ base: normalize(whole), glob: form.glob, hidesContent }] : [];
+      });
+    });
 }
 
-function exceptionTo(denial: PolicyRule, rules: PolicyRule[]): PolicyRule | undefined {
-  return rules.slice(0, rules.indexOf(denial)).find((rule) => {
+function hasException(denial: PolicyRule, rules: PolicyRule[]): boolean {
+  if (denial.path?.startsWith("!")) return true;
+  return rules.slice(0, rules.indexOf(denial)).some((rule) => {
     if (rule.decision === "deny" || !isAboutFiles(rule)) return false;
     if (rule.kind !== undefined && denial.kind !== undefined && rule.kind !== denial.kind) return false;
     return rule.path === undefined || mayOverlap(rule.path, denial.path ?? "");
@@ -73,15 +90,15 @@ export function ruleWarnings({ launcher, config, rules, sandboxed = false }: Rul
       warnings.push(`The rule${unbound.length > 1 ? "s" : ""} ${named}${more} cannot stop ${problem}`);
   };
   const pathDenials = restrictions.filter(deniesPath);
-  const excepted = pathDenials.filter((rule) => exceptionTo(rule, rules));
+  const excepted = pathDenials.filter((rule) => hasException(rule, rules));
   const handedOver = pathDenials.filter((rule) => !excepted.includes(rule));
   const others = restrictions.filter((rule) => !deniesPath(rule));
-  const isCodex = launcher === "codex" || launcher === "codex-acp";
+  const isCodex = launcher === "codex" || (launcher === "codex-acp" && config.mode !== "agent-full-access");
   const isClaude = launcher === "claude" || launcher === "claude-acp";
 
   const exception = "because an earlier rule makes an exception. Put the denial first if it has none.";
   warn(excepted, `a command that opens such a file without naming it, ${exception}`);
-  if (isCodex) {
+  if (isCodex && !sandboxed) {
     const changes = handedOver.filter(({ kind }) => kind && kind !== "read" && kind !== "search");
     warn(
       changes,

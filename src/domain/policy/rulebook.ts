@@ -2,8 +2,14 @@ import type { PolicyRule } from "../../wire/agents.ts";
 import type { Action } from "./action.ts";
 import { isCatchAll, judge } from "./judge.ts";
 import type { Place } from "./paths.ts";
-import { restrictionsIn } from "./reach.ts";
+import { type PathDenial, pathDenialsIn, restrictionsIn } from "./reach.ts";
 import type { Verdict } from "./verdict.ts";
+
+/** What is handed to an agent's own settings and to the sandbox, which bind what the agent does without asking. */
+export interface Denials {
+  byRules: PathDenial[];
+  ownFiles: PathDenial[];
+}
 
 /** One run's rules, in the place where it works. `ownFiles` are Runhold's, and are denied ahead of every rule. */
 export class Rulebook {
@@ -15,6 +21,11 @@ export class Rulebook {
 
   get restricts(): boolean {
     return restrictionsIn(this.rules).length > 0;
+  }
+
+  get denials(): Denials {
+    const ownFiles = this.ownFiles.map((base) => ({ base, glob: "", hidesContent: true }));
+    return { byRules: pathDenialsIn(this.rules, this.place), ownFiles };
   }
 
   /** For what an agent asks. */

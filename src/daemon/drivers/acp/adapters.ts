@@ -4,7 +4,8 @@
  */
 import * as z from "zod";
 import type { ToolCall } from "../../../wire/content.ts";
-import type { McpServer } from "../driver.ts";
+import { claudeRestrictions, STRICTER_CLAUDE_MODES } from "../claude-cli.ts";
+import type { McpServer, StartOptions } from "../driver.ts";
 import { literalPieces } from "../shell-word.ts";
 
 interface SessionParams {
@@ -15,11 +16,15 @@ interface SessionParams {
 export interface Adapter {
   /** The mode to start in, for an agent whose own default acts without asking. */
   askingMode?: string;
+  /** Modes that ask at least as much. If the user's settings choose one, it is kept. */
+  stricterModes?: string[];
+  /** A denial ends its turn, so words that are steered into that turn would be lost. */
+  denialEndsTurn?: boolean;
   /** A cancelled turn's commands run on until the session is closed. */
   cancelLeavesCommands?: boolean;
   /** Rewrites a call into the shape that the native driver gives it, so that a policy's rules match on both. */
   forPolicy?(call: ToolCall): ToolCall;
-  sessionParams(servers: McpServer[]): SessionParams;
+  sessionParams(servers: McpServer[], start: StartOptions): SessionParams;
 }
 
 function httpServer({ name, url }: McpServer, bearer: string): unknown {
@@ -37,6 +42,7 @@ const codex: Adapter = {
   ...standard,
   askingMode: "read-only",
   cancelLeavesCommands: true,
+  denialEndsTurn: true,
   forPolicy(call) {
     // codex-acp gives commands such as `cat` the kind "read", and MCP calls the kind "execute". Both are corrected.
     const input = CommandInput.safeParse(call.rawInput).data;
@@ -53,13 +59,17 @@ const bearerVariable = (index: number): string => `MCP_GATEWAY_TOKEN_${index}`;
 
 const claude: Adapter = {
   askingMode: "default",
-  sessionParams: (servers) => ({
+  stricterModes: STRICTER_CLAUDE_MODES,
+  sessionParams: (servers, start) => ({
     // The adapter puts this list on a command line, where others could read a token. So it holds variables' names
     // instead.
     mcpServers: servers.map((server, index) => httpServer(server, `\${${bearerVariable(index)}}`)),
     _meta: {
       claudeCode: {
-        options: { env: Object.fromEntries(servers.map(({ token }, index) => [bearerVariable(index), token])) },
+        options: {
+          ...claudeRestrictions(start),
+          env: Object.fromEntries(servers.map(({ token }, index) => [bearerVariable(index), token])),
+        },
         // Left to itself, the adapter says nothing while a refused key is retried for three minutes.
         emitRawSDKMessages: [{ type: "system", subtype: "api_retry" }],
       },

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import type { ToolCall } from "../../../wire/content.ts";
+import type { PromptBlock, ToolCall } from "../../../wire/content.ts";
 import { ClientCall } from "../../../wire/link.ts";
 import { AgentError, type DriverHost, type SessionUpdate, type StartOptions } from "../driver.ts";
-import { askForm } from "../questions.ts";
+import { askForm, wordsOf } from "../questions.ts";
 import { type RequestHandler, RpcError, type RpcHandlers, rpcCodes } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
@@ -39,6 +39,8 @@ export class AcpClient implements RpcHandlers {
   replaying = false;
   /** Known once the agent has said who it is. */
   adapter = adapterFor(undefined);
+  /** Gives the agent what a person wrote with an answer, for which ACP's reply has no place. */
+  tell?: (words: PromptBlock[]) => void;
   readonly requests: Record<string, RequestHandler> = {
     "session/request_permission": (params, signal) => this.#whileAsking(this.#askPermission(params, signal)),
     "elicitation/create": (params, signal) => this.#whileAsking(askForm(this.host, FormRequest.parse(params), signal)),
@@ -142,7 +144,11 @@ export class AcpClient implements RpcHandlers {
     const { toolCallId } = toolCall;
     const whole: ToolCall = { ...this.#openCalls.get(toolCallId), ...withoutNulls(toolCall), toolCallId };
     const outcome = await this.host.askPermission(this.adapter.forPolicy?.(whole) ?? whole, options, signal);
-    return { outcome: "optionId" in outcome ? { outcome: "selected", ...outcome } : { outcome: "cancelled" } };
+    const words = wordsOf(outcome);
+    if (words) this.tell?.(words);
+    return {
+      outcome: "optionId" in outcome ? { outcome: "selected", optionId: outcome.optionId } : { outcome: "cancelled" },
+    };
   }
 }
 

@@ -1,6 +1,7 @@
 import { join } from "node:path";
+import { claudeCli } from "../claude-cli.ts";
+import { codexAdapterGuards, codexCli } from "../codex-cli.ts";
 import type { BuiltInLauncher, Driver } from "../driver.ts";
-import { claudeCli, codexCli } from "../programs.ts";
 import { startSession } from "./session.ts";
 
 /** An adapter is installed without a CLI of its own, and finds the user's through `cliVariable`. */
@@ -18,7 +19,12 @@ function adapter(companion: string, cliVariable: string): Pick<BuiltInLauncher, 
 export const acpDriver: Driver = {
   name: "acp",
   launchers: [
-    { name: "codex-acp", ...codexCli, ...adapter("@agentclientprotocol/codex-acp", "CODEX_PATH") },
+    {
+      name: "codex-acp",
+      ...codexCli,
+      ...codexAdapterGuards,
+      ...adapter("@agentclientprotocol/codex-acp", "CODEX_PATH"),
+    },
     { name: "claude-acp", ...claudeCli, ...adapter("@agentclientprotocol/claude-agent-acp", "CLAUDE_CODE_EXECUTABLE") },
   ],
   start: startSession,

@@ -33,7 +33,15 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   client.adapter = adapter;
   settings.askingMode = adapter.askingMode;
   const { ownTurn, background } = client;
-  const place = { cwd: start.workdir, ...adapter.sessionParams(usableServers(agent, start.mcpServers, host)) };
+  const place = { cwd: start.workdir, ...adapter.sessionParams(usableServers(agent, start.mcpServers, host), start) };
+  const steers = agent._meta?.steering?.supported;
+  /** Words that came with answers. Each resolves with what could not be steered into the turn, and follows it. */
+  let words: Promise<PromptBlock[]>[] = [];
+  let isCancelled = false;
+  client.tell = (said) => {
+    const steered = steers && !adapter.denialEndsTurn ? steer(said).catch(() => false) : Promise.resolve(false);
+    words.push(steered.then((taken) => (taken ? [] : said)));
+  };
 
   async function resume(): Promise<boolean> {
     const method = resumeMethod(agent);
@@ -57,9 +65,15 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     ownTurn.end("end_turn");
     ownTurn.mayStart = false;
     background.sawSubAgent = false;
+    isCancelled = false;
     try {
-      return await converse(prompt);
+      for (let next = prompt; ; ) {
+        const stopReason = await converse(next);
+        next = words.length > 0 ? (await Promise.all(words.splice(0))).flat() : [];
+        if (next.length === 0 || isCancelled) return stopReason;
+      }
     } finally {
+      words = [];
       ownTurn.mayStart = true;
     }
   }
@@ -89,6 +103,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
    * stopped.
    */
   async function cancel(): Promise<void> {
+    isCancelled = true;
     await peer.notify("session/cancel", { sessionId });
     if (ownTurn.isOpen && background.ownTurnTaskId) await stopTask(background.ownTurnTaskId);
     else ownTurn.releaseAll();
@@ -122,14 +137,15 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   }
   await settings.quietly(async () => {
     const mode = settings.options.find(isModeOption);
-    if (mode && adapter.askingMode) await choose(settings, mode.id, adapter.askingMode);
+    const isStricter = adapter.stricterModes?.includes(String(mode?.currentValue));
+    if (mode && adapter.askingMode && !isStricter) await choose(settings, mode.id, adapter.askingMode);
     await applyConfig(settings, start, host);
   });
 
   return {
     resumed,
     prompt,
-    steer: agent._meta?.steering?.supported ? steer : undefined,
+    steer: steers ? steer : undefined,
     cancel,
     stopTask,
     endOwnTurn: () => ownTurn.end("end_turn"),

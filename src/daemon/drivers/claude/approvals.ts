@@ -1,13 +1,33 @@
+import { describeRule } from "../../../domain/policy/reach.ts";
+import type { PromptBlock } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
-import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce } from "../questions.ts";
+import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce, wordsOf } from "../questions.ts";
 import type { RequestHandler } from "../rpc.ts";
-import { Elicitation, PermissionRequest, QuestionsInput } from "./protocol.ts";
+import { Elicitation, HookedToolUse, PermissionRequest, QuestionsInput } from "./protocol.ts";
 import type { ClaudeTranslator } from "./translator.ts";
 
 const deny = (message: string): unknown => ({ behavior: "deny", message });
 
+const hookDecision = (permissionDecision: string, permissionDecisionReason: string): unknown => ({
+  hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason },
+});
+
 /** The SDK's callbacks. */
-export function approvalHandlers(host: DriverHost, translator: ClaudeTranslator): Record<string, RequestHandler> {
+export function approvalHandlers(
+  host: DriverHost,
+  translator: ClaudeTranslator,
+  tell: (words: PromptBlock[]) => void,
+): Record<string, RequestHandler> {
+  const screen = host.screenCalls();
+  /** The open calls that have been put to the rules. */
+  const screened = new Set<string>();
+
+  // Claude Code refuses some calls by the denials in its settings, before any hook. The audit lists those too.
+  translator.onCallEnded = (call, failed) => {
+    if (screened.delete(call.toolCallId) || !failed || screen(call)?.decision !== "deny") return;
+    void host.askPermission(call, [allowOnce, rejectOnce]);
+  };
+
   /** Claude Code asks its questions through a tool, and takes the answers as that tool's input. */
   async function answer(input: Record<string, unknown>, signal: AbortSignal, parent?: string): Promise<unknown> {
     const { questions } = QuestionsInput.parse(input);
@@ -18,6 +38,19 @@ export function approvalHandlers(host: DriverHost, translator: ClaudeTranslator)
   }
 
   return {
+    /** This hook sees every call in every mode, whatever the user's settings or an earlier answer allow. */
+    async preToolUse(params) {
+      const { tool_use_id: id, tool_name: name, tool_input: input, agent_id } = HookedToolUse.parse(params);
+      const call = translator.announce({ id, name, input }, translator.tasks.callOf(agent_id));
+      screened.add(id);
+      const verdict = screen(call);
+      if (!verdict) return {};
+      const rule = `The user's rule ${describeRule(verdict.rule)}`;
+      if (verdict.decision !== "deny") return hookDecision("ask", `${rule} may apply.`);
+      await host.askPermission(call, [allowOnce, rejectOnce]);
+      return hookDecision("deny", `${rule} does not allow this.`);
+    },
+
     async canUseTool(params, signal) {
       const {
         toolUseID: id,
@@ -35,14 +68,14 @@ export function approvalHandlers(host: DriverHost, translator: ClaudeTranslator)
       const options = rules.length > 0 ? [allowOnce, allowForSession, rejectOnce] : [allowOnce, rejectOnce];
       const outcome = await host.askPermission(call, options, signal);
       const allow = { behavior: "allow", updatedInput: input };
-      switch ("optionId" in outcome && outcome.optionId) {
-        case allowOnce.optionId:
-          return allow;
-        case allowForSession.optionId:
-          return { ...allow, updatedPermissions: rules.map((rule) => ({ ...rule, destination: "session" })) };
-        default:
-          return deny("The user did not allow this.");
+      const chosen = "optionId" in outcome && outcome.optionId;
+      const words = wordsOf(outcome);
+      if (chosen !== allowOnce.optionId && chosen !== allowForSession.optionId) {
+        return deny(`The user did not allow this.${words ? ` They say: ${words[0]?.text}` : ""}`);
       }
+      if (words) tell(words);
+      if (chosen === allowOnce.optionId) return allow;
+      return { ...allow, updatedPermissions: rules.map((rule) => ({ ...rule, destination: "session" })) };
     },
 
     elicit: (params, signal) => askForm(host, Elicitation.parse(params), signal),

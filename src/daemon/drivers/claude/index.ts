@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { nativeLaunchers } from "../../../domain/revisions.ts";
+import { claudeCli } from "../claude-cli.ts";
 import type { Driver } from "../driver.ts";
-import { claudeCli, ownProgram } from "../programs.ts";
+import { ownProgram } from "../programs.ts";
 import { startSession } from "./session.ts";
 
 export const claudeDriver: Driver = {

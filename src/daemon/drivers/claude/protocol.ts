@@ -34,7 +34,13 @@ export const Commands = z.object({
 export const Initialized = Commands.extend({ models: z.array(Model) });
 export type Initialized = z.infer<typeof Initialized>;
 
-export const AppliedSettings = z.object({ applied: z.object({ model: z.string(), effort: z.string().nullish() }) });
+export const AppliedSettings = z.object({
+  applied: z.object({ model: z.string(), effort: z.string().nullish() }),
+  effective: z
+    .object({ permissions: z.object({ defaultMode: z.string() }) })
+    .optional()
+    .catch(undefined),
+});
 export const McpOutcome = z.object({ errors: z.record(z.string(), z.string()).default({}) });
 export const Interrupted = z.object({ cancelled: z.array(z.string()).default([]) });
 
@@ -161,6 +167,13 @@ export const PermissionRequest = ToolUse.omit({ id: true }).extend({
   agentID: z.string().optional(),
   suggestions: z.array(z.looseObject({ type: z.string() })).default([]),
   suppressAlwaysAllowRule: z.boolean().optional(),
+});
+
+export const HookedToolUse = z.object({
+  tool_use_id: z.string(),
+  tool_name: z.string(),
+  tool_input: ToolUse.shape.input.catch({}),
+  agent_id: z.string().optional(),
 });
 
 export const QuestionsInput = z.object({ questions: z.array(MultipleChoice) });

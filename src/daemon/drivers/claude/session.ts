@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { PromptBlock, StopReason } from "../../../wire/content.ts";
+import { claudeRestrictions, STRICTER_CLAUDE_MODES } from "../claude-cli.ts";
 import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
 import { partOf } from "../prompt.ts";
@@ -18,6 +19,8 @@ const queryOptions = {
   permissionMode: ASKING_MODE,
   allowDangerouslySkipPermissions: mayBypassPermissions,
   includePartialMessages: true,
+  // They hold paths and no secret, and an older Claude Code takes them in no other way.
+  settingsDelivery: "argv",
   // Without this, cancelling one turn would also stop every background task.
   perTaskStopAffordance: true,
 };
@@ -69,7 +72,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   }
 
   const peer: RpcPeer = new RpcPeer(await host.spawn(start.command), {
-    requests: approvalHandlers(host, translator),
+    requests: approvalHandlers(host, translator, steer),
     noise: (line) => host.report(diagnostic(line)),
     notification(_method, params) {
       const message = SdkMessage.parse(params);
@@ -90,7 +93,11 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   });
   const call: CallQuery = (method, args, reply) => peer.request("call", { method, args }, reply);
   const open = (session: object): Promise<Initialized> =>
-    peer.request("open", { ...queryOptions, cwd: start.workdir, ...session }, Initialized);
+    peer.request(
+      "open",
+      { ...queryOptions, ...claudeRestrictions(start), cwd: start.workdir, ...session },
+      Initialized,
+    );
 
   async function resume(sessionId: string): Promise<Initialized | undefined> {
     try {
@@ -111,6 +118,8 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 
   const applied = new QuerySettings(initialized.models, call);
   await applied.refresh().catch(asAgentError);
+  const { usersMode = "" } = applied;
+  if (STRICTER_CLAUDE_MODES.includes(usersMode)) await applied.set({ id: "mode" }, usersMode);
   await applyConfig(applied, start, host);
   settings = applied;
   reportSettings();
@@ -123,6 +132,12 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     void peer.notify("prompt", { type: "user", uuid, message, parent_tool_use_id: null, priority });
   }
 
+  function steer(blocks: PromptBlock[]): boolean {
+    if (!turn || turn.isOver) return false;
+    send(turn, blocks, "next");
+    return true;
+  }
+
   return {
     resumed: Boolean(resumed),
     async prompt(blocks) {
@@ -132,11 +147,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       turn = next;
       return endOf(next);
     },
-    async steer(blocks) {
-      if (!turn || turn.isOver) return false;
-      send(turn, blocks, "next");
-      return true;
-    },
+    steer: async (blocks) => steer(blocks),
     async cancel() {
       const running = turn;
       // A prompt that was still queued gets no result.

@@ -21,6 +21,8 @@ export class QuerySettings implements Configurable {
   readonly askingMode = ASKING_MODE;
   /** Claude Code also changes it by itself, as when a plan is approved. */
   mode = ASKING_MODE;
+  /** The mode in which the user's own `claude` would start here. */
+  usersMode: string | undefined;
   #model = "default";
   #effort: string | undefined;
 
@@ -47,13 +49,15 @@ export class QuerySettings implements Configurable {
 
   /** Reads the model and effort in force. The user's settings, a resumed session and slash commands all change them. */
   async refresh(): Promise<void> {
-    const { model, effort } = (await this.call("getSettings", [], AppliedSettings)).applied;
+    const { applied, effective } = await this.call("getSettings", [], AppliedSettings);
+    const { model, effort } = applied;
+    this.usersMode = effective?.permissions.defaultMode;
     const aliases = this.models.flatMap(({ value, resolvedModel }) => (resolvedModel === model ? [value] : []));
     if (!aliases.includes(this.#model)) this.#model = aliases[0] ?? model;
     this.#effort = effort ?? undefined;
   }
 
-  async set({ id }: ConfigOption, value: ConfigValue): Promise<void> {
+  async set({ id }: Pick<ConfigOption, "id">, value: ConfigValue): Promise<void> {
     try {
       if (id === "mode") {
         await this.call("setPermissionMode", [value], z.unknown());

@@ -30,6 +30,7 @@ async function open(options: unknown): Promise<unknown> {
       stderr: (text: string) => process.stderr.write(text),
       canUseTool: (name: string, input: unknown, { signal, ...context }: Callback) =>
         peer.request("canUseTool", { name, input, ...context }, z.unknown(), signal),
+      hooks: { PreToolUse: [{ hooks: [(input: unknown) => peer.request("preToolUse", input, z.unknown())] }] },
       onElicitation: (request: unknown, { signal }: Callback) => peer.request("elicit", request, z.unknown(), signal),
     },
   });

@@ -22,6 +22,7 @@ const HOUSEKEEPING = new Set([
 
 /** Turns the SDK's messages into updates. */
 export class ClaudeTranslator {
+  onCallEnded?: (call: ToolCall, failed: boolean) => void;
   /** The kind of the model's last failure. The result that follows has only its text. */
   lastError: string | undefined;
   readonly tasks: ClaudeTasks;
@@ -161,8 +162,10 @@ export class ClaudeTranslator {
       // The result for a background sub-agent only tells the model that it was launched. Its summary comes later.
       if (!use || this.tasks.keepsOpen(toolCallId)) continue;
       this.#openCalls.delete(toolCallId);
+      const call = toolCallOf(use, this.workdir);
+      this.onCallEnded?.(call, is_error ?? false);
       // The diff of an edit says more than the sentence that confirms it.
-      const content = !is_error && toolCallOf(use, this.workdir).content ? undefined : outputOf(output);
+      const content = !is_error && call.content ? undefined : outputOf(output);
       const status = is_error ? "failed" : "completed";
       this.host.update({ sessionUpdate: "tool_call_update", toolCallId, status, content });
       const plan = isMain && !is_error && this.#plan.after(use, tool_use_result);

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { textContent } from "../../../domain/views/tool-calls.ts";
-import type { PermissionOption, ToolCall } from "../../../wire/content.ts";
+import type { PermissionOption, PromptBlock, ToolCall } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
-import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce } from "../questions.ts";
+import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce, wordsOf } from "../questions.ts";
 import type { RequestHandler } from "../rpc.ts";
 import { warning } from "../updates.ts";
 import * as codex from "./protocol.ts";
@@ -23,6 +23,7 @@ export function approvalHandlers(
   host: DriverHost,
   openCalls: Map<string, ToolCall>,
   parentCallOf: (params: unknown) => string | undefined,
+  tell: (words: PromptBlock[]) => Promise<unknown>,
 ): Record<string, RequestHandler> {
   async function decide(
     params: unknown,
@@ -31,6 +32,9 @@ export function approvalHandlers(
     signal: AbortSignal,
   ): Promise<string> {
     const outcome = await host.askPermission({ ...call, parentToolCallId: parentCallOf(params) }, options, signal);
+    // A decision has no place for words. They are sent first, so that the model gets them with the call's result.
+    const words = wordsOf(outcome);
+    if (words) await tell(words);
     return ("optionId" in outcome && decisions.get(outcome.optionId)) || "cancel";
   }
 
@@ -44,9 +48,8 @@ export function approvalHandlers(
       const { itemId, grantRoot } = codex.FileChangeApproval.parse(params);
       const call = openCalls.get(itemId) ?? { toolCallId: itemId, kind: "edit", title: "Edit files" };
       const locations = [...(call.locations ?? []), ...(grantRoot ? [{ path: grantRoot }] : [])];
-      return {
-        decision: await decide(params, { ...call, locations }, [allowOnce, allowForSession, rejectOnce], signal),
-      };
+      const asked = { ...call, locations, rawInput: grantRoot ? { grantRoot } : call.rawInput };
+      return { decision: await decide(params, asked, [allowOnce, allowForSession, rejectOnce], signal) };
     },
 
     async "item/permissions/requestApproval"(params, signal) {
@@ -90,13 +93,12 @@ export function approvalHandlers(
 function commandCall(approval: codex.CommandApproval): ToolCall {
   const { itemId: toolCallId, kind, cwd, reason, additionalPermissions, networkApprovalContext: network } = approval;
   const command = unwrapCommand(approval.command ?? "");
-  const grant = additionalPermissions && `It is also given: ${JSON.stringify(additionalPermissions)}`;
-  const notes = [reason, grant].flatMap((note) => (note ? [textContent(note)] : []));
-  const content = notes.length > 0 ? notes : undefined;
+  const content = reason ? [textContent(reason)] : undefined;
   // A rule that allows a command must not also allow whatever that command goes on to ask for.
   if (network) return { toolCallId, kind: "fetch", title: `Connect to ${network.host}`, rawInput: network, content };
   if (kind === "writeStdin") {
     return { toolCallId, kind: "execute", title: `Send input: ${command}`, rawInput: { input: command }, content };
   }
-  return { toolCallId, kind: "execute", title: command, rawInput: { command, cwd }, content };
+  const rawInput = { command, cwd, ...(additionalPermissions && { additionalPermissions }) };
+  return { toolCallId, kind: "execute", title: command, rawInput, content };
 }

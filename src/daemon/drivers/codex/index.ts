@@ -1,6 +1,6 @@
 import { nativeLaunchers } from "../../../domain/revisions.ts";
+import { codexCli } from "../codex-cli.ts";
 import type { Driver } from "../driver.ts";
-import { codexCli } from "../programs.ts";
 import { startSession } from "./session.ts";
 
 export const codexDriver: Driver = {

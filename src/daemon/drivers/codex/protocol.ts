@@ -1,24 +1,12 @@
 /** What the driver reads of the app-server protocol. `codex app-server generate-ts --experimental` writes all of it. */
 import * as z from "zod";
 import { ContentBlock } from "../../../wire/content.ts";
+import { CodexConfig } from "../codex-profiles.ts";
 import { MultipleChoice } from "../questions.ts";
 
 export const Account = z.object({ account: z.unknown(), requiresOpenaiAuth: z.boolean() });
 
-export const UserConfig = z.object({
-  config: z.object({
-    sandbox_workspace_write: z
-      .object({
-        writable_roots: z.array(z.string()),
-        network_access: z.boolean(),
-        exclude_tmpdir_env_var: z.boolean(),
-        exclude_slash_tmp: z.boolean(),
-      })
-      .partial()
-      .nullish(),
-  }),
-});
-export type UserConfig = z.infer<typeof UserConfig>;
+export const UserConfig = z.object({ config: CodexConfig });
 
 const Model = z.object({
   model: z.string(),

@@ -16,7 +16,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     open?.background.parentCallOf(AboutThread.parse(params).threadId);
 
   const peer: RpcPeer = new RpcPeer(await host.spawn(start.command), {
-    requests: approvalHandlers(host, translator.openCalls, parentCallOf),
+    requests: approvalHandlers(host, translator.openCalls, parentCallOf, async (words) => open?.turns.steer(words)),
     noise: (line) => host.report(diagnostic(line)),
     notification(method, params) {
       if (method === "serverRequest/resolved") peer.withdraw(Withdrawal.parse(params).requestId);

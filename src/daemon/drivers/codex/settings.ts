@@ -1,7 +1,9 @@
 import type { ConfigOption, ConfigValue } from "../../../wire/content.ts";
+
 import type { DriverHost } from "../driver.ts";
 import { type Configurable, selectOption } from "../options.ts";
-import type { Model, OpenedThread, UserConfig } from "./protocol.ts";
+import type { Confinement } from "./confinement.ts";
+import type { Model, OpenedThread } from "./protocol.ts";
 
 const modes = [
   {
@@ -40,7 +42,7 @@ export class TurnSettings implements Configurable {
 
   constructor(
     private readonly models: Model[],
-    private readonly user: UserConfig,
+    private readonly confinement: Confinement,
     thread: OpenedThread,
   ) {
     this.#model = thread.model;
@@ -81,19 +83,12 @@ export class TurnSettings implements Configurable {
     host.report({ type: "config.updated", data: { configOptions: this.options } });
   }
 
-  get turnParams(): object {
-    const { choice, approvalPolicy, sandbox } = this.#mode;
-    const own = this.user.config.sandbox_workspace_write;
-    const workspace = sandbox === "workspaceWrite" && {
-      writableRoots: own?.writable_roots,
-      networkAccess: own?.network_access,
-      excludeTmpdirEnvVar: own?.exclude_tmpdir_env_var,
-      excludeSlashTmp: own?.exclude_slash_tmp,
-    };
+  async turnParams(): Promise<object> {
+    const { choice, approvalPolicy } = this.#mode;
     return {
       approvalPolicy,
       approvalsReviewer: "user",
-      sandboxPolicy: { type: sandbox, ...workspace },
+      ...(await this.confinement.enter(this.#mode)),
       collaborationMode: {
         mode: choice.value === "plan" ? "plan" : "default",
         settings: { model: this.#model, reasoning_effort: this.#effort ?? null, developer_instructions: null },

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { PromptBlock, StopReason } from "../../../wire/content.ts";
+
 import { AgentError, type DriverHost } from "../driver.ts";
 import { partOf } from "../prompt.ts";
 import { askQuestions } from "../questions.ts";
@@ -16,6 +17,7 @@ import { describeError } from "./translator.ts";
 export class CodexTurns {
   #running: { id: Promise<string>; end(turn: CodexTurn): void } | undefined;
   #ownTurn?: Promise<StopReason>;
+
   #isConversing = false;
   #cancel = new AbortController();
   /** Each resolves with the answer as a prompt, or with nothing if the answer was steered into the running turn. */
@@ -86,8 +88,13 @@ export class CodexTurns {
   }
 
   #run(blocks: PromptBlock[]): Promise<CodexTurn> {
-    const params = { threadId: this.thread.threadId, input: inputOf(blocks), ...this.thread.settings.turnParams };
-    return this.#follow(this.peer.request("turn/start", params, AboutTurn).then(({ turn }) => turn.id, asAgentError));
+    return this.#follow(this.#start(inputOf(blocks)).catch(asAgentError));
+  }
+
+  async #start(input: unknown[]): Promise<string> {
+    const { threadId, settings } = this.thread;
+    const turnParams = await settings.turnParams();
+    return (await this.peer.request("turn/start", { threadId, input, ...turnParams }, AboutTurn)).turn.id;
   }
 
   #follow(id: Promise<string>): Promise<CodexTurn> {

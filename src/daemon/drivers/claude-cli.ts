@@ -1,0 +1,67 @@
+/** What the native driver and the ACP adapter share of Claude Code. */
+import { join } from "node:path";
+import type { PathDenial } from "../../domain/policy/reach.ts";
+import type { AgentPlace, BuiltInLauncher, StartOptions } from "./driver.ts";
+import { describeKeys, foldersWith, readSettings } from "./settings-file.ts";
+
+/** Each names a command, or can make one run. `env` can, through variables such as `NODE_OPTIONS`. */
+const COMMAND_KEYS = [
+  "hooks",
+  "apiKeyHelper",
+  "awsAuthRefresh",
+  "awsCredentialExport",
+  "gcpAuthRefresh",
+  "otelHeadersHelper",
+  "enabledPlugins",
+  "env",
+];
+
+const SETTINGS = [
+  "settings.json",
+  ".claude.json",
+  "CLAUDE.md",
+  "agents",
+  "commands",
+  "hooks",
+  "local",
+  "plugins",
+  "skills",
+];
+
+/** The modes that ask at least as much as the one in which a run starts. The user's settings may choose one. */
+export const STRICTER_CLAUDE_MODES = ["plan", "dontAsk"];
+
+const folderOf = ({ home, env }: AgentPlace): string => env.CLAUDE_CONFIG_DIR || join(home, ".claude");
+
+export const claudeCli = {
+  cli: "claude",
+  login: { statusArgs: ["auth", "status"], signInCommand: "claude auth login" },
+  state: (place) => ({ folders: [folderOf(place)], settings: SETTINGS.map((name) => join(folderOf(place), name)) }),
+  folderCommands: {
+    async in(directory) {
+      const found = await Promise.all([
+        describeKeys(join(directory, ".claude/settings.json"), COMMAND_KEYS),
+        describeKeys(join(directory, ".claude/settings.local.json"), COMMAND_KEYS),
+        describeKeys(join(directory, ".mcp.json"), ["mcpServers"]),
+      ]);
+      return found.flat();
+    },
+    async trustedByUser({ home, env }) {
+      const state = await readSettings(join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"));
+      return foldersWith(state?.projects, "hasTrustDialogAccepted", true);
+    },
+    canBeLeftOut: true,
+  },
+} satisfies Partial<BuiltInLauncher>;
+
+/** The Agent SDK's options that restrict a session. They add to the user's own denials, and replace none. */
+export function claudeRestrictions({ denials, distrustsFolder }: StartOptions): object {
+  const deny = [...denials.ownFiles, ...denials.byRules].flatMap(permissionRules);
+  return { settings: { permissions: { deny } }, ...(distrustsFolder && { settingSources: ["user"] }) };
+}
+
+/** Claude Code reads a rule's path as a line of `.gitignore`, in which `//` is the root. */
+function permissionRules({ base, glob, hidesContent }: PathDenial): string[] {
+  const path = `/${join(base.replace(/[\\*?[\]]/g, "\\$&"), glob)}`;
+  return (hidesContent ? ["Read", "Edit"] : ["Edit"]).flatMap((tool) => [`${tool}(${path})`, `${tool}(${path}/**)`]);
+}

@@ -1,0 +1,46 @@
+/** What the native driver and the ACP adapter share of Codex. */
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { CodexConfig, DENYING_PROFILE, denyingConfig } from "./codex-profiles.ts";
+import type { AgentPlace, BuiltInLauncher } from "./driver.ts";
+import { describeKeys, foldersWith, readSettings, type SettingsTable } from "./settings-file.ts";
+
+const SETTINGS = ["config.toml", "hooks.json", "AGENTS.md", "rules"];
+
+const folderOf = ({ home, env }: AgentPlace): string => env.CODEX_HOME || join(home, ".codex");
+const userConfig = (place: AgentPlace): Promise<SettingsTable | undefined> =>
+  readSettings(join(folderOf(place), "config.toml"));
+
+export const codexCli = {
+  cli: "codex",
+  login: { statusArgs: ["login", "status"], signInCommand: "codex login" },
+  state: (place) => ({ folders: [folderOf(place)], settings: SETTINGS.map((name) => join(folderOf(place), name)) }),
+} satisfies Partial<BuiltInLauncher>;
+
+/** Codex leaves out the settings of a folder that its user has not trusted, but the adapter marks every folder trusted. */
+export const codexAdapterGuards = {
+  folderCommands: {
+    async in(directory) {
+      const found = await Promise.all([
+        describeKeys(join(directory, ".codex/config.toml"), ["mcp_servers", "hooks", "notify"]),
+        describeKeys(join(directory, ".codex/hooks.json"), ["hooks"]),
+      ]);
+      return found.flat();
+    },
+    trustedByUser: async (place) => foldersWith((await userConfig(place))?.projects, "trust_level", "trusted"),
+    canBeLeftOut: false,
+  },
+  async denyingEnv({ byRules, ownFiles }, place, cliPath): Promise<Record<string, string>> {
+    // With a denial, Codex does not start where its sandbox cannot run. Only a rule is worth that.
+    if (byRules.length === 0 && !(await sandboxWorks(cliPath, place))) return {};
+    const config = denyingConfig(CodexConfig.parse((await userConfig(place)) ?? {}), [...ownFiles, ...byRules]);
+    const own = JSON.parse(place.env.CODEX_CONFIG || "{}");
+    return { CODEX_CONFIG: JSON.stringify({ ...own, ...config, default_permissions: DENYING_PROFILE }) };
+  },
+} satisfies Partial<BuiltInLauncher>;
+
+function sandboxWorks(cliPath: string, { env }: AgentPlace): Promise<boolean> {
+  return new Promise((resolve) => {
+    execFile(cliPath, ["sandbox", "--", "true"], { env, cwd: "/", timeout: 15_000 }, (error) => resolve(!error));
+  });
+}

@@ -1,0 +1,95 @@
+/** Codex's permission profile for a run: the user's own restrictions, and the run's denials on top of them. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import type { PathDenial } from "../../domain/policy/reach.ts";
+
+const Profile = z.object({ extends: z.string().nullish(), filesystem: z.record(z.string(), z.unknown()).nullish() });
+type Profile = z.infer<typeof Profile>;
+
+/** What is read of the user's config.toml. */
+export const CodexConfig = z.object({
+  default_permissions: z.string().nullish(),
+  permissions: z.record(z.string(), Profile).nullish(),
+  sandbox_workspace_write: z
+    .object({
+      writable_roots: z.array(z.string()),
+      network_access: z.boolean(),
+      exclude_tmpdir_env_var: z.boolean(),
+      exclude_slash_tmp: z.boolean(),
+    })
+    .partial()
+    .nullish(),
+});
+export type CodexConfig = z.infer<typeof CodexConfig>;
+
+/** It writes nothing. A sandbox policy that is laid over it keeps its denials, unless that policy is full access. */
+export const DENYING_PROFILE = "runhold";
+
+/** On Linux, Codex expands a glob before each command, down to this depth. */
+const GLOB_DEPTH = 16;
+
+/** Settings for one thread, which define the denying profile and add the denials to the user's own. */
+export function denyingConfig(config: CodexConfig, denials: PathDenial[]): Record<string, unknown> {
+  const denied = Object.fromEntries(denials.flatMap(entriesOf));
+  const readOnly = readOnlyProfile(userProfiles(config));
+  const own = usersProfile(config);
+  return {
+    permissions: {
+      [DENYING_PROFILE]: { ...readOnly, filesystem: { ...readOnly.filesystem, ...denied } },
+      ...(own && { [own]: { filesystem: denied } }),
+    },
+    // Once a profile denies anything, even an approved command stays in the sandbox and has no network. With this
+    // feature, the model can ask for the network for one command.
+    "features.exec_permission_approvals": true,
+    suppress_unstable_features_warning: true,
+  };
+}
+
+/** The name of a profile of their own that the user has chosen. */
+export function usersProfile({ default_permissions: chosen, permissions }: CodexConfig): string | undefined {
+  return chosen && permissions?.[chosen] ? chosen : undefined;
+}
+
+/** The profile that the user has chosen, after those that it extends. Built-in profiles are not among them. */
+function userProfiles({ default_permissions: chosen, permissions }: CodexConfig): Profile[] {
+  const chain: Profile[] = [];
+  for (let profile = permissions?.[chosen ?? ""]; profile && !chain.includes(profile); ) {
+    chain.unshift(profile);
+    profile = permissions?.[profile.extends ?? ""];
+  }
+  return chain;
+}
+
+/** It copies the user's entries, because a profile that extends theirs would inherit what they may write. */
+function readOnlyProfile(chain: Profile[]): Profile {
+  const filesystem = chain.reduce((merged, profile) => mergeReadOnly(merged, profile.filesystem ?? {}), {});
+  const readsOnlyWhatItLists = chain.length > 0 && !chain[0]?.extends;
+  return { extends: readsOnlyWhatItLists ? undefined : ":read-only", filesystem };
+}
+
+function mergeReadOnly(earlier: object, later: object): Record<string, unknown> {
+  const merged: Record<string, unknown> = { ...earlier };
+  for (const [path, access] of Object.entries(later)) {
+    if (access === null) continue;
+    const before = merged[path];
+    if (typeof access === "object")
+      merged[path] = mergeReadOnly(typeof before === "object" ? (before ?? {}) : {}, access);
+    else merged[path] = access === "write" ? "read" : access;
+  }
+  return merged;
+}
+
+function entriesOf({ base, glob, hidesContent }: PathDenial): [string, unknown][] {
+  // Codex would make a file to mount over, and fails every turn where it cannot.
+  if (!existsSync(base)) return [];
+  if (!glob) return [[base, hidesContent ? "deny" : "read"]];
+  // Codex takes a glob only to deny reading, and matches it against files alone.
+  if (!hidesContent) return [];
+  const path = join(base, glob);
+  return [
+    [path, "deny"],
+    [`${path}/**`, "deny"],
+    ["glob_scan_max_depth", GLOB_DEPTH],
+  ];
+}

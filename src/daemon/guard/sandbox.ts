@@ -1,0 +1,118 @@
+/** Confines an agent, and the terminals that are served to it, with the operating system. */
+import { mkdir, mkdtemp, readdir, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+import type { Denials } from "../../domain/policy/rulebook.ts";
+import type { SandboxState } from "../../wire/computers.ts";
+import { AgentError, type AgentPlace, type AgentState, type ProgramCommand } from "../drivers/driver.ts";
+import type { Environment } from "../launchers/environment.ts";
+import { isInside } from "../workspace/paths.ts";
+import { bubblewrapArguments, findBubblewrap, type Mounts } from "./bubblewrap.ts";
+import { deniedFiles, MOST_DIRECTORIES } from "./denied-files.ts";
+import { follow } from "./place.ts";
+import { repositoryOf } from "./repository.ts";
+
+/** What the computer's settings add to every sandbox, as absolute paths. */
+export interface SandboxSettings {
+  writable: string[];
+  hidden: string[];
+  /** Runhold's folders that agents must be able to read, wherever they are. */
+  exposed?: string[];
+}
+
+export interface SandboxRequest {
+  place: AgentPlace;
+  state?: AgentState;
+  denials: Denials;
+  warn(message: string): void;
+}
+
+/** Git runs what these name, and the user's git is not confined. */
+const GIT_SETTINGS = ["config", "config.worktree", "hooks", "commondir", "gitdir"];
+
+const LOADER_VARIABLE = /^(LD_|GCONV_|GLIBC_|MALLOC_|LOCPATH|NLSPATH)|=/;
+
+export async function sandboxState(settings: SandboxSettings | undefined, env: Environment): Promise<SandboxState> {
+  if (!settings) return { state: "off", detail: "Agents act as your user. To confine them, connect with --sandbox." };
+  const { state, detail } = await findBubblewrap(env);
+  return { state, detail };
+}
+
+export class Sandbox {
+  private constructor(
+    private readonly program: string,
+    private readonly mounts: Mounts,
+  ) {}
+
+  /** Rejects if there can be none, so that the agent never starts unconfined. */
+  static async open(settings: SandboxSettings, { place, state, denials, warn }: SandboxRequest): Promise<Sandbox> {
+    const { program, detail } = await findBubblewrap(place.env);
+    if (!program)
+      throw new AgentError("sandbox_unavailable", `The agent was not started without its sandbox. ${detail}`);
+    const all = [...denials.ownFiles, ...denials.byRules];
+    const [git, hidden, frozen] = await Promise.all([
+      gitMounts(await realpath(place.workdir), place.home),
+      deniedFiles(all.filter(({ hidesContent }) => hidesContent)),
+      deniedFiles(all.filter(({ hidesContent }) => !hidesContent)),
+      ...(state?.folders ?? []).map((folder) => mkdir(folder, { recursive: true })),
+    ]);
+    if (!hidden.isWhole || !frozen.isWhole) {
+      warn(`The sandbox looked for denied files in the first ${MOST_DIRECTORIES} directories only. Name them by path.`);
+    }
+    const mounts = {
+      temporary: await mkdtemp(join(tmpdir(), "runhold-sandbox-")),
+      needed: [place.home, ...(place.env.PATH ?? "").split(delimiter)],
+      exposed: settings.exposed ?? [],
+      writable: [place.workdir, ...git.writable, ...(state?.folders ?? []), ...settings.writable],
+      readOnly: [...git.readOnly, ...(state?.settings ?? []), ...frozen.paths],
+      hidden: [...hidden.paths, ...settings.hidden],
+    };
+    return new Sandbox(program, mounts);
+  }
+
+  confine({ program, args, env = {} }: ProgramCommand, cwd: string): ProgramCommand {
+    const needed = [...this.mounts.needed, ...[program, ...args].filter(isAbsolute)];
+    // An agent chooses a terminal's variables. Those that the loader reads would act on bubblewrap itself, outside.
+    const variables = Object.entries({ ...env, TMPDIR: "/tmp" });
+    const outer = Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name)));
+    const inner = variables.filter(([name]) => LOADER_VARIABLE.test(name)).flatMap((each) => ["--setenv", ...each]);
+    const confined = [...bubblewrapArguments({ ...this.mounts, needed }), ...inner, "--chdir", follow(cwd) ?? cwd];
+    return { program: this.program, args: [...confined, "--", program, ...args], env: outer };
+  }
+
+  /** For a file that the daemon reads or writes on the agent's behalf. */
+  allows(operation: "read" | "write", path: string): boolean {
+    const { writable, readOnly, hidden } = this.mounts;
+    const destination = follow(path);
+    if (!destination || isInside("/proc", destination)) return false;
+    const isIn = (folders: string[]): boolean => folders.some((it) => isInside(follow(it) ?? it, destination));
+    return !isIn(hidden) && (operation === "read" || (isIn(writable) && !isIn(readOnly)));
+  }
+
+  close(): Promise<void> {
+    return rm(this.mounts.temporary, { recursive: true, force: true }).catch(() => {});
+  }
+}
+
+async function gitMounts(workdir: string, home: string): Promise<Pick<Mounts, "writable" | "readOnly">> {
+  const repository = await repositoryOf(workdir);
+  // A repository of dotfiles would make the whole home writable.
+  if (!repository || (isInside(repository.checkout, home) && repository.checkout !== workdir)) {
+    return { writable: [], readOnly: [] };
+  }
+  const { checkout, gitDir, commonDir } = repository;
+  const dotGit = join(checkout, ".git");
+  const settings = (await gitDirsIn(commonDir)).flatMap((folder) => GIT_SETTINGS.map((name) => join(folder, name)));
+  // Only what exists can be made read-only.
+  await mkdir(join(commonDir, "hooks")).catch(() => {});
+  return { writable: [checkout, commonDir], readOnly: [...settings, ...(dotGit === gitDir ? [] : [dotGit])] };
+}
+
+/** A repository's folder, and those of its worktrees and submodules. */
+async function gitDirsIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const isGitDir = entries.some(({ name }) => name === "HEAD");
+  const inner = entries.filter((it) => it.isDirectory() && (!isGitDir || /^(modules|worktrees)$/.test(it.name)));
+  const below = await Promise.all(inner.map(({ name }) => gitDirsIn(join(folder, name))));
+  return [...(isGitDir ? [folder] : []), ...below.flat()];
+}
