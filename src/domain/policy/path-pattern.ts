@@ -8,7 +8,7 @@ const GLOB_CHARACTER = /[*?[\]{}()!\\]/;
 /** Some file systems ignore letter case, and whether an accent is a character of its own. */
 const fold = (path: string): string => path.normalize().toLowerCase();
 
-export function isGlob(pattern: string): boolean {
+function isGlob(pattern: string): boolean {
   return GLOB_CHARACTER.test(pattern);
 }
 
