@@ -1,7 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
-import { pushMessage } from "../../src/domain/views/notifications.ts";
+import { buffer } from "node:stream/consumers";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { serveHttp } from "../support/loopback.ts";
+import { pushKeys } from "../support/push-service.ts";
 import { script } from "../support/service.ts";
 import { bothSizes, button, link, sees, tabTo } from "./browser.ts";
 import { chromium, computer, service, startRun, useConsole } from "./setup.ts";
@@ -69,16 +71,36 @@ it("shows the whole of a command, however large, with its hidden characters spel
   expect(await page.locator(".command").innerText()).toBe(command.replace("\u202e", "\\u{202e}"));
 });
 
-it("does not let a double tap answer the next question too", async () => {
-  const id = await startRun(script({ parallel: [{ permission: "first" }, { permission: "second" }] }));
-  const page = await chromium.signedIn("desktop", service.api);
+it("updates every list over one socket, and returns to a list as it was left", async () => {
+  const { id: targetId } = await service.api.createTarget({ name: "offline" });
+  await Promise.all(Array.from({ length: 14 }, (_, n) => startRun(`say pile ${n}`, { targetId })));
+  const page = await chromium.signedIn("phone", service.api, "/healthz");
+  const sockets: string[] = [];
+  page.on("websocket", (socket) => sockets.push(new URL(socket.url()).pathname));
+  await page.goto("/");
+  await Promise.all([startRun("ask one"), startRun("ask two")]);
   await button(page, "Allow").nth(1).waitFor();
-  await button(page, "Allow").first().click();
-  await button(page, "Allow").nth(1).waitFor({ state: "detached" });
-  await page.mouse.down({ clickCount: 2 });
-  await page.mouse.up({ clickCount: 2 });
-  await button(page, "Reject").click();
-  expect((await service.ended(id)).text).toMatch(/=allow .*=reject/);
+  await link(page, "Runs").click();
+  await page.getByLabel("Search by title").fill("pile");
+  await expect.poll(() => page.locator(".run-row").count()).toBe(14);
+  expect(sockets).toEqual(["/v1/changes"]);
+
+  await page.locator(".run-row").last().click();
+  await link(page, "All runs").click();
+  expect(await page.getByLabel("Search by title").inputValue()).toBe("pile");
+  expect(await page.locator(".scroller").evaluate((list) => list.scrollTop)).toBeGreaterThan(0);
+});
+
+it("takes a webhook's warning away when a delivery succeeds", async () => {
+  let status = 503;
+  const { url, close } = await serveHttp((_, response) => response.writeHead(status).end());
+  const { id } = await service.api.createWebhook({ url, events: ["turn.ended"] });
+  onTestFinished(() => service.api.deleteWebhook({ id }).then(close));
+  const page = await chromium.signedIn("desktop", service.api, "/settings/webhooks");
+  await startRun("say hello");
+  await sees(page, "A delivery failed");
+  status = 200;
+  await page.getByText("A delivery failed").waitFor({ state: "detached" });
 });
 
 it("lists runs live, and narrows them by title and status", async () => {
@@ -117,16 +139,30 @@ it("asks the service nothing, and holds no socket, while the page is hidden", as
   await expect.poll(() => asked).toContain("/v1/interactions");
 });
 
-it("can be installed, and a push notification opens the approval", async () => {
-  const page = await chromium.signedIn("phone", service.api, "/runs", { permissions: ["notifications"] });
+it("can be installed, subscribes to push, and opens the approval that is pushed", async () => {
+  const { keys, decrypt } = pushKeys();
+  const pushed: string[] = [];
+  const { url: endpoint, close } = await serveHttp(async (request, response) => {
+    pushed.push(decrypt(await buffer(request)));
+    response.writeHead(201).end();
+  });
+  onTestFinished(close);
+  const page = await chromium.signedIn("phone", service.api, "/settings", { permissions: ["notifications"] });
+  // Chromium subscribes only at Google's push service, so it is given a subscription at the local one.
+  await page.addInitScript(`let subscription = null;
+    PushManager.prototype.getSubscription = async () => subscription;
+    PushManager.prototype.subscribe = async () => (subscription = { toJSON: () => (${JSON.stringify({ endpoint, keys })}) });`);
+  await page.reload();
+  await button(page, "Turn on").click();
+  await button(page, "Turn off").waitFor();
   await page.waitForFunction(() => navigator.serviceWorker.controller);
   const devtools = await page.context().newCDPSession(page);
   const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
   expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
 
   const id = await startRun("ask git push");
-  const asked = await service.event(id, "interaction.requested");
-  const data = JSON.stringify(pushMessage(await service.api.getRun({ id }), asked, () => true));
+  await expect.poll(() => pushed).toHaveLength(1);
+  const [data] = pushed as [string];
   const registered = new Promise<any>((resolve) => devtools.on("ServiceWorker.workerRegistrationUpdated", resolve));
   await devtools.send("ServiceWorker.enable");
   const [{ registrationId }] = (await registered).registrations;

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
@@ -87,7 +87,8 @@ it("keeps a draft through a reload and a lost reply, and sends it once", async (
   const page = await chromium.signedIn("desktop", service.api, `/runs/${id}`, { serviceWorkers: "block" });
   await page.getByLabel("Prompt").fill("say once");
   await page.reload();
-  await page.route("**/turns", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  // The client tries twice by itself.
+  await page.route("**/turns", (route) => route.fetch().then(() => route.abort()), { times: 2 });
   await page.getByLabel("Prompt").press("Enter");
   await sees(page, "Runhold cannot be reached");
   await service.ended(id);
@@ -99,7 +100,7 @@ it("keeps a draft through a reload and a lost reply, and sends it once", async (
 
 it("uses the saved folder while the list of folders is still loading, and shows the worktree's diff", async () => {
   const path = join(computer.home, "project");
-  repository(path, { "notes.txt": "old line\n" });
+  repository(path, { "notes.txt": "old line\n", "run.sh": "true\n", "ends.txt": "one\ntwo\n" });
   const folder = await service.api.createFolder({ name: "project", targetId: computer.id, path });
   const page = await chromium.signedIn("desktop", service.api, "/new", { serviceWorkers: "block" });
   await page.getByLabel("Folder", { exact: true }).selectOption("project");
@@ -114,7 +115,12 @@ it("uses the saved folder while the list of folders is still loading, and shows 
   expect(run).toMatchObject({ folderId: folder.id, branch: expect.any(String) });
 
   writeFileSync(join(run.workdir!, "notes.txt"), "new line\n");
+  writeFileSync(join(run.workdir!, "ends.txt"), "one\r\ntwo");
+  chmodSync(join(run.workdir!, "run.sh"), 0o755);
+  symlinkSync("notes.txt", join(run.workdir!, "latest"));
+  await sees(page.locator(".run-header"), "project · scripted");
   await link(page, "Changes").click();
+  for (const mark of ["now executable", "symbolic link", "CRLF", "No newline at end of file"]) await sees(page, mark);
   await sees(page.locator('[data-mark="-"]'), "old line");
   await sees(page.locator('[data-mark="+"]'), "new line");
 });
@@ -166,4 +172,33 @@ it("renames, closes and deletes a run, and another viewer sees each", async () =
   await owner.waitForURL("/runs");
   await viewer.reload();
   await sees(viewer, "There is no such run");
+});
+
+it("scales a photo down, keeps it through a look at Changes, and keeps the focus in the prompt after Queue", async () => {
+  const id = await startRun("hang");
+  const page = await chromium.signedIn("desktop", service.api, `/runs/${id}`);
+  const bytes = await page.getByLabel("Prompt").evaluate(async (box) => {
+    const canvas = new OffscreenCanvas(4000, 3000);
+    const context = canvas.getContext("2d")!;
+    for (let n = 0; n < 20_000; n++) {
+      context.fillStyle = `hsl(${n * 37} 80% 50%)`;
+      context.fillRect((n * 7919) % 4000, (n * 104_729) % 3001, 25, 25);
+    }
+    const photo = await canvas.convertToBlob({ type: "image/jpeg", quality: 1 });
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([photo], "photo.jpg", { type: photo.type }));
+    box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    return photo.size;
+  });
+  await page.locator(".thumbnails img").waitFor();
+  await link(page, "Changes").click();
+  await link(page, "Conversation").click();
+  await button(page, "Queue").click();
+  const sent = page.locator(".queued img");
+  await expect
+    .poll(() => sent.evaluate((it: HTMLImageElement) => [it.naturalWidth, it.naturalHeight]))
+    .toEqual([2048, 1536]);
+  expect((await sent.getAttribute("src"))!.length).toBeLessThan(bytes / 2);
+  await page.keyboard.type("run");
+  expect(await page.getByLabel("Prompt").inputValue()).toBe("run");
 });

@@ -1,21 +1,15 @@
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
+
 import type { Page } from "playwright-core";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { counted, script } from "../support/service.ts";
-import { bothSizes, button, sees } from "./browser.ts";
-import { chromium, computer, service, startRun, useConsole } from "./setup.ts";
+import { bothSizes, button, link, sees } from "./browser.ts";
+import { chromium, gate, service, startRun, useConsole } from "./setup.ts";
 
 useConsole();
-
-/** A step at which the scripted agent waits until it is opened. */
-function gate() {
-  const waitFor = join(computer.home, crypto.randomUUID());
-  return { step: { waitFor }, open: () => writeFileSync(waitFor, "") };
-}
 
 const paragraphs = (name: string, length: number) => Array.from({ length }, (_, n) => `${name} ${n}\n\n`).join("");
 const scrollOf = (page: Page) =>
@@ -167,4 +161,42 @@ it("reconnects by itself at both sizes, after the network and then the service w
   await allRead(3);
   await each((page) => page.getByText("Reconnecting").waitFor({ state: "detached" }));
   await sees(latecomer, "Nothing waits for you");
+});
+
+it("shows what the agent said, where Markdown would take it for markup, and a progress bar as it was left", async () => {
+  const say = "3~5 days, or 8~10 hours\n\n\\(x^2\\) and 2*3*4 in __init__\n\n**完成。**下一步";
+  const content = [{ type: "content", content: { type: "text", text: "10%\r50%\rdone\nnext" } }];
+  const update = { sessionUpdate: "tool_call", toolCallId: "t", title: "fetch", kind: "execute", content };
+  const id = await startRun(script({ say }, { update: { ...update, status: "completed" } }));
+  const page = await chromium.signedIn("desktop", service.api, `/runs/${id}`);
+  await expect
+    .poll(() => page.locator(".markdown p").allInnerTexts())
+    .toEqual(["3~5 days, or 8~10 hours", "\\(x^2\\) and 2*3*4 in __init__", "完成。下一步"]);
+  expect(await page.locator(".terminal").innerText()).toBe("done\nnext");
+});
+
+it("keeps a very long reply as Markdown, jumps to any turn, and keeps the place through a look at Changes", async () => {
+  const id = await startRun("say the very first");
+  await service.turn(id, script({ say: `${`${"word ".repeat(200)}\n\n`.repeat(150)}**the end**` }));
+  const page = await chromium.signedIn("desktop", service.api, `/runs/${id}`);
+  await sees(page.locator(".markdown strong"), "the end");
+  await button(page, "Jump to a turn").click();
+  await link(page.getByRole("dialog"), "say the very first").click();
+  await expect.poll(async () => (await scrollOf(page)).top).toBeLessThan(100);
+
+  const before = await scrollOf(page);
+  await link(page, "Changes").click();
+  await link(page, "Conversation").click();
+  expect(await scrollOf(page)).toEqual(before);
+});
+
+it("opens a screen that was first asked for while offline, once the network is back", async () => {
+  const page = await chromium.signedIn("desktop", service.api, "/", { serviceWorkers: "block" });
+  await sees(page, "Nothing waits");
+  await page.context().setOffline(true);
+  await sees(page, "You are offline");
+  await link(page, "Computers").click();
+  await sees(page, "This screen has not loaded");
+  await page.context().setOffline(false);
+  await button(page, "Add computer").waitFor();
 });

@@ -1,12 +1,12 @@
-import { createECDH, randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
-import ece from "http_ece";
+
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import type { Client } from "../../src/client/api.ts";
 import { Editor } from "../support/editor.ts";
 import { type Lab, startLab } from "../support/lab.ts";
 import { serveHttp } from "../support/loopback.ts";
+import { pushKeys } from "../support/push-service.ts";
 
 let lab: Lab;
 beforeAll(async () => {
@@ -36,10 +36,9 @@ async function webhook(status: number, events: any[] = ["interaction.requested",
 /** A browser, and its push service. */
 async function browser(api: Client, status = 201) {
   const service = await receiver(status);
-  const privateKey = createECDH("prime256v1");
-  const keys = { p256dh: privateKey.generateKeys("base64url"), auth: randomBytes(16).toString("base64url") };
+  const { keys, decrypt } = pushKeys();
   const { id } = await api.createPushSubscription({ endpoint: service.url, keys });
-  const decrypt = (body: Buffer) => ece.decrypt(body, { version: "aes128gcm", privateKey, authSecret: keys.auth });
+
   return {
     id,
     service,
