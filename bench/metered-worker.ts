@@ -80,6 +80,8 @@ function metered(Base: any, binding: string): any {
 export const Run = metered(service.Run, "RUN");
 export const Target = metered(service.Target, "TARGET");
 export const ChangeFeed = metered(service.ChangeFeed, "CHANGE_FEED");
+export const Scheduler = metered(service.Scheduler, "SCHEDULER");
+export const SearchIndex = metered(service.SearchIndex, "SEARCH_INDEX");
 export const HeavyRequest = service.HeavyRequest;
 export const AcpConnection = metered(service.AcpConnection, "ACP_CONNECTION");
 

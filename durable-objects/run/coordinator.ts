@@ -20,7 +20,10 @@ import { forgetLinkRequest, linkRequestSync } from "./link-request.ts";
 import { LinkWatch } from "./link-watch.ts";
 import { NotificationQueue } from "./notification-queue.ts";
 import { Readers } from "./readers.ts";
+import { SearchWriter } from "./search-writer.ts";
 import { SqlLogStore } from "./store.ts";
+
+const SEARCH_RETRY_MS = 60_000;
 
 interface McpGrant {
   attempt: number;
@@ -35,6 +38,7 @@ export class RunCoordinator implements RunContext {
   readonly readers: Readers;
   readonly editors: Editors;
   readonly indexer: RunIndexer;
+  readonly search: SearchWriter;
   readonly notifications: NotificationQueue;
   readonly syncLinkRequest: () => Promise<boolean>;
   readonly linkWatch: LinkWatch;
@@ -70,6 +74,7 @@ export class RunCoordinator implements RunContext {
       this.editors.update().then(() => this.readers.anyResponsive || this.editors.any),
     );
     this.indexer = new RunIndexer(this, this.notifications);
+    this.search = new SearchWriter(this);
     this.syncLinkRequest = linkRequestSync(this);
     this.linkWatch = new LinkWatch(this, {
       isConnected: () => this.link.connected,
@@ -78,7 +83,13 @@ export class RunCoordinator implements RunContext {
         return this.syncLinkRequest();
       },
     });
-    if (this.indexer.isStale) void this.indexer.index();
+    if (this.indexer.isStale) void this.reindex();
+  }
+
+  /** For a run that an earlier release stored. The alarm finishes what fails here. */
+  async reindex(): Promise<void> {
+    const done = await Promise.all([this.indexer.index(), this.search.write()]);
+    if (done.includes(false)) this.alarm.noLaterThan(Date.now() + RETRY_MS);
   }
 
   readonly state = (): RunState => {
@@ -144,6 +155,8 @@ export class RunCoordinator implements RunContext {
     this.indexer.saveCursor();
     this.alarm.noLaterThan(nextDeadline(this.state()));
     if (!requested || !indexed) this.alarm.noLaterThan(Date.now() + RETRY_MS);
+    // An alarm does not ring while the last is still at work, so a deadline must not wait for a long turn to be read.
+    void this.search.write().then((written) => written || this.alarm.noLaterThan(Date.now() + SEARCH_RETRY_MS));
   }
 
   /** The bearer for the MCP gateway, which ends with the attempt. It is kept beside the log, never in it. */

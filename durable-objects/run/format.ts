@@ -15,6 +15,8 @@ const MIGRATIONS: ((storage: DurableObjectStorage) => void)[] = [
   markIndexStale,
   // The log fills this table when it next replays itself, which a snapshot of an older version makes it do.
   ({ sql }) => sql.exec("CREATE TABLE sections (seq INTEGER PRIMARY KEY, section TEXT NOT NULL)"),
+  // Listings gained the run's size and its usage by the hour, and the search index came.
+  markIndexStale,
 ];
 
 export const FORMAT = 1 + MIGRATIONS.length;

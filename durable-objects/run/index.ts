@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { runNotFound } from "../../src/domain/access.ts";
 import { messagePage, turnPage } from "../../src/domain/history/pages.ts";
 import { HistoryReader } from "../../src/domain/history/reader.ts";
+import { hasExpired } from "../../src/domain/retention.ts";
 import { type Command, SYSTEM } from "../../src/domain/run/commands.ts";
 import { adoptionDeadline } from "../../src/domain/run/deadlines.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
@@ -23,6 +24,7 @@ import type { EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts
 import type { TurnHeading, TurnQuery } from "../../src/wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import type { RunDown } from "../../src/wire/link.ts";
+import type { Retention } from "../../src/wire/retention.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
 import { type ObjectSocketHandlers, socketHandlers } from "../shared/sockets.ts";
 import { Alarm } from "./alarm.ts";
@@ -223,6 +225,15 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     this.#coordinator?.link.reply(unpack(reply));
   }
 
+  async reindex(): Promise<void> {
+    await this.#coordinator?.reindex();
+  }
+
+  async eraseIfExpired(retention: Retention, keptFor: string): Promise<void> {
+    const run = this.#coordinator?.state();
+    if (run && hasExpired(runView(run), retention, Date.now())) await this.erase(SYSTEM, keptFor);
+  }
+
   async erase(by: By, keptFor?: string): Promise<void> {
     const coordinator = this.#stored;
     if (!coordinator?.log.state) return;
@@ -234,14 +245,15 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     coordinator.notifications.stop();
     coordinator.link.dismiss();
     const { id, targetId } = coordinator.state().origin;
-    const [released, unindexed] = await Promise.all([
+    const [released, unindexed, forgotten] = await Promise.all([
       coordinator.syncLinkRequest(),
       coordinator.indexer.unindex(this.ctx.storage.kv.get(KEPT_FOR)),
+      coordinator.search.erase(),
       coordinator.editors.dismiss(),
       coordinator.platform.computer(targetId).noteErased(id),
     ]);
     coordinator.readers.dismiss(GONE);
-    if (!released || !unindexed || this.#stored !== coordinator) return;
+    if (!released || !unindexed || !forgotten || this.#stored !== coordinator) return;
     await this.#deleteAll();
   }
 

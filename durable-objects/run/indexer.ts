@@ -22,6 +22,7 @@ const LISTABLE = new Set<EventType>([
   "run.created",
   "run.updated",
   "run.closed",
+  "limits.changed",
   "workspace.ready",
   "session.titled",
   "turn.requested",
@@ -126,7 +127,9 @@ export class RunIndexer {
       const ids = new Set(events.map(spanOf).flatMap((span) => (span?.kind === "interaction" ? span.id : [])));
       const interactions = [...ids].flatMap((id) => log.interaction(id) ?? []);
       const paths = { askedWorkdir: run.origin.workdir, realWorkdir: run.workspace?.realWorkdir ?? null };
-      const owner = await indexRun(platform.db, runView(run), paths, interactions);
+      const usage = run.hourlyUsage.filter(({ seq }) => seq > this.#cursor || this.#isStale);
+      const unshown = { ...paths, bytes: ctx.storage.sql.databaseSize };
+      const owner = await indexRun(platform.db, runView(run), unshown, { interactions, usage });
       // What a rule has answered is in no inbox.
       this.#announce(owner, interactions.some(({ by }) => by?.via !== "policy") ? ["runs", "interactions"] : ["runs"]);
       if (this.#isStale) ctx.storage.kv.delete(STALE);

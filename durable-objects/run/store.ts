@@ -148,6 +148,10 @@ export class SqlLogStore implements LogStore {
     return this.#sql.exec<{ id: string; opened: number }>(query, kind, seq, status, limit).toArray();
   }
 
+  hasTurnEndingAfter(seq: number): boolean {
+    return this.#sql.exec("SELECT 1 FROM spans WHERE kind = 'turn' AND closed > ? LIMIT 1", seq).toArray().length > 0;
+  }
+
   /** The next events at which a turn or an interaction begins or ends. */
   spanSeqsAfter(after: number, through: number, limit: number): number[] {
     const query = `SELECT value AS seq FROM batches, json_each(span_seqs)

@@ -5,6 +5,7 @@ import daemonTraits from "../../migrations/0002_daemon_traits.sql";
 import repeatsAndRestores from "../../migrations/0003_repeats_and_restores.sql";
 import guestsAndPush from "../../migrations/0004_guests_and_push.sql";
 import deletedDefinitions from "../../migrations/0005_deleted_definitions.sql";
+import automationsAndUsage from "../../migrations/0006_automations_and_usage.sql";
 
 /** Every file in migrations/, in order. */
 const MIGRATIONS: Record<string, string> = {
@@ -14,6 +15,7 @@ const MIGRATIONS: Record<string, string> = {
   "0003_repeats_and_restores.sql": repeatsAndRestores,
   "0004_guests_and_push.sql": guestsAndPush,
   "0005_deleted_definitions.sql": deletedDefinitions,
+  "0006_automations_and_usage.sql": automationsAndUsage,
 };
 
 export const migrationNames: string[] = Object.keys(MIGRATIONS);

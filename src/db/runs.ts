@@ -1,5 +1,7 @@
-import { and, eq, lte, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, gt, inArray, lte, ne, or, type SQL, sql } from "drizzle-orm";
 import type { Principal } from "../domain/access.ts";
+import { plain } from "../domain/names.ts";
+import type { HourlyUsage } from "../domain/run/state.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction } from "../wire/interactions.ts";
 import type { Run, RunQuery } from "../wire/runs.ts";
@@ -8,9 +10,10 @@ import { type Database, newestFirst } from "./database.ts";
 import { upsertInteraction } from "./interactions.ts";
 import { runsSeenBy } from "./run-visibility.ts";
 import { computers, interactions, runs } from "./schema.ts";
+import { upsertUsage } from "./usage.ts";
 
-/** Other names for a run's `workdir`, by which it can be found. They are never shown. */
-type WorkdirAliases = Pick<typeof runs.$inferSelect, "askedWorkdir" | "realWorkdir">;
+/** What a run's row holds and never shows: its size, and other names for its `workdir` by which it can be found. */
+type Unshown = Pick<typeof runs.$inferSelect, "askedWorkdir" | "realWorkdir" | "bytes">;
 
 /**
  * Writes the run and its interactions together, so that a listing never shows a blocked run without its question.
@@ -19,22 +22,27 @@ type WorkdirAliases = Pick<typeof runs.$inferSelect, "askedWorkdir" | "realWorkd
 export async function indexRun(
   db: Database,
   view: Run,
-  aliases: WorkdirAliases,
-  changed: Interaction[],
+  unshown: Unshown,
+  changed: { interactions: Interaction[]; usage: HourlyUsage[] },
 ): Promise<string | undefined> {
   const { id, threadId, agent, user, targetId, status, lastSeq, createdAt } = view;
   const owner = sql`(select ${computers.owner} from ${computers} where ${computers.id} = ${targetId})`;
+  const plainTitle = plain(view.title ?? "");
   const upsertRun = db
     .insert(runs)
-    .values({ id, threadId, agent, user, owner, targetId, ...aliases, status, lastSeq, view, createdAt })
+    .values({ id, threadId, agent, user, owner, targetId, ...unshown, plainTitle, status, lastSeq, view, createdAt })
     .onConflictDoUpdate({
       target: runs.id,
-      set: { status, lastSeq, view, realWorkdir: aliases.realWorkdir },
+      set: { status, lastSeq, view, plainTitle, realWorkdir: unshown.realWorkdir, bytes: unshown.bytes },
       // A late write never takes the row backwards, and a repeated one costs nothing.
-      setWhere: and(lte(runs.lastSeq, lastSeq), sql`${runs.view} <> excluded.view`),
+      setWhere: and(lte(runs.lastSeq, lastSeq), sql`(${runs.view} <> excluded.view or ${runs.plainTitle} is null)`),
     })
     .returning({ owner: runs.owner });
-  const [[written]] = await db.batch([upsertRun, ...changed.map((interaction) => upsertInteraction(db, interaction))]);
+  const [[written]] = await db.batch([
+    upsertRun,
+    ...changed.interactions.map((interaction) => upsertInteraction(db, interaction)),
+    ...(changed.usage.length > 0 ? [upsertUsage(db, view, owner, changed.usage)] : []),
+  ]);
   return written?.owner;
 }
 
@@ -63,18 +71,20 @@ export interface ListedRun {
 
 function matching(filter: RunFilter): SQL | undefined {
   const field = (name: keyof Run): SQL => sql`json_extract(${runs.view}, ${`$.${name}`})`;
-  const { status, agent, targetId, threadId, folderId, workdir, q } = filter;
+  const { status, agent, targetId, threadId, automationId, folderId, workdir, q } = filter;
+  const title = sql`coalesce(${runs.plainTitle}, lower(${field("title")}))`;
   return and(
     status ? eq(runs.status, status) : undefined,
     agent ? eq(runs.agent, agent) : undefined,
     targetId ? eq(runs.targetId, targetId) : undefined,
     threadId ? eq(runs.threadId, threadId) : undefined,
+    automationId ? eq(runs.automationId, automationId) : undefined,
     folderId ? eq(field("folderId"), folderId) : undefined,
     workdir
       ? or(eq(runs.askedWorkdir, workdir), eq(field("workdir"), workdir), eq(runs.realWorkdir, workdir))
       : undefined,
     // Not LIKE, whose patterns D1 limits to 50 bytes.
-    q ? sql`(instr(lower(${field("title")}), lower(${q})) > 0 or instr(${runs.id}, lower(${q})) in (1, 5))` : undefined,
+    q ? sql`(instr(${title}, ${plain(q)}) > 0 or instr(${runs.id}, lower(${q})) in (1, 5))` : undefined,
   );
 }
 
@@ -100,4 +110,19 @@ export async function listRuns(db: Database, principal: Principal, filter: RunFi
 export async function openRunIdsOn(db: Database, targetId: string, limit: number): Promise<string[]> {
   const open = and(eq(runs.targetId, targetId), ne(runs.status, "closed"));
   return (await db.select({ id: runs.id }).from(runs).where(open).limit(limit)).map(({ id }) => id);
+}
+
+/** By id. A run that is not listed is left out. */
+export async function runTitles(db: Database, ids: string[]): Promise<Map<string, string | null>> {
+  const rows = await db
+    .select({ id: runs.id, title: sql<string | null>`${runs.view} ->> 'title'` })
+    .from(runs)
+    .where(inArray(runs.id, sql`(select value from json_each(${JSON.stringify(ids)}))`));
+  return new Map(rows.map(({ id, title }) => [id, title]));
+}
+
+/** The runs whose rows an earlier release wrote last, in the order of their ids. */
+export async function outdatedRunIds(db: Database, after: string, limit: number): Promise<string[]> {
+  const where = and(gt(runs.id, after), sql`${runs.plainTitle} is null`);
+  return (await db.select({ id: runs.id }).from(runs).where(where).orderBy(runs.id).limit(limit)).map(({ id }) => id);
 }

@@ -1,8 +1,9 @@
 /** D1 holds what must be listed. After a change here, run `npm run db:generate`. Times are ISO 8601 in UTC. */
 import { sql } from "drizzle-orm";
-import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, integer, primaryKey, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { Scope } from "../wire/access.ts";
 import type { AgentSpec } from "../wire/agents.ts";
+import type { Firing, NewAutomation } from "../wire/automations.ts";
 import type { Launcher, SandboxState } from "../wire/computers.ts";
 import type { CatalogTool, NewPushSubscription, NewTool, Webhook, WebhookEvent } from "../wire/integrations.ts";
 import type { Interaction } from "../wire/interactions.ts";
@@ -131,6 +132,11 @@ export const runs = sqliteTable(
     createdAt: text().notNull(),
     /** The workdir with its symbolic links resolved, where that is a different path. */
     realWorkdir: text(),
+    /** The title in lower case. SQLite itself lowers only ASCII. */
+    plainTitle: text(),
+    /** The size of the run's own storage when this row was last written. */
+    bytes: integer().notNull().default(0),
+    automationId: text().generatedAlwaysAs(sql`json_extract(view, '$.automationId')`, { mode: "virtual" }),
     updatedAt: text().generatedAlwaysAs(sql`json_extract(view, '$.updatedAt')`, { mode: "virtual" }),
   },
   (table) => [
@@ -141,6 +147,7 @@ export const runs = sqliteTable(
     index("runs_by_status").on(table.status, table.createdAt, table.id),
     index("runs_by_thread").on(table.threadId, table.createdAt, table.id),
     index("runs_by_target").on(table.targetId, table.createdAt, table.id),
+    index("runs_by_automation").on(table.automationId, table.createdAt, table.id).where(sql`automationId is not null`),
     index("runs_by_activity").on(table.updatedAt, table.id),
     index("runs_by_user_activity").on(table.user, table.updatedAt, table.id),
     index("runs_by_owner_activity").on(table.owner, table.updatedAt, table.id).where(sql`user <> owner`),
@@ -156,7 +163,7 @@ export const interactions = sqliteTable(
     answeredBy: text(),
     view: text({ mode: "json" }).$type<Interaction>().notNull(),
     createdAt: text().notNull(),
-    /** Set once a guest has deleted the run: the owner of its computer, who still sees what was decided there. */
+    /** Set once a guest or retention has deleted the run: the owner of its computer, who still sees what was decided there. */
     keptFor: text(),
   },
   (table) => [
@@ -165,6 +172,56 @@ export const interactions = sqliteTable(
     index("interactions_by_status").on(table.status, table.createdAt, table.id),
   ],
 );
+
+/** What each run spent in each hour. The rows outlive their run, as a bill does. */
+export const usage = sqliteTable(
+  "usage",
+  {
+    hour: text().notNull(),
+    runId: text().notNull(),
+    agent: text().notNull(),
+    user: text().notNull(),
+    owner: text().notNull(),
+    targetId: text().notNull(),
+    inputTokens: integer().notNull(),
+    outputTokens: integer().notNull(),
+    cost: real(),
+    currency: text(),
+  },
+  (table) => [primaryKey({ columns: [table.hour, table.runId] })],
+);
+
+export const automations = sqliteTable("automations", {
+  id: text().primaryKey(),
+  name: text().notNull(),
+  user: text().notNull(),
+  /** It acts with this token, and only while the token lasts. */
+  tokenId: text().notNull(),
+  when: text({ mode: "json" }).$type<NewAutomation["when"]>().notNull(),
+  run: text({ mode: "json" }).$type<NewAutomation["run"]>().notNull(),
+  secret: text(),
+  enabled: integer({ mode: "boolean" }).notNull(),
+  /** Null while it is paused, and where it has no time to come. */
+  nextAt: text(),
+  lastRunId: text(),
+  lastFiring: text({ mode: "json" }).$type<Firing>(),
+  createdAt: text().notNull(),
+});
+
+/** A firing's id is derived from what caused it, so the same cause never fires twice. */
+export const firings = sqliteTable(
+  "firings",
+  {
+    id: text().primaryKey(),
+    automationId: text().notNull(),
+    view: text({ mode: "json" }).$type<Firing>().notNull(),
+    at: text().notNull(),
+  },
+  (table) => [index("firings_by_automation").on(table.automationId, table.at, table.id)],
+);
+
+/** It has one row, or none while retention has never been set. */
+export const retention = sqliteTable("retention", { id: integer().primaryKey(), closedDays: real(), idleDays: real() });
 
 export const webhooks = sqliteTable("webhooks", {
   id: text().primaryKey(),

@@ -2,7 +2,7 @@ import { and, eq, gt, inArray, isNull, lte, or, type SQL, sql } from "drizzle-or
 import type { Token } from "../wire/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import { byId, type Database, newestFirst, now } from "./database.ts";
-import { codes, pushSubscriptions, tokens } from "./schema.ts";
+import { automations, codes, pushSubscriptions, tokens } from "./schema.ts";
 
 export type TokenRow = typeof tokens.$inferSelect;
 export type CodeRow = typeof codes.$inferSelect;
@@ -66,9 +66,10 @@ export async function deleteToken(db: Database, id: string): Promise<boolean> {
   return deleted.length > 0;
 }
 
-/** Ends one browser's token alone. The browsers that it signed in stay, as children of its parent. */
+/** Ends one browser's token alone. The browsers that it signed in, and its automations, pass to its parent. */
 export async function signOut(db: Database, id: string, parentId: string): Promise<void> {
   await db.update(tokens).set({ parentId }).where(eq(tokens.parentId, id));
+  await db.update(automations).set({ tokenId: parentId }).where(eq(automations.tokenId, id));
   await deleteToken(db, id);
 }
 

@@ -6,7 +6,8 @@ export interface Named {
   name: string | null;
 }
 
-function plain(text: string): string {
+/** The same for two names that differ only in letter case, spaces at their ends, or how an accent is encoded. */
+export function plain(text: string): string {
   return text.trim().normalize().toLowerCase();
 }
 

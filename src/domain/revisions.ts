@@ -1,5 +1,6 @@
 import type { AgentSpec, NewRevision } from "../wire/agents.ts";
 import { accept, type Result, refuse } from "../wire/errors.ts";
+import { checkBudget } from "./budgets.ts";
 import { faultIn } from "./policy/path-pattern.ts";
 import { ruleWarnings } from "./policy/reach.ts";
 
@@ -42,6 +43,8 @@ export function completeRevision(draft: NewRevision): Result<AgentSpec> {
     const fault = path && faultIn(path);
     if (fault) return invalid(`The path ${JSON.stringify(path)} of rule ${index + 1} ${fault}.`);
   }
+  const countable = checkBudget(draft.launcher, draft.budget);
+  if (!countable.ok) return countable;
   return accept({
     launcher: draft.launcher,
     protocolProfiles: { acp: { protocolVersion: 1, capabilities, extensions: acp?.extensions ?? ["elicitation"] } },
@@ -49,6 +52,7 @@ export function completeRevision(draft: NewRevision): Result<AgentSpec> {
     mcpServerRefs,
     config: draft.config ?? {},
     permissionPolicy: draft.permissionPolicy ?? { rules: [], expireAfterSeconds: null },
+    budget: draft.budget,
   });
 }
 

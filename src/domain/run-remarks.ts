@@ -2,13 +2,17 @@
 import type { Run } from "../wire/runs.ts";
 
 /** Its latest turn ended with an error, and no other work has begun since. */
-export function hasFailed({ status, lastStopReason }: Run): boolean {
-  return lastStopReason === "error" && (status === "idle" || status === "closed");
+export function hasFailed({ status, lastStopReason, resumesAt }: Run): boolean {
+  return lastStopReason === "error" && !resumesAt && (status === "idle" || status === "closed");
 }
 
 /** The work that a status does not show, such as "2 held prompts" or "1 background task". */
-export function unfinishedWork({ heldTurns, background }: Run): string[] {
-  return [...counted(heldTurns, "held prompt"), ...counted(background.length, "background task")];
+export function unfinishedWork({ heldTurns, background, resumesAt, budgetSpent, status }: Run): string[] {
+  return [
+    ...(budgetSpent && status !== "closed" ? ["budget spent"] : []),
+    ...(resumesAt ? ["waits for its quota"] : counted(heldTurns, "held prompt")),
+    ...counted(background.length, "background task"),
+  ];
 }
 
 export function remarksOn(run: Run): string[] {

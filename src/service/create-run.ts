@@ -1,6 +1,7 @@
 import { findRevision } from "../db/agents.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
+import { checkBudget } from "../domain/budgets.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { modeLocked } from "../domain/run/decide.ts";
 import { repeat } from "../domain/run/turns.ts";
@@ -16,7 +17,7 @@ import { derivedId, newId } from "./ids.ts";
 import { storeIfLong } from "./long-prompts.ts";
 import type { RunSummary } from "./objects.ts";
 import { pack } from "./packed.ts";
-import { idempotencyOf, type RunAccess } from "./runs.ts";
+import { changeCommands, idempotencyOf, type RunAccess } from "./runs.ts";
 
 export interface Creation {
   principal: Principal;
@@ -27,6 +28,8 @@ export interface Creation {
   prewarm?: boolean;
   /** Refuses at once where the run would otherwise wait for its computer. */
   onlineOnly?: boolean;
+  /** The automation that starts it, whose name becomes its title. */
+  automation?: { id: string; name: string };
 }
 
 export async function requireRevision({ db }: Platform, agent: string, number?: number | null): Promise<Revision> {
@@ -36,8 +39,18 @@ export async function requireRevision({ db }: Platform, agent: string, number?: 
   throw new RunholdError("not_found", `There is no ${what}. List them with: runhold agents`);
 }
 
-/** The command for a new run's prompt, if it has one. A long prompt is first stored with that run. */
+/** The commands that a new run begins with, its prompt last. A long prompt is first stored with that run. */
 type FirstTurn = (runId: string) => Promise<Command[]>;
+
+/** Refuses what `createRun` would refuse now, and starts nothing. */
+export async function checkRun(platform: Platform, request: NewRun, principal: Principal): Promise<void> {
+  await resolveLocation(platform, principal, request);
+  const spec = await requireRevision(platform, request.agent);
+  unwrap(checkAgentUse(principal, spec.agent, spec.allowedUsers));
+  unwrap(checkBudget(spec.launcher, request.budget));
+  checkModeChoice(principal, { agent: spec.agent, spec, config: request.config ?? {} }, []);
+  if (request.threadId) await requireThread(platform, principal, request.threadId);
+}
 
 export async function createRun(platform: Platform, request: NewRun, creation: Creation): Promise<RunAccess> {
   const { principal, via, prewarm = false } = creation;
@@ -45,6 +58,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   const { computer, ...location } = await resolveLocation(platform, principal, request);
   const { agent, revision, createdAt: _, ...spec } = await requireRevision(platform, request.agent, creation.revision);
   unwrap(checkAgentUse(principal, agent, spec.allowedUsers));
+  unwrap(checkBudget(spec.launcher, request.budget));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
   if (creation.onlineOnly) await requireOnline(platform, computer);
 
@@ -61,6 +75,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     worktree: request.worktree ?? false,
     config: request.config ?? {},
     prewarmed: prewarm,
+    automationId: creation.automation?.id,
     idempotency,
     by: actingAs(principal, via),
   };
@@ -69,7 +84,10 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
 
   const { prompt } = request;
   const turn: PromptCommand | undefined = prompt && { type: "prompt", turnId: newId("turn"), prompt, by: origin.by };
-  const firstTurn: FirstTurn = async (runId) => (turn ? [await storeIfLong(platform, runId, turn)] : []);
+  const firstTurn: FirstTurn = async (runId) => [
+    ...changeCommands({ ...request, title: creation.automation?.name }, origin.by),
+    ...(turn ? [await storeIfLong(platform, runId, turn)] : []),
+  ];
   const create = async (): Promise<RunSummary> => {
     const creation = pack({ origin, commands: await firstTurn(origin.id) });
     return unwrap(await retrying(() => platform.run(origin.id).create(creation)));
@@ -90,7 +108,11 @@ async function requireThread({ db }: Platform, principal: Principal, threadId: s
     throw new RunholdError("not_found", `There is no thread "${threadId}". Use a run's threadId.`);
 }
 
-function checkModeChoice(principal: Principal, { agent, spec, config }: RunCreated, advertised: ConfigOption[]): void {
+function checkModeChoice(
+  principal: Principal,
+  { agent, spec, config }: Pick<RunCreated, "agent" | "spec" | "config">,
+  advertised: ConfigOption[],
+): void {
   if (!Object.keys(config).some((optionId) => mayBeMode(optionId, advertised))) return;
   unwrap(checkScope(principal, "interaction_respond"));
   if (spec.permissionPolicy.rules.length > 0) unwrap(modeLocked(agent));

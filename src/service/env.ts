@@ -1,5 +1,12 @@
 import { type Database, database } from "../db/database.ts";
-import type { AcpConnectionObject, ChangeFeedObject, ComputerObject, RunObject } from "./objects.ts";
+import type {
+  AcpConnectionObject,
+  ChangeFeedObject,
+  ComputerObject,
+  RunObject,
+  SchedulerObject,
+  SearchIndexObject,
+} from "./objects.ts";
 
 export interface Env {
   DB: D1Database;
@@ -8,6 +15,8 @@ export interface Env {
   ACP_CONNECTION: DurableObjectNamespace;
   HEAVY_REQUEST: DurableObjectNamespace;
   CHANGE_FEED: DurableObjectNamespace;
+  SCHEDULER: DurableObjectNamespace;
+  SEARCH_INDEX: DurableObjectNamespace;
   RUNHOLD_ADMIN_TOKEN?: string;
 }
 
@@ -27,6 +36,8 @@ export interface Platform {
   connection(id: string): Remote<AcpConnectionObject>;
   newConnectionId(): string;
   changeFeed(): Remote<ChangeFeedObject>;
+  scheduler(): Remote<SchedulerObject>;
+  searchIndex(): Remote<SearchIndexObject>;
 }
 
 export function platformOf(env: Env): Platform {
@@ -39,5 +50,7 @@ export function platformOf(env: Env): Platform {
     connection: (id) => connections.get(connections.idFromString(id)) as unknown as Remote<AcpConnectionObject>,
     newConnectionId: () => connections.newUniqueId().toString(),
     changeFeed: () => env.CHANGE_FEED.getByName("all") as unknown as Remote<ChangeFeedObject>,
+    scheduler: () => env.SCHEDULER.getByName("all") as unknown as Remote<SchedulerObject>,
+    searchIndex: () => env.SEARCH_INDEX.getByName("all") as unknown as Remote<SearchIndexObject>,
   };
 }

@@ -5,14 +5,18 @@
 import type { Command } from "../domain/run/commands.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
+import type { Firing } from "../wire/automations.ts";
 import type { Topic } from "../wire/changes.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
+import type { PromptBlock } from "../wire/content.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
 import type { EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
 import type { TurnHeading, TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
 import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
+import type { Retention } from "../wire/retention.ts";
 import type { Diff, Run, RunDiff, Runtime } from "../wire/runs.ts";
+import type { SearchHit, SearchQuery } from "../wire/search.ts";
 import type { ExportRequest } from "./export.ts";
 import type { Packed } from "./packed.ts";
 import type { LogSlice } from "./slices.ts";
@@ -87,6 +91,10 @@ export interface RunObject extends SocketHost {
   answerCall(reply: Packed<Extract<RunDown, { type: "reply" }>>): void;
   /** Closes the run, takes it out of every listing, and deletes its storage. Its interactions stay listed for `keptFor`. */
   erase(by: By, keptFor?: string): Promise<void>;
+  /** The same, if the run is still as idle and as old as its listing said. */
+  eraseIfExpired(retention: Retention, keptFor: string): Promise<void>;
+  /** Brings the listings and the search index up to date with a run that an earlier release stored. */
+  reindex(): Promise<void>;
 }
 
 export interface ComputerPresence {
@@ -115,6 +123,39 @@ export interface ComputerObject extends SocketHost {
 export interface ChangeFeedObject extends SocketHost {
   /** Tells `users` and admins, or else everybody. */
   announce(topics: Topic[], users?: string[]): Promise<void>;
+}
+
+/** What makes an automation fire. Two causes with the same `key` are one firing. */
+export interface Trigger {
+  cause: Firing["cause"];
+  key: string;
+  /** A webhook's body. */
+  attachment?: PromptBlock;
+}
+
+/** Fires automations, and deletes the runs that retention no longer keeps. */
+export interface SchedulerObject {
+  /** Sets its alarm from what the database says now. With `sweep`, it applies retention at once. */
+  reschedule(sweep?: boolean): Promise<void>;
+  fire(automationId: string, trigger: Trigger): Promise<Result<Firing>>;
+}
+
+export interface IndexedTurn {
+  id: string;
+  at: string;
+  text: string;
+}
+
+/** The full-text index of all runs. It can be rebuilt from their logs. */
+export interface SearchIndexObject {
+  /** A turn that is there already is replaced. */
+  add(runId: string, viewers: string[], turns: IndexedTurn[]): void;
+  forget(runId: string): void;
+  /** Without `viewer`, it looks in every run. */
+  search(query: SearchQuery, viewer?: string): Page<Omit<SearchHit, "title">>;
+  /** Has the runs of earlier releases index themselves, and says whether all of them have. */
+  addOlderRuns(): Promise<boolean>;
+  bytes(): number;
 }
 
 /** The events that follow `after`, sent by a run to a connection that subscribes to it. */

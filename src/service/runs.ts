@@ -14,7 +14,8 @@ import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { redactRun } from "../domain/views/redact.ts";
 import { type Result, unwrap } from "../wire/errors.ts";
 import type { Idempotency } from "../wire/events.ts";
-import type { Run } from "../wire/runs.ts";
+import type { By } from "../wire/interactions.ts";
+import type { Run, RunChange } from "../wire/runs.ts";
 import { retrying } from "./cloudflare-failures.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, digestOfJson } from "./ids.ts";
@@ -68,13 +69,23 @@ export function actionToConfigure({ runtime }: RunSummary, optionId: string): Ru
   return mayBeMode(optionId, runtime.configOptions) ? "decide" : "drive";
 }
 
-/** Resolves once the command is in the log and, unless D1 is failing, in the listings. */
-export async function execute(platform: Platform, access: RunAccess, command: Command): Promise<RunAccess> {
+export function changeCommands({ title, budget, waitForQuota }: RunChange, by: By): Command[] {
+  const changesLimits = budget !== undefined || waitForQuota !== undefined;
+  return [
+    ...(title === undefined ? [] : [{ type: "rename", title, by } as const]),
+    ...(changesLimits ? [{ type: "limit", budget, waitForQuota, by } as const] : []),
+  ];
+}
+
+/** Carries out all or none. Resolves once they are in the log and, unless D1 is failing, in the listings. */
+export async function execute(platform: Platform, access: RunAccess, ...given: Command[]): Promise<RunAccess> {
   const { id } = access.run;
-  const commands = pack([command.type === "prompt" ? await storeIfLong(platform, id, command) : command]);
+  const commands = pack(
+    await Promise.all(given.map((it) => (it.type === "prompt" ? storeIfLong(platform, id, it) : it))),
+  );
   const send = (): Promise<Result<RunSummary>> => platform.run(id).execute(commands, { awaitIndex: true });
   // If the first try did arrive, a second answer would be refused, and a second cancel might hit a later turn.
-  const isRepeatable = command.type !== "respond" && command.type !== "cancel";
+  const isRepeatable = given.every(({ type }) => type !== "respond" && type !== "cancel");
   return { ...access, ...unwrap(await (isRepeatable ? retrying(send) : send())) };
 }
 

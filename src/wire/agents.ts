@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { Id, Slug, Timestamp, UserName } from "./common.ts";
 import { Config } from "./content.ts";
+import { Budget } from "./spending.ts";
 
 export const ToolKind = z.enum([
   "read",
@@ -73,6 +74,7 @@ export const AgentSpec = z.object({
   mcpServerRefs: z.array(RevisionRef),
   config: Config,
   permissionPolicy: PermissionPolicy,
+  budget: Budget.optional(),
   allowedUsers: AllowedUsers.optional(),
 });
 export type AgentSpec = z.infer<typeof AgentSpec>;
@@ -92,6 +94,7 @@ export const NewRevision = z
     mcpServerRefs: z.array(RevisionRef).max(50).optional(),
     config: Config.optional(),
     permissionPolicy: PermissionPolicy.optional(),
+    budget: Budget.optional().describe("What each of its runs begins with."),
     allowedUsers: AllowedUsers.nullish(),
     ifLatest: LatestRevision.optional(),
     // A revision that was fetched has these, and may be posted back as it is.

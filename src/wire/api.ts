@@ -2,6 +2,7 @@
 import type * as z from "zod";
 import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Token, User } from "./access.ts";
 import { Agent, Binding, NewBinding, NewRevision, Revision } from "./agents.ts";
+import { Automation, AutomationChange, Firing, NewAutomation } from "./automations.ts";
 import * as backup from "./backup.ts";
 import type { Topic } from "./changes.ts";
 import { PageQuery, pageOf } from "./common.ts";
@@ -10,7 +11,10 @@ import { TurnHeading, TurnPage, TurnQuery } from "./history.ts";
 import * as integrations from "./integrations.ts";
 import { Answer, Interaction, InteractionQuery, RunInteractionQuery } from "./interactions.ts";
 import { limits } from "./limits.ts";
+import { Retention, RetentionPreview, RetentionQuery, Storage } from "./retention.ts";
 import * as runs from "./runs.ts";
+import { SearchPage, SearchQuery } from "./search.ts";
+import { UsageQuery, UsageReport } from "./spending.ts";
 
 export interface Operation {
   /** The method and the path, with `{name}` for a parameter. */
@@ -105,7 +109,7 @@ export const api = {
   createRun: { route: "POST /v1/runs", summary: "Start a run", needs: "run_write", body: runs.NewRun, response: runs.Run, creates: true, keyedInLog: true, bodyBytes: limits.requestBytes },
   listRuns: { route: "GET /v1/runs", summary: "List runs", needs: "run_read", query: runs.RunQuery, response: pageOf(runs.Run) },
   getRun: { route: "GET /v1/runs/{id}", summary: "Read a run", needs: "run_read", response: runs.Run },
-  updateRun: { route: "PATCH /v1/runs/{id}", summary: "Rename a run", needs: "run_write", body: runs.RunChange, response: runs.Run },
+  updateRun: { route: "PATCH /v1/runs/{id}", summary: "Rename a run, or change its budget", needs: "run_write", body: runs.RunChange, response: runs.Run },
   deleteRun: { route: "DELETE /v1/runs/{id}", summary: "Close a run and erase its log", needs: "run_write" },
   createTurn: { route: "POST /v1/runs/{id}/turns", summary: "Send a prompt", needs: "run_write", body: runs.NewTurn, response: runs.CreatedTurn, creates: true, keyedInLog: true, bodyBytes: limits.requestBytes },
   listTurns: { route: "GET /v1/runs/{id}/turns", summary: "Read the history by turn, from its end", needs: "run_read", query: TurnQuery, response: TurnPage },
@@ -124,6 +128,21 @@ export const api = {
   listRunInteractions: { route: "GET /v1/runs/{id}/interactions", summary: "List a run's interactions", needs: "run_read", query: RunInteractionQuery, response: pageOf(Interaction) },
   getInteraction: { route: "GET /v1/runs/{id}/interactions/{interactionId}", summary: "Read an interaction whole", needs: "run_read", response: Interaction },
   respond: { route: "POST /v1/runs/{id}/interactions/{interactionId}/respond", summary: "Answer an interaction; the first answer wins", needs: "interaction_respond", body: Answer, bodyBytes: limits.answerBytes, response: Interaction },
+
+  createAutomation: { route: "POST /v1/automations", summary: "Have a run start on a schedule, at one time or on a webhook", needs: "run_write", body: NewAutomation, bodyBytes: DEFINITION, response: Automation, creates: true, heavy: true, changes: "automations" },
+  listAutomations: { route: "GET /v1/automations", summary: "List your automations", needs: "run_read", query: PageQuery, response: pageOf(Automation) },
+  getAutomation: { route: "GET /v1/automations/{id}", summary: "Read an automation, with its next times", needs: "run_read", response: Automation, heavy: true },
+  updateAutomation: { route: "PATCH /v1/automations/{id}", summary: "Change, pause or resume an automation", needs: "run_write", body: AutomationChange, bodyBytes: DEFINITION, response: Automation, heavy: true, changes: "automations" },
+  deleteAutomation: { route: "DELETE /v1/automations/{id}", summary: "Remove an automation; its runs stay", needs: "run_write", changes: "automations" },
+  fireAutomation: { route: "POST /v1/automations/{id}/fire", summary: "Fire an automation now", needs: "run_write", response: Firing, creates: true },
+  listFirings: { route: "GET /v1/automations/{id}/firings", summary: "List what came of each firing", needs: "run_read", query: PageQuery, response: pageOf(Firing) },
+
+  search: { route: "GET /v1/search", summary: "Find turns by what was said and run in them, newest first", needs: "run_read", query: SearchQuery, response: SearchPage },
+  getUsage: { route: "GET /v1/usage", summary: "Add up tokens and cost", needs: "run_read", query: UsageQuery, response: UsageReport },
+  getRetention: { route: "GET /v1/retention", summary: "Read how long runs are kept", needs: "admin", response: Retention },
+  previewRetention: { route: "GET /v1/retention/preview", summary: "Show what a setting would delete now, and delete nothing", needs: "admin", query: RetentionQuery, response: RetentionPreview },
+  setRetention: { route: "PUT /v1/retention", summary: "Set how long runs are kept, and begin deleting older ones", needs: "admin", body: Retention, response: Retention, repeatable: true, changes: "retention" },
+  getStorage: { route: "GET /v1/storage", summary: "Show how much the service stores", needs: "admin", response: Storage },
 
   getBackup: { route: "GET /v1/backup", summary: "List what a backup holds", needs: "admin", response: backup.BackupContents },
   backUpTable: { route: "GET /v1/backup/tables/{table}", summary: "Read a table's rows, secrets included", needs: "admin", query: backup.RowQuery, response: pageOf(backup.Row), heavy: true },

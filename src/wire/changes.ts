@@ -7,6 +7,8 @@ export const CHANGES_PATH = "/v1/changes";
 export const Topic = z.enum([
   "runs",
   "interactions",
+  "automations",
+  "retention",
   "runtimes",
   "targets",
   "folders",

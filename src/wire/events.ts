@@ -15,6 +15,7 @@ import {
   ToolCall,
 } from "./content.ts";
 import { By, Interaction, Outcome, Question } from "./interactions.ts";
+import { Budget, QuotaWindow } from "./spending.ts";
 
 /** Why an attempt or a turn failed. The message names the cause and the fix. */
 export const Failure = z.object({ code: z.string(), message: z.string() });
@@ -130,6 +131,8 @@ const agentEvents = [
       contextUsed: z.number().optional(),
       contextSize: z.number().optional(),
       cost: Cost.optional(),
+      /** Each replaces the window of the same name. */
+      quota: z.array(QuotaWindow).optional(),
     }),
   ),
   /** For people. `code` is for programs: `retrying`, `rate_limited`, `context_lost`, `mcp_unavailable` and others. */
@@ -180,6 +183,7 @@ export const RunCreated = z.object({
   config: Config,
   /** A prewarmed agent is a run that stays hidden until a request adopts it. */
   prewarmed: z.boolean(),
+  automationId: z.string().optional(),
   idempotency: Idempotency.optional(),
   by: By,
 });
@@ -203,6 +207,8 @@ const serviceEvents = [
       by: By,
       steer: z.boolean().optional(),
       afterFailure: AfterFailure.optional(),
+      /** It takes up a turn that the account's usage limit cut short, and so goes ahead of the queue. */
+      resumes: z.literal(true).optional(),
       /** Only inside the service, where `prompt` then has just the first words. A reader always gets the whole. */
       storedPrompt: StoredPrompt.optional(),
       /** The ACP client that sent the prompt. */
@@ -210,9 +216,12 @@ const serviceEvents = [
       idempotency: Idempotency.optional(),
     }),
   ),
-  event("turn.cancel_requested", z.object({ by: By })),
-  /** The turn waits for a person, because the one before it failed. */
-  event("turn.held", z.object({})),
+  /** With `error`, Runhold itself stops the turn, which ends with that error. */
+  event("turn.cancel_requested", z.object({ by: By, error: Failure.optional() })),
+  /** The turn waits: for a larger budget, for the quota's reset, or without a `reason` because the one before it failed. */
+  event("turn.held", z.object({ reason: z.enum(["budget", "quota"]).optional(), until: Timestamp.optional() })),
+  /** Both as they are from now on. */
+  event("limits.changed", z.object({ budget: Budget.optional(), waitForQuota: z.boolean(), by: By })),
   event("turn.released", z.object({ by: By })),
   event("background.cancel_requested", z.object({ ids: z.array(z.string()), by: By })),
   /** The editor that opened the run left without a prompt. The run is left out of listings until it gets one. */

@@ -8,6 +8,8 @@ export const limits = {
   smallRequestBytes: 64 * KiB,
   /** An answer to a question. */
   answerBytes: 1 * MiB,
+  /** The body of a webhook that fires an automation. */
+  webhookBytes: 1 * MiB,
   /** The objects, lists and entries of one request or message. Each takes far more memory than its few bytes. */
   jsonValues: 200_000,
   /** One event from an agent. Past it, the output is cut with a visible mark. */

@@ -13,6 +13,7 @@ import {
 } from "./content.ts";
 import { AfterFailure, BackgroundTask, RunEvent, TurnStopReason } from "./events.ts";
 import { limits } from "./limits.ts";
+import { Budget, BudgetChange, BudgetKind, QuotaWindow } from "./spending.ts";
 
 export const RunStatus = z.enum(["queued", "running", "blocked", "idle", "closed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
@@ -46,22 +47,36 @@ export const Run = z
     blockedReason: z.enum(["permission", "input"]).nullable(),
     /** How the latest turn ended. `error` is a failed run. A withdrawn prompt does not count. */
     lastStopReason: TurnStopReason.nullable(),
-    /** How many prompts wait to be released, because a turn before them failed. */
+    /** How many prompts are held: after a failure, for a larger budget, or until the quota resets. */
     heldTurns: z.int(),
     background: z.array(BackgroundTask),
     lastSeq: z.int(),
     usage: Usage,
+    /** The time that counts against a budget, as of `updatedAt`. Only a run with a budget has it. */
+    workedSeconds: z.number().optional(),
+    budget: Budget.optional(),
+    budgetSpent: BudgetKind.optional(),
+    /** What the agent last said of its account's usage limits. */
+    quota: z.array(QuotaWindow).optional(),
+    waitForQuota: z.boolean().optional(),
+    /** Set while the run waits for its quota to reset. */
+    resumesAt: Timestamp.optional(),
+    automationId: z.string().optional(),
     createdAt: Timestamp,
     updatedAt: Timestamp,
   })
   .meta({ id: "Run" });
 export type Run = z.infer<typeof Run>;
 
-const Prompt = z
-  .union([z.string().regex(/\S/, "must not be empty"), z.array(PromptBlock).min(1)], {
-    error: "must be text, or a list of ACP content blocks",
-  })
-  .transform((prompt): PromptBlock[] => (typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt));
+export const TypedPrompt = z.union([z.string().regex(/\S/, "must not be empty"), z.array(PromptBlock).min(1)], {
+  error: "must be text, or a list of ACP content blocks",
+});
+
+const Prompt = TypedPrompt.transform((prompt): PromptBlock[] =>
+  typeof prompt === "string" ? [{ type: "text", text: prompt }] : prompt,
+);
+
+const WaitForQuota = z.boolean().describe("When the account's usage limit ends a turn, go on once it has reset.");
 
 /** Where an agent runs: a folder, or a computer and a directory. The computer defaults to the user's primary. */
 export const RunLocation = z.strictObject({
@@ -81,6 +96,8 @@ export const NewRun = NewRuntime.extend({
   prompt: Prompt.optional(),
   threadId: Id.optional(),
   runtimeId: Id.optional(),
+  budget: Budget.optional().describe("Each part replaces that of the revision's budget."),
+  waitForQuota: WaitForQuota.optional(),
   worktree: z.boolean().optional(),
 }).meta({ id: "NewRun" });
 export type NewRun = z.infer<typeof NewRun>;
@@ -101,12 +118,17 @@ export const RunQuery = PageQuery.extend({
   agent: Slug.optional(),
   targetId: Id.optional(),
   threadId: Id.optional(),
+  automationId: Id.optional(),
   q: z.string().trim().max(200).optional().describe("A part of the title, or the start of the id."),
   sort: RunSort.optional().describe("Newest first by `createdAt` (the default), or with `activity` by `updatedAt`."),
 });
 export type RunQuery = z.infer<typeof RunQuery>;
 
-export const RunChange = z.strictObject({ title: Label });
+export const RunChange = z
+  .strictObject({ title: Label, budget: BudgetChange, waitForQuota: WaitForQuota })
+  .partial()
+  .refine((change) => Object.keys(change).length > 0, "Give a title, a budget or waitForQuota.");
+export type RunChange = z.infer<typeof RunChange>;
 export const NewTurn = z.strictObject({
   prompt: Prompt,
   steer: z.boolean().optional(),

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import openApiDocument from "../../docs/openapi.json";
 import { migrate } from "../db/migrate.ts";
 import { type Api, api, type Operation, splitRoute } from "../wire/api.ts";
+import { webhookPath } from "../wire/automations.ts";
 import { CHANGES_PATH } from "../wire/changes.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { type AppEnv, type Handler, type Handlers, serve } from "./operation.ts";
@@ -10,13 +11,16 @@ import { limitFailures } from "./rate-limit.ts";
 import { accessHandlers } from "./routes/access.ts";
 import { openAcp } from "./routes/acp.ts";
 import { agentHandlers } from "./routes/agents.ts";
+import { automationHandlers } from "./routes/automations.ts";
 import { backupHandlers } from "./routes/backup.ts";
 import { openChangeFeed } from "./routes/changes.ts";
 import { computerHandlers } from "./routes/computers.ts";
 import { folderHandlers } from "./routes/folders.ts";
+import { receiveWebhook } from "./routes/inbound-webhook.ts";
 import { interactionHandlers } from "./routes/interactions.ts";
 import { openControl, openRunLink } from "./routes/link.ts";
 import { logHandlers } from "./routes/log.ts";
+import { lookingBackHandlers } from "./routes/looking-back.ts";
 import { relayMcp } from "./routes/mcp-gateway.ts";
 import { mcpServerHandlers } from "./routes/mcp-servers.ts";
 import { notificationHandlers } from "./routes/notifications.ts";
@@ -35,6 +39,8 @@ const handlers: Handlers<keyof Api> = {
   ...logHandlers,
   ...interactionHandlers,
   ...notificationHandlers,
+  ...automationHandlers,
+  ...lookingBackHandlers,
   ...backupHandlers,
 };
 
@@ -57,6 +63,7 @@ for (const [name, operation] of Object.entries<Operation>(api)) {
 // openapi.ts generates the document before the build, since that takes more processor time than a request may use.
 app.get("/v1/openapi.json", (c) => c.json(openApiDocument));
 app.get(CHANGES_PATH, openChangeFeed);
+app.post(webhookPath(":id"), receiveWebhook);
 app.get("/v1/link", openControl);
 app.get("/v1/link/runs/:id", openRunLink);
 app.get("/acp/:binding", openAcp);

@@ -34,7 +34,7 @@ export async function readJson(request: HonoRequest, limit: number): Promise<unk
   return /\S/.test(text) ? unwrap(parseJson(text)) : {};
 }
 
-function readText(request: HonoRequest, limit: number): Promise<string> {
+export function readText(request: HonoRequest, limit: number): Promise<string> {
   const length = declaredLength(request);
   checkLength(length, limit);
   if (length !== undefined) return request.raw.text();

@@ -1,6 +1,7 @@
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import * as z from "zod";
 import { api, type Operation, splitRoute } from "../wire/api.ts";
+import { Firing } from "../wire/automations.ts";
 import { Problem } from "../wire/errors.ts";
 import { VERSION } from "../wire/version.ts";
 
@@ -84,7 +85,14 @@ function otherRoutes(): RouteConfig[] {
     needs: "user",
   });
   const sockets = [acp, changes].map((route) => ({ ...route, responses: { ...upgraded, ...refusal } }));
-  return [...sockets, describe("getOpenApi", self)];
+  const webhook = describe("sendWebhook", {
+    route: "POST /v1/automations/{id}/webhook",
+    summary: "Fire an automation, with a body that is signed as Standard Webhooks or GitHub does",
+    needs: "nothing",
+    upload: "application/json",
+    response: z.union([Firing, z.object({ outcome: z.literal("ignored"), reason: z.string() })]),
+  });
+  return [...sockets, webhook, describe("getOpenApi", self)];
 }
 
 /** `npm run openapi` writes it to docs/openapi.json, which the Worker serves. */

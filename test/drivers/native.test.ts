@@ -115,7 +115,10 @@ describe("the Codex driver", () => {
       translator.take("account/rateLimits/updated", { rateLimits: { primary: { usedPercent } } }, true);
     }
     expect(host.updates("plan")[0].entries).toMatchObject([{ content: "Test", status: "in_progress" }]);
-    expect(host.reports("usage.updated")).toMatchObject([{ inputTokens: 10, outputTokens: 1 }]);
+    expect(host.reports("usage.updated")).toMatchObject([
+      { inputTokens: 10, outputTokens: 1 },
+      ...[42, 95, 96].map((usedPercent) => ({ quota: [{ usedPercent }] })),
+    ]);
     expect(host.reports("notice")).toMatchObject([{ code: "rate_limited", message: expect.stringContaining("95%") }]);
   });
 });

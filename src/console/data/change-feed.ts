@@ -20,6 +20,8 @@ const PACE_MS = 1000;
 const SHOWN_IN: Record<Topic, string[]> = {
   runs: ["runs"],
   interactions: ["pending", "resolved"],
+  automations: ["automations"],
+  retention: ["retention"],
   runtimes: ["prewarmed"],
   targets: ["computers", "agents", "bindings"],
   folders: ["folders"],

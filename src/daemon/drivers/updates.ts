@@ -1,4 +1,5 @@
 /** Builders for what drivers tell their host. */
+import type { QuotaWindow } from "../../wire/spending.ts";
 import type { DriverReport, SessionUpdate } from "./driver.ts";
 
 export function textChunk(role: "message" | "thought", messageId: string | undefined, text: string): SessionUpdate {
@@ -20,4 +21,12 @@ export function diagnostic(text: string): DriverReport {
 export function limitWarning(state: string, resetsAtSeconds: number | null | undefined): DriverReport {
   const reset = resetsAtSeconds ? ` It resets at ${new Date(resetsAtSeconds * 1000).toISOString()}.` : "";
   return warning("rate_limited", `The account's usage limit is ${state}.${reset}`);
+}
+
+export function quotaWindow(
+  name: string,
+  usedPercent: number | undefined,
+  resetsAtSeconds?: number | null,
+): QuotaWindow {
+  return { name, usedPercent, resetsAt: resetsAtSeconds ? new Date(resetsAtSeconds * 1000).toISOString() : undefined };
 }

@@ -160,6 +160,8 @@ export class History {
         return this.#start(event);
       case "turn.cancel_requested":
         this.#cancelledBy.set(event.turnId, event.data.by);
+        // The turn's ending says why.
+        if (event.data.error) return [];
         // A waiting turn ends with the next event, and is told of there.
         if (!this.#running.some(({ id }) => id === event.turnId)) return [];
         return this.#notify(event, cancelNotice(event.data.by), this.#running.at(-1));

@@ -2,6 +2,7 @@
 import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { NoticeItem } from "../../wire/history.ts";
 import type { By } from "../../wire/interactions.ts";
+import { describeBudget } from "../budgets.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { describeBy } from "../views/interactions.ts";
 
@@ -24,7 +25,12 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
       return { severity, code, message };
     }
     case "turn.held":
-      return warning("held", "The waiting prompts are held, because the turn before them failed.");
+      return warning("held", describeHold(event.data));
+    case "limits.changed": {
+      const { budget, waitForQuota, by } = event.data;
+      const limits = `${budget ? `a budget of ${describeBudget(budget)}` : "no budget"}${waitForQuota ? ", and to wait out usage limits" : ""}`;
+      return info("limits_set", `${describeBy(by)} set ${limits}`);
+    }
     case "turn.released":
       return info("released", `Held prompts were released by ${describeBy(event.data.by)}`);
     case "background.cancel_requested":
@@ -69,6 +75,12 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
     default:
       return ignoreUnknown(event);
   }
+}
+
+function describeHold({ reason, until }: DataOf<"turn.held">): string {
+  if (until)
+    return `The run waits for its usage limit to reset, and goes on at ${until.slice(0, 16).replace("T", " ")} UTC.`;
+  return `The waiting prompts are held, ${reason ? "until the budget is raised" : "because the turn before them failed"}.`;
 }
 
 export function backgroundNotice({ title, status, reason }: DataOf<"background.ended">): Notice {

@@ -2,6 +2,7 @@ import type { Config, ConfigValue, PromptBlock } from "../../wire/content.ts";
 import type { Result } from "../../wire/errors.ts";
 import type { AfterFailure, EventBody, EventOf, Idempotency, Report, StoredPrompt } from "../../wire/events.ts";
 import type { Answer, By, Interaction } from "../../wire/interactions.ts";
+import type { BudgetChange } from "../../wire/spending.ts";
 
 export interface PromptCommand {
   type: "prompt";
@@ -47,6 +48,13 @@ export interface AdoptCommand {
   by: By;
 }
 
+export interface LimitCommand {
+  type: "limit";
+  budget?: BudgetChange;
+  waitForQuota?: boolean;
+  by: By;
+}
+
 /** All that can happen to a run, whoever asks: REST, ACP, a policy, an alarm or the computer. */
 export type Command =
   | PromptCommand
@@ -54,6 +62,7 @@ export type Command =
   | RespondCommand
   | ConfigureCommand
   | AdoptCommand
+  | LimitCommand
   | { type: "rename"; title: string; by: By }
   | { type: "release"; turnId: string; by: By }
   | { type: "close"; by: By }

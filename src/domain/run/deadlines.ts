@@ -2,6 +2,7 @@ import type { EventBody } from "../../wire/events.ts";
 import { type DecisionContext, SYSTEM } from "./commands.ts";
 import { closeRun, endTurn } from "./endings.ts";
 import { settle } from "./interactions.ts";
+import { limitDeadline } from "./limits.ts";
 import type { OpenTurn, PendingInteraction, RunState } from "./state.ts";
 
 /** How long a cancelled turn waits for a computer that seems to be there, and says nothing. */
@@ -29,7 +30,12 @@ function unlistedDeadline(run: RunState): number {
 
 /** When `expire` next has something to do, in epoch milliseconds, or infinity. */
 export function nextDeadline(run: RunState): number {
-  return Math.min(unlistedDeadline(run), ...run.turns.map(cancelDeadline), ...run.pending.map(answerDeadline));
+  return Math.min(
+    unlistedDeadline(run),
+    limitDeadline(run),
+    ...run.turns.map(cancelDeadline),
+    ...run.pending.map(answerDeadline),
+  );
 }
 
 export function expire(run: RunState, { now, findInteraction }: DecisionContext): EventBody[] {

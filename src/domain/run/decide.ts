@@ -7,6 +7,7 @@ import type { AdoptCommand, Command, ConfigureCommand, Decision, DecisionContext
 import { expire } from "./deadlines.ts";
 import { abandonRun, closeRun } from "./endings.ts";
 import { respond } from "./interactions.ts";
+import { changeLimits } from "./limits.ts";
 import { takeReport } from "./reports.ts";
 import { catchUp } from "./restore.ts";
 import type { RunState } from "./state.ts";
@@ -27,6 +28,8 @@ export function decide(run: RunState, command: Command, context: DecisionContext
       return configure(run, command);
     case "adopt":
       return adopt(run, command);
+    case "limit":
+      return changeLimits(run, command);
     case "rename":
       return accept([{ type: "run.updated", data: { title: command.title, by: command.by } }]);
     case "release":

@@ -36,10 +36,11 @@ function startedTask(run: RunState, callId: string): boolean {
 }
 
 export function endTurn(run: RunState, turnId: string, ending: DataOf<"turn.ended">): EventBody[] {
-  const cancelled = run.turns.some((turn) => turn.id === turnId && turn.cancelRequestedAt);
+  const { cancelRequestedAt, cancelError: error } = run.turns.find(({ id }) => id === turnId) ?? {};
+  const cancelled: DataOf<"turn.ended"> = error ? { stopReason: "error", error } : { stopReason: "cancelled" };
   return [
     ...failToolCalls(run, (call, id) => call.turnId === turnId && !startedTask(run, id)),
-    { type: "turn.ended", turnId, data: cancelled ? { stopReason: "cancelled" } : clip(ending, ERROR_LENGTH) },
+    { type: "turn.ended", turnId, data: cancelRequestedAt ? cancelled : clip(ending, ERROR_LENGTH) },
   ];
 }
 

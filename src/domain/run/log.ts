@@ -6,6 +6,7 @@ import { FIRST_SECTION, type Section } from "../history/section.ts";
 import { withResolution } from "../views/interactions.ts";
 import type { Command, DecisionContext, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
+import { enforceLimits } from "./limits.ts";
 import type { Producer } from "./producer.ts";
 import { reduce } from "./reduce.ts";
 import { fromSnapshot, type RunState, type Snapshot, toSnapshot } from "./state.ts";
@@ -112,14 +113,18 @@ export class RunLog {
     };
     const sections: Section[] = [];
     let state = start;
-    for (const command of commands) {
-      const decision = decide(state, command, context);
-      if (!decision.ok) return decision;
-      for (const body of decision.value) {
+    const add = (bodies: EventBody[]): void => {
+      for (const body of bodies) {
         const event = numbered(body, state, context.now);
         events.push(event);
         state = apply(state, event, sections);
       }
+    };
+    for (const command of commands) {
+      const decision = decide(state, command, context);
+      if (!decision.ok) return decision;
+      add(decision.value);
+      add(enforceLimits(state, context));
     }
     if (events.length === 0 && producer === this.#producer) return accept(state);
     this.#store.append({ events, sections }, producer, () => toSnapshot(state));

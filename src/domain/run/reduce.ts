@@ -1,11 +1,11 @@
 import type { PromptBlock } from "../../wire/content.ts";
-import type { DataOf, RunEvent } from "../../wire/events.ts";
-import type { Usage } from "../../wire/runs.ts";
+import type { RunEvent } from "../../wire/events.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { advanceSection } from "../history/section-breaks.ts";
 import { sizeOf } from "../size.ts";
 import { headingOf } from "../views/tool-calls.ts";
 import { sessionChange } from "./session.ts";
+import { usageChange, withClock } from "./spending.ts";
 import { type Choice, currentAttempt, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
@@ -13,7 +13,8 @@ export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   if (!run) throw new Error(`A log begins with run.created, not with ${event.type}`);
   // Stopping an agent that has nothing to do is no activity, and must not lift its run to the top of a list.
   const updatedAt = event.type === "attempt.ended" && statusOf(run) === "idle" && run.live ? run.updatedAt : event.at;
-  return { ...run, ...changes(run, event), section: advanceSection(run, event), lastSeq: event.seq, updatedAt };
+  const next = { ...run, ...changes(run, event), section: advanceSection(run, event), lastSeq: event.seq, updatedAt };
+  return withClock(next, event.at);
 }
 
 function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }>): Partial<RunState> | undefined {
@@ -51,18 +52,24 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const excerpt = titleFrom(prompt);
       const request = { by, at, excerpt: excerpt ?? "", size: event.data.storedPrompt?.bytes ?? sizeOf(prompt) };
       const turn: OpenTurn = { id: turnId ?? "", seq, status: "queued", steer, afterFailure, clientId, request };
-      return { turns: [...run.turns, turn], title: run.title ?? excerpt, prompted: true, abandonedAt: null };
+      const turns = event.data.resumes ? [turn, ...run.turns] : [...run.turns, turn];
+      return { turns, title: run.title ?? excerpt, prompted: true, abandonedAt: null, cutByQuota: null };
     }
     case "turn.started":
       return event.data.origin === "agent"
         ? { turns: [...run.turns, { id: turnId ?? "", seq, status: "running" }] }
-        : { turns: changeTurn({ status: "running", steered: event.data.steered || undefined }), hasHistory: true };
+        : {
+            turns: changeTurn({ status: "running", hold: undefined, steered: event.data.steered || undefined }),
+            hasHistory: true,
+          };
     case "turn.held":
-      return { turns: changeTurn({ status: "held" }) };
+      return { turns: changeTurn({ status: "held", hold: event.data }) };
     case "turn.released":
-      return { turns: changeTurn({ status: "queued" }) };
+      return { turns: changeTurn({ status: "queued", hold: undefined }) };
+    case "limits.changed":
+      return { budget: event.data.budget, waitForQuota: event.data.waitForQuota };
     case "turn.cancel_requested":
-      return { turns: changeTurn({ cancelRequestedAt: at }) };
+      return { turns: changeTurn({ cancelRequestedAt: at, cancelError: event.data.error }) };
     case "turn.ended": {
       const { stopReason } = event.data;
       // Withdrawing a waiting prompt says nothing about how the run's work went.
@@ -73,7 +80,9 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const turns = run.turns
         .filter(({ id }) => id !== turnId)
         .map((it) => (hasRun && it.steer ? { ...it, steer: false } : it));
-      return { turns, lastStopReason: isWithdrawal ? run.lastStopReason : stopReason };
+      if (isWithdrawal) return { turns };
+      const cut = event.data.error?.code === "rate_limited" ? run.turns.find(({ id }) => id === turnId) : undefined;
+      return { turns, lastStopReason: stopReason, cutByQuota: cut ? { seq: cut.seq, by: cut.request?.by } : null };
     }
     case "background.started":
       return { background: [...run.background, event.data] };
@@ -118,7 +127,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "plan.updated":
       return sessionChange(run, event);
     case "usage.updated":
-      return { usage: addUsage(run, event.data), sessionCost: event.data.cost?.amount ?? run.sessionCost };
+      return usageChange(run, event);
     case "notice":
       if (event.data.code.startsWith("computer_")) return { saidOffline: event.data.code === "computer_offline" };
       if (event.data.code === "primary_changed") return { noticedPrimaryId: String(event.data.primaryId) };
@@ -139,19 +148,6 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
 
 function settleChoices({ choices }: RunState, isSettled: (choice: Choice) => boolean): Choice[] {
   return choices.map((choice) => (isSettled(choice) ? { ...choice, settled: true } : choice));
-}
-
-function addUsage({ usage, sessionCost }: RunState, report: DataOf<"usage.updated">): Usage {
-  // The agent reports a running total. One that is lower than the last means that it has begun counting from zero.
-  const counted = report.cost && report.cost.amount >= sessionCost ? sessionCost : 0;
-  const earlier = (usage.cost?.amount ?? 0) - counted;
-  return {
-    inputTokens: usage.inputTokens + (report.inputTokens ?? 0),
-    outputTokens: usage.outputTokens + (report.outputTokens ?? 0),
-    contextUsed: report.contextUsed ?? usage.contextUsed,
-    contextSize: report.contextSize ?? usage.contextSize,
-    cost: report.cost ? { ...report.cost, amount: earlier + report.cost.amount } : usage.cost,
-  };
 }
 
 const TITLE_LENGTH = 80;

@@ -2,6 +2,7 @@ import type { EventBody, Report } from "../../wire/events.ts";
 import { SYSTEM } from "./commands.ts";
 import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
 import { ask, recordVerdict } from "./interactions.ts";
+import { unenforcedBudget } from "./limits.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
 
 const IGNORED_ONCE_CLOSED = new Set<Report["type"]>([
@@ -45,7 +46,8 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
       if (!turn) return [];
       const hasFailed = report.data.stopReason === "error" && !turn.cancelRequestedAt;
       const queue = hasFailed ? turnsThatAre("queued", run).filter((other) => other !== turn) : [];
-      return [...endTurn(run, turn.id, report.data), ...holdAfterFailure(queue)];
+      const warnings = report.data.stopReason === "end_turn" ? unenforcedBudget(run, turn.id) : [];
+      return [...warnings, ...endTurn(run, turn.id, report.data), ...holdAfterFailure(queue)];
     }
     case "background.started":
       return run.background.some(({ id }) => id === report.data.id) ? [] : [report];

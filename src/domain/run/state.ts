@@ -3,13 +3,16 @@ import type { ConfigValue, ToolCall } from "../../wire/content.ts";
 import type {
   AfterFailure,
   BackgroundTask,
+  DataOf,
   EventOf,
+  Failure,
   RunCreated,
   TurnStopReason,
   Workspace,
 } from "../../wire/events.ts";
 import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus, Usage } from "../../wire/runs.ts";
+import type { Budget, QuotaWindow } from "../../wire/spending.ts";
 import { FIRST_SECTION, type OpenSection } from "../history/section.ts";
 import { NO_SESSION, type SessionState } from "./session.ts";
 import { statusFrom } from "./status.ts";
@@ -26,6 +29,10 @@ export interface OpenTurn {
   afterFailure?: AfterFailure;
   clientId?: string;
   cancelRequestedAt?: string;
+  /** Set where Runhold cancelled it, and not a person. */
+  cancelError?: Failure;
+  /** Why it is held, while it is. */
+  hold?: DataOf<"turn.held">;
   /** Enough to list a waiting prompt without reading it, since it may be many megabytes long. */
   request?: { by: By; at: string; excerpt: string; size: number };
 }
@@ -52,6 +59,12 @@ export interface OpenToolCall {
   heading: ToolCall;
   seq: number;
   turnId?: string;
+}
+
+/** What was spent in one hour. `seq` is the last event that added to it. */
+export interface HourlyUsage extends Pick<Usage, "inputTokens" | "outputTokens" | "cost"> {
+  hour: string;
+  seq: number;
 }
 
 /** What the log adds up to. It points at prompts and questions rather than holding them, and so stays small. */
@@ -92,6 +105,15 @@ export interface RunState extends SessionState {
   usage: Usage;
   /** The total that the agent last gave for its own session, which a resumed agent carries on from. */
   sessionCost: number;
+  hourlyUsage: HourlyUsage[];
+  budget?: Budget;
+  /** The time at work up to `workingSince`, which is null while the run is not at work. */
+  workedMs: number;
+  workingSince: string | null;
+  quota: QuotaWindow[];
+  waitForQuota: boolean;
+  /** The request of the latest turn, if the account's usage limit ended it and nothing has followed. */
+  cutByQuota: { seq: number; by?: By } | null;
   /** The other primary computer that the user has been told about. */
   noticedPrimaryId: string | null;
   section: OpenSection;
@@ -125,13 +147,20 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     ...NO_SESSION,
     usage: { inputTokens: 0, outputTokens: 0 },
     sessionCost: 0,
+    hourlyUsage: [],
+    budget: data.spec.budget,
+    workedMs: 0,
+    workingSince: null,
+    quota: [],
+    waitForQuota: false,
+    cutByQuota: null,
     noticedPrimaryId: null,
     section: { start: FIRST_SECTION, size: 0 },
   };
 }
 
 /** Raise it when `RunState` or `reduce` changes: a snapshot of another version is rebuilt from the log. */
-const SNAPSHOT_VERSION = 2;
+const SNAPSHOT_VERSION = 3;
 
 export interface Snapshot {
   version: number;

@@ -4,6 +4,7 @@ import type { By } from "../../wire/interactions.ts";
 import { limits } from "../../wire/limits.ts";
 import type { CancelCommand, Decision, DecisionContext, PromptCommand } from "./commands.ts";
 import { cancelInteractions, endTurn } from "./endings.ts";
+import { checkUnspent } from "./limits.ts";
 import { type RunningTask, type RunState, turnsThatAre } from "./state.ts";
 
 /** A request that comes again changes nothing, unless it is another request under the same key. */
@@ -13,11 +14,14 @@ export function repeat(first: Idempotency | undefined, again: Idempotency | unde
     : refuse("idempotency_conflict", "That Idempotency-Key was used for a different request. Use a new key.");
 }
 
-export function requestTurn(run: RunState, command: PromptCommand, { findTurn }: DecisionContext): Decision {
+export function requestTurn(run: RunState, command: PromptCommand, { findTurn, now }: DecisionContext): Decision {
   const { type: _, turnId, otherPrimary, ...request } = command;
   const earlier = findTurn(turnId);
   if (earlier) return repeat(earlier.requested?.data.idempotency, request.idempotency);
   if (run.closed) return refuse("run_closed", "This run is closed. Start a new run to go on.");
+  // Any other prompt is held until the budget is raised. An editor would only show that as a turn without end.
+  const unspent = request.by.via === "acp" ? checkUnspent(run, now) : undefined;
+  if (unspent && !unspent.ok) return unspent;
   if (run.turns.filter(({ status }) => status !== "running").length >= limits.queuedTurns) {
     return refuse("queue_full", `A run queues ${limits.queuedTurns} turns at most. Wait for some, or cancel them.`);
   }
@@ -34,11 +38,13 @@ function turnNotFound(turnId: string): Result<never> {
 }
 
 /** Puts a held turn back in the queue, with the held turns behind it. Releasing any other turn changes nothing. */
-export function release(run: RunState, turnId: string, by: By, { findTurn }: DecisionContext): Decision {
+export function release(run: RunState, turnId: string, by: By, { findTurn, now }: DecisionContext): Decision {
   if (!findTurn(turnId)) return turnNotFound(turnId);
   const held = turnsThatAre("held", run);
   const first = held.findIndex(({ id }) => id === turnId);
   const released = first < 0 ? [] : held.slice(first);
+  const unspent = checkUnspent(run, now);
+  if (released.length > 0 && !unspent.ok) return unspent;
   return accept(released.map(({ id }) => ({ type: "turn.released", turnId: id, data: { by } })));
 }
 

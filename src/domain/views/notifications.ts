@@ -52,7 +52,7 @@ export function pushMessage(
   const { stopReason, error } = event.data;
   if (run.status !== "idle" || stopReason === "cancelled") return undefined;
   return message(
-    `${error ? "Failed" : "Finished"}: ${name}`,
+    `${run.resumesAt ? "Waits for its quota" : run.budgetSpent ? "Budget spent" : error ? "Failed" : "Finished"}: ${name}`,
     error?.message ?? `${run.agent} is done.`,
     `/runs/${run.id}`,
   );

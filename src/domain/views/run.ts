@@ -1,4 +1,5 @@
 import type { Run, Runtime } from "../../wire/runs.ts";
+import { spentPart, workedMs } from "../run/spending.ts";
 import { type RunState, statusOf, turnsThatAre, workdirOf } from "../run/state.ts";
 import { clip } from "../size.ts";
 
@@ -28,6 +29,13 @@ export function runView(run: RunState): Run {
     background: run.background.map(({ id, title, kind }) => ({ id, title, kind })),
     lastSeq: run.lastSeq,
     usage: run.usage,
+    workedSeconds: run.budget && workedMs(run, run.updatedAt) / 1000,
+    budget: run.budget,
+    budgetSpent: spentPart(run, run.updatedAt),
+    quota: run.quota.length > 0 ? run.quota : undefined,
+    waitForQuota: run.waitForQuota || undefined,
+    resumesAt: run.turns.find(({ hold }) => hold?.until)?.hold?.until,
+    automationId: run.origin.automationId,
     createdAt: run.createdAt,
     updatedAt: run.updatedAt,
   };

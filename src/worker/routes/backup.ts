@@ -63,6 +63,7 @@ export const backupHandlers = handlersFor({
   },
 
   async finishRestore({ platform, params }) {
+    await platform.scheduler().reschedule(true);
     await markRestored(platform.db, params.backupId);
   },
 });

@@ -8,6 +8,7 @@ import { derivedId, newId } from "../../service/ids.ts";
 import { pack } from "../../service/packed.ts";
 import {
   actionToConfigure,
+  changeCommands,
   eraseRun,
   execute,
   findRun,
@@ -28,6 +29,8 @@ export const runHandlers = handlersFor({
   },
 
   async listRuns({ platform, caller, query }) {
+    // The rows of an earlier release have no title in lower case, which only letters beyond ASCII need.
+    if (/\P{ASCII}/u.test(query.q ?? "")) await platform.searchIndex().addOlderRuns();
     const { items, next } = await listRuns(platform.db, caller, query);
     const hasGateScope = checkScope(caller, "workspace_read").ok;
     return { items: items.map(({ run, reachable }) => (reachable && hasGateScope ? run : redactRun(run))), next };
@@ -38,8 +41,10 @@ export const runHandlers = handlersFor({
   },
 
   async updateRun({ platform, caller, params, body }) {
-    const access = await openRun(platform, caller, params.id, "manage");
-    return visibleRun(await execute(platform, access, { type: "rename", ...body, by: actingAs(caller, "api") }));
+    const commands = changeCommands(body, actingAs(caller, "api"));
+    // A larger budget lets held prompts run.
+    const action = commands.some(({ type }) => type === "limit") ? "drive" : "manage";
+    return visibleRun(await execute(platform, await openRun(platform, caller, params.id, action), ...commands));
   },
 
   async deleteRun({ platform, caller, params }) {

@@ -157,7 +157,13 @@ export const Retry = z.object({
 });
 
 export const RateLimit = z.object({
-  rate_limit_info: z.object({ status: z.string(), resetsAt: z.number().optional() }),
+  rate_limit_info: z.object({
+    status: z.string(),
+    resetsAt: z.number().optional(),
+    rateLimitType: z.string().default("account"),
+    /** From 0 to 1. */
+    utilization: z.number().optional(),
+  }),
 });
 
 export const Remark = z.object({ content: z.string(), level: z.string().optional() });

@@ -24,21 +24,29 @@ export class TokenCounter {
   /** How much of the session's totals has been reported. It is unknown until the first result of a resumed session. */
   #reported?: Tokens;
 
+  /** The same for the main agent, and how much its messages have added since the last result. */
+  #main?: { messageId: string; usage: Tokens };
+  #mainInTurn = NONE;
+
   sessionIsNew(): void {
     this.#reported = NONE;
     this.#latest.clear();
   }
 
-  ofSubAgent(parentToolCallId: string, messageId: string, usage: Tokens): Tokens {
-    const latest = this.#latest.get(parentToolCallId);
+  ofMessage(parentToolCallId: string | undefined, messageId: string, usage: Tokens): Tokens {
+    const latest = parentToolCallId ? this.#latest.get(parentToolCallId) : this.#main;
     const before = latest?.messageId === messageId ? latest.usage : NONE;
     const added = excess(usage, before);
-    this.#latest.set(parentToolCallId, { messageId, usage: sum(before, added) });
+    const counted = { messageId, usage: sum(before, added) };
+    if (parentToolCallId) this.#latest.set(parentToolCallId, counted);
+    else [this.#main, this.#mainInTurn] = [counted, sum(this.#mainInTurn, added)];
     this.#reported &&= sum(this.#reported, added);
     return added;
   }
 
-  ofResult({ usage, modelUsage }: TurnResult): Tokens {
+  ofResult({ usage: ofTurn, modelUsage }: TurnResult): Tokens {
+    const usage = excess(ofTurn, this.#mainInTurn);
+    this.#mainInTurn = NONE;
     const totals = Object.values(modelUsage).reduce(sum, NONE);
     if (!this.#reported || this.#latest.size === 0) {
       this.#reported = totals;

@@ -1,7 +1,7 @@
 import { textContent } from "../../../domain/views/tool-calls.ts";
 import type { ToolCall } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
-import { limitWarning, textChunk, warning } from "../updates.ts";
+import { limitWarning, quotaWindow, textChunk, warning } from "../updates.ts";
 import { ClaudePlan } from "./plan.ts";
 import * as claude from "./protocol.ts";
 import { ClaudeTasks } from "./tasks.ts";
@@ -82,7 +82,10 @@ export class ClaudeTranslator {
         break;
       }
       case "rate_limit_event": {
-        const { status, resetsAt } = claude.RateLimit.parse(message).rate_limit_info;
+        const { status, resetsAt, rateLimitType, utilization } = claude.RateLimit.parse(message).rate_limit_info;
+        const usedPercent = status === "rejected" ? 100 : utilization && Math.round(100 * utilization);
+        const quota = [quotaWindow(rateLimitType.replaceAll("_", " "), usedPercent, resetsAt)];
+        host.report({ type: "usage.updated", data: { quota } });
         if (status !== "allowed") host.report(limitWarning(status === "rejected" ? "reached" : "near", resetsAt));
         break;
       }
@@ -146,7 +149,9 @@ export class ClaudeTranslator {
     if (error) return;
     const used = message.usage.inputTokens + message.usage.outputTokens;
     if (isMain && used > 0) this.#context = { model: message.model, used };
-    const data = parent && this.tokens.ofSubAgent(parent, message.id, message.usage);
+    // A message that calls a tool is counted at once, so that a budget can stop a long turn.
+    const callsTool = message.content.some(({ type }) => type === "tool_use");
+    const data = (parent || callsTool) && this.tokens.ofMessage(parent, message.id, message.usage);
     if (data && data.inputTokens + data.outputTokens > 0) this.host.report({ type: "usage.updated", data });
     for (const block of message.content) {
       if (block.type === "tool_use") this.announce(claude.ToolUse.parse(block), parent);

@@ -87,7 +87,9 @@ export const TokenUsage = z.object({
 });
 export type TokenUsage = z.infer<typeof TokenUsage>;
 
-const LimitWindow = z.object({ usedPercent: z.number(), resetsAt: z.number().nullish() }).nullish();
+const LimitWindow = z
+  .object({ usedPercent: z.number(), windowDurationMins: z.number().nullish(), resetsAt: z.number().nullish() })
+  .nullish();
 export const RateLimits = z.object({ rateLimits: z.object({ primary: LimitWindow, secondary: LimitWindow }) });
 
 export const ErrorNotice = z.object({ error: TurnError, willRetry: z.boolean() });

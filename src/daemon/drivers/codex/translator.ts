@@ -1,6 +1,6 @@
 import type { ToolCall } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
-import { diagnostic, limitWarning, planUpdate, textChunk, warning } from "../updates.ts";
+import { diagnostic, limitWarning, planUpdate, quotaWindow, textChunk, warning } from "../updates.ts";
 import * as codex from "./protocol.ts";
 import { toolCallOf } from "./tool-calls.ts";
 
@@ -16,6 +16,8 @@ export class CodexTranslator {
   /** The last total that each thread reported. */
   readonly #totalTokens = new Map<unknown, number>();
   #nearLimit = false;
+  /** As it was last reported, since Codex repeats it after every request. */
+  #quota = "";
 
   constructor(private readonly host: DriverHost) {}
 
@@ -139,6 +141,14 @@ export class CodexTranslator {
 
   #watchLimits(params: unknown): void {
     const { primary, secondary } = codex.RateLimits.parse(params).rateLimits;
+    const quota = Object.entries({ primary, secondary }).flatMap(([name, window]) => {
+      const hours = (window?.windowDurationMins ?? 0) / 60;
+      const length = hours > 24 ? `${Math.round(hours / 24)} day` : `${Math.round(hours)} hour`;
+      return window ? quotaWindow(hours >= 1 ? length : name, window.usedPercent, window.resetsAt) : [];
+    });
+    if (quota.length > 0 && JSON.stringify(quota) !== this.#quota)
+      this.host.report({ type: "usage.updated", data: { quota } });
+    this.#quota = JSON.stringify(quota);
     const full = [secondary, primary].find((window) => window && window.usedPercent >= LIMIT_WARNING_PERCENT);
     if (full && !this.#nearLimit) this.host.report(limitWarning(`${full.usedPercent}% used`, full.resetsAt));
     this.#nearLimit = Boolean(full);

@@ -1,0 +1,76 @@
+import { runViewers } from "../../src/domain/access.ts";
+import { HistoryReader } from "../../src/domain/history/reader.ts";
+import { isUnlisted, turnsThatAre } from "../../src/domain/run/state.ts";
+import { type TurnText, withTurn } from "../../src/domain/search.ts";
+import { sizeOf } from "../../src/domain/size.ts";
+import type { IndexedTurn } from "../../src/service/objects.ts";
+import { MiB } from "../../src/wire/limits.ts";
+import { recentComputer } from "../shared/recent-reads.ts";
+import { coalesce } from "./coalesce.ts";
+import type { RunContext } from "./context.ts";
+
+const CURSOR = "searchable";
+const BATCH = { turns: 200, size: 1 * MiB };
+
+/** The turns that had ended by the event `through` are in the index. Any other takes its place at `from` or later. */
+interface Cursor {
+  from: number;
+  through: number;
+}
+
+/** Gives the search index each turn once it has ended. It works from the alarm, so nothing in a run waits for it. */
+export class SearchWriter {
+  readonly #run: RunContext;
+  #isErasing = false;
+
+  /** The result says whether the index has caught up. */
+  readonly write = coalesce(
+    "writing to the search index",
+    () => this.#run.state().origin.id,
+    () => (this.#isErasing ? this.#run.platform.searchIndex().forget(this.#run.state().origin.id) : this.#catchUp()),
+  );
+
+  constructor(run: RunContext) {
+    this.#run = run;
+  }
+
+  /** Takes the run out of the index, after any write that is on its way. */
+  erase(): Promise<boolean> {
+    this.#isErasing = true;
+    return this.write();
+  }
+
+  async #catchUp(): Promise<void> {
+    const { ctx, log, store, platform, state } = this.#run;
+    const run = state();
+    const cursor = ctx.storage.kv.get<Cursor>(CURSOR) ?? { from: 1, through: 0 };
+    if (isUnlisted(run) || !store.hasTurnEndingAfter(cursor.through)) return;
+    const { owner = run.origin.user } = (await recentComputer(platform, run.origin.targetId)) ?? {};
+    const running = new Set(turnsThatAre("running", run).map(({ id }) => id));
+    const reader = new HistoryReader(log, run, false);
+    const read = new Map<string, TurnText & { at: string }>();
+    let from = run.lastSeq + 1;
+
+    for (let seq: number | undefined = cursor.from; seq !== undefined && !this.#isErasing; ) {
+      const { turns, nextSeq } = reader.fold(log.sectionAt(seq));
+      for (const turn of turns) {
+        const earlier = read.get(turn.id);
+        const position = turn.continued ? 0 : (turn.position ?? turn.seq);
+        if (running.has(turn.id)) from = Math.min(from, position || from);
+        else if (earlier || position >= cursor.from) read.set(turn.id, { at: turn.at, ...withTurn(earlier, turn) });
+      }
+      seq = nextSeq;
+      // A turn of this section may go on in the next.
+      const whole = [...read].filter(([id]) => !nextSeq || !turns.some((turn) => turn.id === id));
+      const batch = whole.map(([id, { at, said, ran }]): IndexedTurn => ({ id, at, text: `${said}\n${ran}` }));
+      if (nextSeq && batch.length < BATCH.turns && sizeOf(batch) < BATCH.size) {
+        // Reading a long turn must not hold up the next one's output.
+        await scheduler.wait(0);
+        continue;
+      }
+      await platform.searchIndex().add(run.origin.id, runViewers(run.origin, { owner }), batch);
+      for (const { id } of batch) read.delete(id);
+    }
+    if (!this.#isErasing) ctx.storage.kv.put<Cursor>(CURSOR, { from, through: run.lastSeq });
+  }
+}

@@ -1,0 +1,122 @@
+import { DurableObject } from "cloudflare:workers";
+import { stringToUint8Array, uint8ArrayToHex } from "uint8array-extras";
+import { outdatedRunIds } from "../../src/db/runs.ts";
+import { indexable, MARKS, matchExpression, readSnippet } from "../../src/domain/search.ts";
+import { type Env, platformOf } from "../../src/service/env.ts";
+import { logFailure } from "../../src/service/log.ts";
+import type { IndexedTurn, SearchIndexObject } from "../../src/service/objects.ts";
+import type { Page } from "../../src/wire/common.ts";
+import type { SearchHit, SearchQuery } from "../../src/wire/search.ts";
+
+/**
+ * A turn's `id` is about the time of its prompt in milliseconds, so FTS5 gives the newest first without sorting, and
+ * stops at a full page. Without `secure-delete`, a deleted turn's words would stay in the index until a merge.
+ */
+const SCHEMA = `
+  CREATE TABLE turns (id INTEGER PRIMARY KEY, run_id TEXT NOT NULL, turn_id TEXT NOT NULL, UNIQUE (run_id, turn_id));
+  CREATE VIRTUAL TABLE texts USING fts5(text, viewers, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+  INSERT INTO texts (texts, rank) VALUES ('secure-delete', 1)`;
+const FORMAT = "format";
+const SNIPPET_WORDS = 24;
+
+/** The id of the last older run that has been asked to index itself, or null once all have. */
+const OLDER_RUNS = "older runs";
+const RUNS_PER_PASS = 20;
+const RETRY_MS = 30_000;
+
+/** A user's name as one word, whatever characters it has. */
+function wordFor(user: string): string {
+  return uint8ArrayToHex(stringToUint8Array(user));
+}
+
+/** The service has one. It is apart from D1, since a D1 database that has a virtual table cannot be exported. */
+export class SearchIndex extends DurableObject<Env> implements SearchIndexObject {
+  readonly #sql = this.ctx.storage.sql;
+  readonly #kv = this.ctx.storage.kv;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    if (this.#kv.get(FORMAT)) return;
+    this.#sql.exec(SCHEMA);
+    this.#kv.put(FORMAT, 1);
+  }
+
+  add(runId: string, viewers: string[], turns: IndexedTurn[]): void {
+    for (const { id: turnId, at, text } of turns) {
+      this.#remove("run_id = ? AND turn_id = ?", runId, turnId);
+      let id = Date.parse(at);
+      while (this.#sql.exec("SELECT 1 FROM turns WHERE id = ?", id).toArray().length > 0) id++;
+      this.#sql.exec("INSERT INTO turns VALUES (?, ?, ?)", id, runId, turnId);
+      this.#sql.exec(
+        "INSERT INTO texts (rowid, text, viewers) VALUES (?, ?, ?)",
+        id,
+        indexable(text),
+        viewers.map(wordFor).join(" "),
+      );
+    }
+  }
+
+  forget(runId: string): void {
+    this.#remove("run_id = ?", runId);
+  }
+
+  #remove(where: string, ...values: string[]): void {
+    for (const { id } of this.#sql
+      .exec<{ id: number }>(`DELETE FROM turns WHERE ${where} RETURNING id`, ...values)
+      .toArray())
+      this.#sql.exec("DELETE FROM texts WHERE rowid = CAST(? AS INTEGER)", id);
+  }
+
+  search({ q, limit, cursor }: SearchQuery, viewer?: string): Page<Omit<SearchHit, "title">> {
+    const words = matchExpression(q);
+    if (!words) return { items: [], next: null };
+    const rows = this.#sql
+      .exec<{ id: number; runId: string; turnId: string; marked: string }>(
+        `SELECT id, run_id AS runId, turn_id AS turnId, snippet(texts, 0, ?, ?, '…', ${SNIPPET_WORDS}) AS marked
+          FROM texts JOIN turns ON id = texts.rowid
+          WHERE texts MATCH ? AND texts.rowid < CAST(? AS INTEGER) ORDER BY texts.rowid DESC LIMIT ?`,
+        MARKS.matchStart,
+        MARKS.matchEnd,
+        `text: (${words})${viewer === undefined ? "" : ` AND viewers: "${wordFor(viewer)}"`}`,
+        Number(cursor ?? Number.MAX_SAFE_INTEGER),
+        limit + 1,
+      )
+      .toArray();
+    return {
+      items: rows
+        .slice(0, limit)
+        .map(({ id, marked, ...turn }) => ({ ...turn, ...readSnippet(marked), at: new Date(id).toISOString() })),
+      next: rows.length > limit ? String(rows[limit - 1]?.id) : null,
+    };
+  }
+
+  async addOlderRuns(): Promise<boolean> {
+    const after = this.#kv.get<string | null>(OLDER_RUNS);
+    if (after === null) return true;
+    const { db, run } = platformOf(this.env);
+    const ids = await outdatedRunIds(db, after ?? "", RUNS_PER_PASS);
+    // A run that fails here has an alarm of its own with which to try again.
+    await Promise.all(
+      ids.map((id) =>
+        run(id)
+          .reindex()
+          .catch((error) => logFailure("indexing an older run", error, { runId: id })),
+      ),
+    );
+    const last = ids[RUNS_PER_PASS - 1] ?? null;
+    this.#kv.put(OLDER_RUNS, last);
+    if (last) await this.ctx.storage.setAlarm(Date.now());
+    return last === null;
+  }
+
+  override async alarm(): Promise<void> {
+    await this.addOlderRuns().catch((error) => {
+      logFailure("indexing older runs", error);
+      return this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
+    });
+  }
+
+  bytes(): number {
+    return this.#sql.databaseSize;
+  }
+}

@@ -1,0 +1,48 @@
+/** What a budget can count for an agent, and the words for one. */
+import { accept, type Result, refuse } from "../wire/errors.ts";
+import { type Budget, type BudgetChange, BudgetKind } from "../wire/spending.ts";
+
+/** What these launchers are known never to report. Of any other, only its first turn tells. */
+const UNREPORTED = new Map<string, BudgetKind[]>([
+  ["codex", ["cost"]],
+  ["codex-acp", ["cost"]],
+  ["shell", ["cost", "tokens"]],
+]);
+
+/** Refuses a budget that could never be spent, since it would seem to protect and would not. */
+export function checkBudget(
+  launcher: string,
+  budget: BudgetChange | undefined,
+  alsoUnreported: BudgetKind[] = [],
+): Result<void> {
+  const unreported = [...(UNREPORTED.get(launcher) ?? []), ...alsoUnreported];
+  const useless = unreported.find((kind) => budget?.[kind]);
+  if (!useless) return accept(undefined);
+  const others = BudgetKind.options.filter((kind) => !unreported.includes(kind)).join(" or ");
+  return refuse(
+    "invalid_request",
+    `budget.${useless}: ${launcher} reports no ${useless}. Give a budget of ${others} instead.`,
+  );
+}
+
+/** Undefined where no part of it is left. */
+export function changedBudget(budget: Budget | undefined, change: BudgetChange | undefined): Budget | undefined {
+  const parts = BudgetKind.options.flatMap((kind) => {
+    const amount = change === null || change?.[kind] === null ? undefined : (change?.[kind] ?? budget?.[kind]);
+    return amount ? [[kind, amount]] : [];
+  });
+  return parts.length > 0 ? Object.fromEntries(parts) : undefined;
+}
+
+/** Such as "20,000 tokens", "2.50 USD" or "90 seconds". */
+export function describeAmount(kind: BudgetKind, amount: number, currency = "in cost"): string {
+  return kind === "cost"
+    ? `${amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 })} ${currency}`
+    : `${amount.toLocaleString("en", { maximumFractionDigits: 1 })} ${kind}`;
+}
+
+export function describeBudget(budget: Budget, currency?: string): string {
+  return BudgetKind.options
+    .flatMap((kind) => (budget[kind] ? describeAmount(kind, budget[kind], currency) : []))
+    .join(", ");
+}

@@ -1,0 +1,66 @@
+/** Runs that start themselves: on a schedule, at one time, or on a webhook. */
+import * as z from "zod";
+import { Label, Moment, Timestamp } from "./common.ts";
+import { NewRun, TypedPrompt } from "./runs.ts";
+
+const Cron = z.strictObject({
+  cron: z.string().trim().max(200).describe("Minute, hour, day of the month, month and day of the week."),
+  timeZone: z.string().trim().max(100).default("UTC"),
+});
+
+const Webhook = z.strictObject({
+  webhook: z.literal(true),
+  match: z
+    .record(z.string().max(200), z.string().max(1000))
+    .optional()
+    .describe('Fields that the body must have, such as {"workflow_run.conclusion": "failure"}.'),
+});
+
+export const When = z.union([Cron, z.strictObject({ at: Moment }), Webhook], {
+  error: 'must be {"cron": "0 3 * * *", "timeZone": "Europe/Berlin"}, {"at": "2030-01-31T09:00Z"} or {"webhook": true}',
+});
+export type When = z.infer<typeof When>;
+
+/** It is kept as it was typed, and read as a `NewRun` at each firing. */
+const { runtimeId: _, ...runFields } = NewRun.shape;
+const AutomatedRun = z.strictObject({ ...runFields, prompt: TypedPrompt });
+
+export const NewAutomation = z
+  .strictObject({ name: Label, when: When, run: AutomatedRun })
+  .meta({ id: "NewAutomation" });
+export type NewAutomation = z.infer<typeof NewAutomation>;
+
+export const AutomationChange = z.strictObject({ ...NewAutomation.shape, enabled: z.boolean() }).partial();
+export type AutomationChange = z.infer<typeof AutomationChange>;
+
+export const Firing = z
+  .object({
+    id: z.string(),
+    cause: z.enum(["schedule", "webhook", "person"]),
+    outcome: z.enum(["started", "skipped", "failed"]),
+    runId: z.string().optional().describe("The run that it started."),
+    reason: z.string().optional().describe("Why it started none."),
+    at: Timestamp,
+  })
+  .meta({ id: "Firing" });
+export type Firing = z.infer<typeof Firing>;
+
+export const Automation = z
+  .object({
+    id: z.string(),
+    ...NewAutomation.shape,
+    user: z.string().describe("Its owner, as whom it acts."),
+    enabled: z.boolean(),
+    nextAt: Timestamp.optional(),
+    nextTimes: z.array(Timestamp).optional().describe("The next five. A listing leaves them out."),
+    url: z.string().optional().describe("Where its webhook is sent."),
+    secret: z.string().optional().describe("Signs its webhook. It is shown only when it is made."),
+    lastFiring: Firing.optional(),
+    createdAt: Timestamp,
+  })
+  .meta({ id: "Automation" });
+export type Automation = z.infer<typeof Automation>;
+
+export function webhookPath(id: string): string {
+  return `/v1/automations/${id}/webhook`;
+}
