@@ -5,6 +5,8 @@ import { MeteredService } from "./metered-service.ts";
 import { type Runhold, runhold } from "./paths.ts";
 import { median, report, times } from "./report.ts";
 
+const SEARCHES = { "a common word": "w1x", "a rare word": "w2000x", "two words": "w3x w200x", "a word's start": "w12" };
+
 async function timed(task: () => Promise<unknown>) {
   const start = now();
   await task();
@@ -59,7 +61,8 @@ async function serviceListing(count: number) {
   const ours = await runhold(service);
   await ours.startRun();
   const copies = `WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-    INSERT INTO runs SELECT id || i, threadId || i, agent, user, owner, targetId, askedWorkdir, status, lastSeq, view,
+    INSERT INTO runs (id, threadId, agent, user, owner, targetId, askedWorkdir, status, lastSeq, view, createdAt)
+    SELECT id || i, threadId || i, agent, user, owner, targetId, askedWorkdir, status, lastSeq, view,
       strftime('%Y-%m-%dT%H:%M:%fZ', createdAt, -i || ' minutes') FROM n, runs`;
   await (await service.miniflare.getD1Database("DB")).prepare(copies).bind(count).run();
   const { token } = await service.api.createToken({ user: "admin", scopes: ["run_read"] });
@@ -72,6 +75,30 @@ async function manyRuns() {
     await compare("GET /v1/runs; 100 and 100,000 runs", [...services], ({ api }) => timed(() => api.listRuns({})), 2);
   } finally {
     await Promise.all(services.map((ours) => ours.stop()));
+  }
+}
+
+/** Each run has three turns of 300 words, of which a few are in nearly every turn and most are rare. */
+async function serviceSearching(count: number) {
+  const service = await MeteredService.start();
+  await service.api.me();
+  for (let done = 0; done < count; done += 500) await service.meter("index", `${done}-${done + 500}`);
+  const { token } = await service.api.createToken({ user: "admin", scopes: ["run_read"] });
+  return { service, api: service.clientFor(token) };
+}
+
+export async function search() {
+  const services = [await serviceSearching(1000), await serviceSearching(10_000)] as const;
+  try {
+    for (const [kind, q] of Object.entries(SEARCHES)) {
+      const measure = ({ api }: (typeof services)[0]) =>
+        timed(async () => {
+          if ((await api.search({ q })).items.length !== 20) throw new Error(`"${q}" did not fill a page`);
+        });
+      await compare(`Search for ${kind}; 1,000 and 10,000 runs`, [...services], measure, 2);
+    }
+  } finally {
+    await Promise.all(services.map(({ service }) => service.stop()));
   }
 }
 

@@ -6,7 +6,7 @@ import { cost } from "./cost.ts";
 import { cpu } from "./cpu.ts";
 import { crowd } from "./crowd.ts";
 import { footprint } from "./footprint.ts";
-import { growth } from "./growth.ts";
+import { growth, search } from "./growth.ts";
 import { relay } from "./relay.ts";
 import { report } from "./report.ts";
 
@@ -18,6 +18,7 @@ const stolenMs = () => 10 * Number(readFileSync("/proc/stat", "utf8").split(/\s+
 const sections: Record<string, () => Promise<void>> = {
   relay,
   growth,
+  search,
   crowd,
   footprint,
   cost,

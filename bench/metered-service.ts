@@ -14,7 +14,7 @@ export class MeteredService extends HostedService {
     return service;
   }
 
-  async meter(control: "start" | "read" | "awake" | "evict", argument = ""): Promise<any> {
+  async meter(control: "start" | "read" | "awake" | "evict" | "index", argument = ""): Promise<any> {
     return (await fetch(`${this.url}/v1/meter/${control}/${argument}`)).json();
   }
 }

@@ -107,6 +107,22 @@ const controls: Record<string, (env: any, argument: string) => unknown> = {
     for (const { binding, id } of objects.values()) await env[binding].get(env[binding].idFromString(id)).touch();
     return { objects: objects.size, awake: objects.size - (meter.wakes - before) };
   },
+  /** Lists and indexes made-up runs, since starting thousands would take an hour. Their words follow Zipf's law. */
+  async index({ DB, SEARCH_INDEX }, range) {
+    const [from, to] = range.split("-").map(Number) as [number, number];
+    const text = () => Array.from({ length: 300 }, () => `w${Math.floor(50_000 ** Math.random())}x`).join(" ");
+    for (let n = from; n < to; n++) {
+      const turns = [0, 1, 2].map((id) => ({
+        id: `${id}`,
+        at: new Date(1.7e12 + n * 1e6).toISOString(),
+        text: text(),
+      }));
+      await SEARCH_INDEX.getByName("all").add(`run_${n}`, ["admin"], turns);
+    }
+    await DB.prepare(`WITH RECURSIVE n(i) AS (SELECT ${from} UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ${to})
+      INSERT INTO runs (id, threadId, agent, user, owner, targetId, status, lastSeq, view, createdAt, plainTitle)
+      SELECT 'run_' || i, '', '', 'admin', 'admin', '', 'closed', 1, '{}', '', '' FROM n`).run();
+  },
   evict: ({ RUN }, id) =>
     RUN.getByName(id)
       .evict()

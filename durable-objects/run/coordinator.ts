@@ -155,8 +155,7 @@ export class RunCoordinator implements RunContext {
     this.indexer.saveCursor();
     this.alarm.noLaterThan(nextDeadline(this.state()));
     if (!requested || !indexed) this.alarm.noLaterThan(Date.now() + RETRY_MS);
-    // An alarm does not ring while the last is still at work, so a deadline must not wait for a long turn to be read.
-    void this.search.write().then((written) => written || this.alarm.noLaterThan(Date.now() + SEARCH_RETRY_MS));
+    if (!(await this.search.write())) this.alarm.noLaterThan(Date.now() + SEARCH_RETRY_MS);
   }
 
   /** The bearer for the MCP gateway, which ends with the attempt. It is kept beside the log, never in it. */

@@ -40,6 +40,9 @@ export async function setScene(service: Service) {
     const { data } = await service.event(id, ({ type }) => type === rests || type === "interaction.requested");
     if (index === 0) await api.respond({ id, interactionId: data.id, optionId: "allow" });
   }
+  const run = { agent: "coder", folderId, prompt: "Upgrade the dependencies", budget: { seconds: 1800 } };
+  const when = { cron: "0 3 * * 1-5", timeZone: "Europe/Berlin" };
+  await api.fireAutomation({ id: (await api.createAutomation({ name: "Nightly upgrades", when, run })).id });
 }
 
 const go = (page: Page, name: string) => link(page.getByRole("navigation", { name: "Main" }), name).click();
@@ -74,6 +77,20 @@ const screens: Record<string, (page: Page) => Promise<unknown>> = {
     await page.getByLabel("Prompt").fill("Leave the payment tests alone");
     await page.getByLabel("Conversation", { exact: true }).focus();
   },
+  async search(page) {
+    await page.goto("/search?q=retry");
+    await page.locator("mark").first().waitFor();
+  },
+  usage: (page) =>
+    link(page, "Usage")
+      .click()
+      .then(() => sees(page, "Tokens by day")),
+  automations: (page) =>
+    link(page, "Automations")
+      .click()
+      .then(() => sees(page, "next on")),
+  "new-automation": (page) => dialog(page, "New automation", "Where"),
+  automation: (page) => tab(page, "Nightly upgrades").then(() => sees(page, "By hand")),
   "new-run": (page) => page.keyboard.press("n").then(() => page.getByLabel("Model").waitFor()),
   computers: (page) => go(page, "Computers").then(() => sees(page, "Add folder")),
   async folder(page) {
@@ -91,6 +108,7 @@ const screens: Record<string, (page: Page) => Promise<unknown>> = {
   "new-token": (page) => dialog(page, "New token", "Scopes"),
   mcp: (page) => tab(page, "MCP").then(() => dialog(page, "Add server", "Headers")),
   webhooks: (page) => tab(page, "Webhooks").then(() => sees(page, "No webhooks yet")),
+  storage: (page) => tab(page, "Storage").then(() => sees(page, "The database")),
   "not-found": (page) => page.goto("/runs/run_gone").then(() => sees(page, "no such run")),
   "sign-in": (page) => page.goto("/sign-in").then(() => sees(page, "Sign in to Runhold")),
 };

@@ -26,9 +26,17 @@ it("moves a whole service to an empty one, through a refused file and an interru
     interactionId: (await from.event(id, "interaction.requested")).data.id,
     optionId: "allow",
   });
-  await from.turn(id, script(...Array(4).fill({ big: MiB })));
+  await from.turn(
+    id,
+    script(...Array(4).fill({ big: MiB }), {
+      end: { stopReason: "end_turn", usage: { inputTokens: 7, outputTokens: 1 } },
+    }),
+  );
   await from.turn(id, `say ${"é".repeat(MiB)}`);
   await expect.poll(() => hooks).toBe(3);
+  const run = { agent: "scripted", prompt: "say later" };
+  await from.api.createAutomation({ name: "yearly", when: { cron: "0 0 1 7 *" }, run });
+  await from.api.setRetention({ closedDays: 30, idleDays: null });
   await computer.stop();
 
   const file = join(from.home, "runhold.backup");
@@ -57,6 +65,9 @@ it("moves a whole service to an empty one, through a refused file and an interru
     "listBindings",
     "listTokens",
     "listInteractions",
+    "listAutomations",
+    "getRetention",
+    "getUsage",
   ] as const)
     expect(JSON.stringify(await to.api[list]()), list).toBe(
       JSON.stringify(await from.api[list]()).replaceAll(new URL(from.url).host, new URL(to.url).host),
@@ -65,6 +76,8 @@ it("moves a whole service to an empty one, through a refused file and an interru
   const markdownOn = async ({ api }: Service) => (await api.exportRun({ id, format: "markdown" })).text();
   expect((await markdownOn(to)) === (await markdownOn(from))).toBe(true);
   expect(await to.clientFor(token).me()).toMatchObject({ user: "guest" });
+
+  await expect.poll(async () => (await to.api.search({ q: "allow" })).items).toMatchObject([{ runId: id }]);
 
   await computer.start("--url", to.url);
   expect((await to.turn(id, "recall")).text).toBe("earlier prompts: 3");

@@ -27,6 +27,7 @@ export const otherRoutes = [
   "GET /v1/openapi.json",
   "POST /v1/sign-in",
   "POST /v1/pair",
+  "POST /v1/automations/:id/webhook",
   "GET /v1/changes",
   "GET /v1/link",
   "GET /v1/link/check",
@@ -37,6 +38,7 @@ export const otherRoutes = [
   "DELETE /mcp/:runId/:server",
 ];
 
+const automated = { agent: "{agent}", targetId: "{target}", prompt: "Work" };
 const keys = { p256dh: "B".repeat(86).concat("A"), auth: "A".repeat(22) };
 
 export const routes: Record<string, Rule> = {
@@ -86,6 +88,7 @@ export const routes: Record<string, Rule> = {
   "GET /v1/runs": listing("run_read"),
   "GET /v1/runs/{run}": read,
   "PATCH /v1/runs/{run}": manage({ title: "Renamed" }),
+  "PATCH /v1/runs/{run}?budget": gated("run_write", { budget: { seconds: 600 } }),
   "DELETE /v1/runs/{run}": manage(),
   "POST /v1/runs/{run}/turns": gated("run_write", { prompt: "More" }),
   "GET /v1/runs/{run}/turns": read,
@@ -104,6 +107,21 @@ export const routes: Record<string, Rule> = {
   "GET /v1/runs/{run}/interactions": read,
   "GET /v1/runs/{run}/interactions/{interaction}": read,
   "POST /v1/runs/{run}/interactions/{interaction}/respond": gated("interaction_respond", { optionId: "allow" }),
+
+  "POST /v1/automations": gated("run_write", { name: "{name}", when: { webhook: true }, run: automated }),
+  "GET /v1/automations": listing("run_read"),
+  "GET /v1/automations/{automation}": read,
+  "PATCH /v1/automations/{automation}": manage({ enabled: false }),
+  "PATCH /v1/automations/{automation}?run": gated("run_write", { run: automated }),
+  "DELETE /v1/automations/{automation}": manage(),
+  "POST /v1/automations/{automation}/fire": { scopes: ["run_write", "workspace_read"], as: "creator" },
+  "GET /v1/automations/{automation}/firings": read,
+  "GET /v1/search?q=work": listing("run_read"),
+  "GET /v1/usage": listing("run_read"),
+  "GET /v1/retention": admin(),
+  "GET /v1/retention/preview": admin(),
+  "PUT /v1/retention": admin({ closedDays: null, idleDays: null }),
+  "GET /v1/storage": admin(),
 
   "GET /v1/backup": admin(),
   "GET /v1/backup/tables/{table}": admin(),

@@ -57,6 +57,12 @@ async function fixture() {
     spareAgent: async () => (await admin.createRevision({ name: unique("agent"), launcher: "stub" })).agent,
     spareServer: async () =>
       (await admin.createMcpServerRevision({ name: unique("server"), url: "http://127.0.0.1/", toolCatalog: [] })).name,
+    automation: () =>
+      guest.api.createAutomation({
+        name: "hook",
+        when: { webhook: true },
+        run: { agent: "stub", targetId: computer.id, prompt: "Work" },
+      }),
     prewarmed: () => guest.api.createRuntime({ agent: "stub", targetId: computer.id }),
     binding: async () => (await admin.createBinding({ name: unique("binding"), agent: "stub", protocol: "acp" })).name,
     webhook: () => admin.createWebhook(routes["POST /v1/webhooks"]!.send as any),

@@ -1,33 +1,28 @@
 /** The commands that show a run as it happens. */
-import { buffer } from "node:stream/consumers";
+
 import type { Client } from "../../client/api.ts";
 import { openHistory } from "../../client/history.ts";
 import { History } from "../../domain/history/history.ts";
-import type { Config } from "../../wire/content.ts";
-import { RunholdError } from "../../wire/errors.ts";
+
 import type { AfterFailure } from "../../wire/events.ts";
 import type { Run } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { type Following, follow } from "../follow/follow.ts";
 import { PromptWork } from "../follow/prompt-work.ts";
-import { findAgent, findRun } from "../lookup.ts";
-import { chooseLocation, type LocationFlags, warnIfOffline } from "../run-location.ts";
+import { findRun } from "../lookup.ts";
+import { warnIfOffline } from "../run-location.ts";
+import { type RunRequestFlags, readPrompt, runRequest } from "../run-request.ts";
 import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
 
-interface RunFlags extends ClientFlags, LocationFlags {
-  worktree?: boolean;
-  config?: [string, string][];
+interface RunFlags extends ClientFlags, RunRequestFlags {
   detach?: boolean;
 }
 
 export async function run(agent: string, typed: string | undefined, flags: RunFlags): Promise<void> {
   const prompt = await readPrompt(typed);
   const client = await requireClient(flags);
-  const create = async (): Promise<Run> => {
-    const [{ name }, location] = await Promise.all([findAgent(client, agent), chooseLocation(client, flags)]);
-    return client.createRun({ agent: name, prompt, ...location, worktree: flags.worktree, config: configOf(flags) });
-  };
+  const create = async (): Promise<Run> => client.createRun({ ...(await runRequest(client, agent, flags)), prompt });
   const created = await waitFor("Starting", create());
   if (flags.detach) return report(flags, created, created.id);
   note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
@@ -92,16 +87,4 @@ export async function watch(name: string, flags: ClientFlags & { follow?: boolea
   });
   const { lastStopReason } = await client.getRun({ id: found.id });
   process.exitCode = lastStopReason === null || lastStopReason === "end_turn" ? 0 : 1;
-}
-
-async function readPrompt(typed: string | undefined): Promise<string> {
-  const fromStdin = typed === "-" || (typed === undefined && !process.stdin.isTTY);
-  const prompt = fromStdin ? new TextDecoder().decode(await buffer(process.stdin)).replace(/\r?\n$/, "") : typed;
-  if (prompt?.trim()) return prompt;
-  throw new RunholdError("invalid_request", "The prompt is missing. Give it in quotes, or pipe it in.");
-}
-
-function configOf({ config }: RunFlags): Config | undefined {
-  const typed = (value: string): string | boolean => (/^(true|false)$/.test(value) ? value === "true" : value);
-  return config && Object.fromEntries(config.map(([optionId, value]) => [optionId, typed(value.trim())]));
 }

@@ -2,13 +2,14 @@ import { createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { hasFailed, remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
+import { budgetLines, quotaLines } from "../../domain/views/spending.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
 import type { Run, RunQuery, RunStatus } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { computerNames, findAgent, findComputer, findRun } from "../lookup.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
 import { note, report, type Style, say, sayJson } from "../terminal/output.ts";
-import { ago, printListing, shortId } from "../terminal/table.ts";
+import { ago, localTime, printListing, shortId } from "../terminal/table.ts";
 import { oneLine, spelledOut } from "../terminal/text.ts";
 
 interface ListFlags extends ClientFlags {
@@ -51,6 +52,11 @@ export async function list(flags: ListFlags): Promise<void> {
   for (const run of page.items) if (remarksOn(run).length > 0) note(`${run.id}: ${remarksOn(run).join(", ")}`);
 }
 
+function whyHeld({ resumesAt, budgetSpent }: Run): string {
+  if (resumesAt) return `until the quota resets. It goes on at ${localTime(resumesAt)}`;
+  return budgetSpent ? "until the budget is raised" : "because a turn failed";
+}
+
 export async function show(name: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
   const [run, computers] = await Promise.all([findRun(client, name), computerNames(client)]);
@@ -60,8 +66,9 @@ export async function show(name: string, flags: ClientFlags): Promise<void> {
     Id: run.id,
     Title: run.title,
     Status: run.status,
-    "Last turn": run.lastStopReason === "error" ? `failed. See why with: runhold watch ${run.id}` : undefined,
-    Held: run.heldTurns > 0 ? `${run.heldTurns} waiting, because a turn failed` : undefined,
+    "Last turn":
+      run.lastStopReason === "error" && !run.resumesAt ? `failed. See why with: runhold watch ${run.id}` : undefined,
+    Held: run.heldTurns > 0 ? `${run.heldTurns} waiting, ${whyHeld(run)}` : undefined,
     Background: run.background.map(({ title }) => title).join("; "),
     Agent: `${run.agent}, revision ${run.revision}`,
     Computer: computers.get(run.targetId),
@@ -71,6 +78,8 @@ export async function show(name: string, flags: ClientFlags): Promise<void> {
     Started: `${ago(run.createdAt)}, by ${run.user}`,
     Tokens: `${inputTokens} in, ${outputTokens} out`,
     Cost: cost && `${cost.amount.toFixed(2)} ${cost.currency}`,
+    Budget: budgetLines(run).join("; "),
+    Quota: quotaLines(run, Date.now(), localTime).join("; "),
   };
   for (const [label, fact] of Object.entries(facts)) if (fact) say(`${label.padEnd(11)}${oneLine(fact)}`);
 }

@@ -90,7 +90,8 @@ export async function follow(client: Client, run: Run, following: Following): Pr
     if (json) return sayJson(event);
     if (event.type === "plan.updated") printer.printPlan(event.data.entries);
     for (const change of changes) printer.print(change);
-    if (event.type === "turn.held" && cancel) tell(howToRelease(run.id));
+    if (event.type !== "turn.held" || !cancel || event.data.until) return;
+    tell(event.data.reason ? `See and raise the budget with: runhold budget ${run.id}` : howToRelease(run.id));
   }
 
   process.on("SIGINT", interrupt);

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../../wire/version.ts";
+import { defineAutomationCommands } from "./automations.ts";
 import { withLoginFlags } from "./parts.ts";
 import { defineResourceCommands } from "./resources.ts";
 import { defineRunCommands } from "./runs.ts";
@@ -28,6 +29,7 @@ Examples:
     );
 
   defineRunCommands(program.commandsGroup("Work with runs:"));
+  defineAutomationCommands(program.commandsGroup("Automate, and look back:"));
   defineResourceCommands(program.commandsGroup("Manage:"));
   defineSetupCommands(program.commandsGroup("Set up:"));
   return program.helpCommand("help [command]", "show a command's help");

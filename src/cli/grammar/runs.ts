@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { actionsOf, defineRemote, listByDefault, oneOf, pairs, upTo, withComputerOption } from "./parts.ts";
+import { withRunOptions } from "./run-options.ts";
 
 const live = actionsOf(() => import("../commands/run.ts"));
 const runs = actionsOf(() => import("../commands/runs.ts"));
@@ -18,11 +19,7 @@ function requireQuotedPrompt(command: Command): void {
 
 // biome-ignore format: a command's words and examples read best on one line
 export function defineRunCommands(program: Command): void {
-  withComputerOption(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', "cat task.md | runhold run claude"))
-    .option("--cwd <dir>", "the directory on the computer (default: this one if it is under a root there, else the first root)")
-    .addOption(new Option("--folder <folder>", "a saved computer and directory").conflicts(["cwd", "computer", "target"]))
-    .option("--worktree", "work in a git worktree and branch of its own")
-    .option("--config <option=value>", "set an option of the agent, such as its model; may be repeated", pairs)
+  withRunOptions(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', "cat task.md | runhold run claude"))
     .option("--detach", "print the run's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)
     .action(live("run"));

@@ -21,6 +21,19 @@ export function ago(time: string | null): string | undefined {
   return time ? format(time) : undefined;
 }
 
+export function localTime(time: string): string {
+  const parts = {
+    weekday: "short",
+    day: "numeric",
+    month: "short",
+    year: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    timeZoneName: "short",
+  } as const;
+  return new Date(time).toLocaleString("en-GB", parts);
+}
+
 /** A terminal is narrow, and the start of an id names it as well. A pipe gets it whole. */
 export function shortId(id: string): string {
   return process.stdout.isTTY ? id.slice(0, SHORT_ID_LENGTH) : id;

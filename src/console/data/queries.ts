@@ -20,6 +20,8 @@ export const queries = {
   computers: queryOptions({ queryKey: ["computers"], queryFn: () => listAll(api.listTargets), staleTime: SETTLED_MS }),
   folders: queryOptions({ queryKey: ["folders"], queryFn: () => listAll(api.listFolders), staleTime: SETTLED_MS }),
   agents: queryOptions({ queryKey: ["agents"], queryFn: () => listAll(api.listAgents) }),
+  automations: queryOptions({ queryKey: ["automations"], queryFn: () => listAll(api.listAutomations) }),
+  retention: queryOptions({ queryKey: ["retention"], queryFn: () => api.getRetention() }),
   bindings: queryOptions({ queryKey: ["bindings"], queryFn: () => listAll(api.listBindings) }),
   tokens: queryOptions({ queryKey: ["tokens"], queryFn: () => listAll(api.listTokens) }),
   /** Users are the names on tokens, so whatever refreshes those refreshes these. */

@@ -1,8 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { Laptop, Lock } from "lucide-react";
+import { Gauge, Laptop, Lock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
+import { describeBudget } from "../../domain/budgets.ts";
 import { checkChoice } from "../../domain/options.ts";
 import type { Agent } from "../../wire/agents.ts";
 import type { Computer } from "../../wire/computers.ts";
@@ -14,9 +15,11 @@ import { ComputerOffline } from "../computers/offline.tsx";
 import { api, refresh, useAction } from "../data/client.ts";
 import { useCanStartRuns } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { LimitFields, type Limits, readLimits } from "../run/limit-fields.tsx";
 import { JUST_STARTED, openAhead } from "../run/live-run.ts";
 import { RunScreen } from "../run/on-demand.ts";
 import { Button } from "../ui/button.tsx";
+import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep, Problem, Spinner } from "../ui/states.tsx";
 import { type NewRunChoice, useChoice } from "./choice.ts";
@@ -83,6 +86,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
   const { runLocation, worktree } = props.choice;
   const draft = useDraft("new run");
   const [configs, setConfigs] = useState<Map<string, Config>>(new Map());
+  const [limits, setLimits] = useState<Limits>({});
   const chosen = configs.get(agent) ?? {};
   const { runtime, error, configure } = usePrewarm(computer.online ? { agent, ...runLocation } : undefined, chosen);
   // An effort that was chosen for one model may not be offered by the next.
@@ -91,7 +95,14 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
   );
   const start = useAction(async () => {
     // The prewarmed agent was started outside the worktree, so a run with a worktree cannot use it.
-    const request = { agent, ...runLocation, worktree, config, runtimeId: worktree ? undefined : runtime?.id };
+    const request = {
+      agent,
+      ...runLocation,
+      ...limits,
+      worktree,
+      config,
+      runtimeId: worktree ? undefined : runtime?.id,
+    };
     const run = await draft.send((prompt, idempotencyKey) => api.createRun({ ...request, prompt }, { idempotencyKey }));
     refresh(queries.runs);
     await Promise.all([openAhead(run.id), RunScreen.preload()]);
@@ -131,6 +142,25 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
           Start
         </Button>
       </Composer>
+      <div>
+        <Opener
+          tone="quiet"
+          icon={Gauge}
+          opens={(close) => (
+            <FormDialog
+              title="This run's limits"
+              verb="Use them"
+              submit={async (fields) => setLimits(readLimits(fields))}
+              onClose={close}
+            >
+              <LimitFields {...limits} />
+            </FormDialog>
+          )}
+        >
+          {limits.budget ? `Budget: ${describeBudget(limits.budget)}` : "Budget and limits"}
+          {limits.waitForQuota && ", waits out usage limits"}
+        </Opener>
+      </div>
       <Problem error={start.error ?? error} />
     </>
   );

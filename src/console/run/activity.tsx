@@ -80,7 +80,7 @@ function Waiting({ run, turn }: { run: Run; turn: Turn }): ReactNode {
       <small className="prompt-label">
         {isHeld ? "Held" : "Queued"}
         {turn.abridged && " (first words only)"}
-        {mayRelease && isHeld && (
+        {mayRelease && isHeld && !run.budgetSpent && (
           <Button guarded tone="quiet" busy={release.isPending} onClick={() => release.mutate()}>
             Release
           </Button>

@@ -1,6 +1,8 @@
-import { Archive, Download, Pencil, Trash2 } from "lucide-react";
+import { Archive, Download, Gauge, Pencil, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
+import { budgetLines, quotaLines } from "../../domain/views/spending.ts";
 import type { Run, Usage } from "../../wire/runs.ts";
 import { api } from "../data/client.ts";
 import { useCan, useComputerOf } from "../data/me.ts";
@@ -9,8 +11,9 @@ import { lastRunList } from "../runs/last-list.ts";
 import { useLocationNames } from "../runs/location.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { TextField } from "../ui/field.tsx";
-import { formatCost, formatCount } from "../ui/format.ts";
+import { formatCost, formatCount, formatDate } from "../ui/format.ts";
 import { Time } from "../ui/time.tsx";
+import { EditLimits } from "./limits.tsx";
 
 /** Beside the conversation where there is room, and a tab of its own where there is not. */
 export function Details({ run }: { run: Run }): ReactNode {
@@ -23,7 +26,12 @@ export function Details({ run }: { run: Run }): ReactNode {
     Branch: run.branch,
     Started: (
       <>
-        <Time at={run.createdAt} /> by {run.user}
+        <Time at={run.createdAt} /> by{" "}
+        {run.automationId ? (
+          <Link href={`/automations/${run.automationId}`}>an automation of {run.user}</Link>
+        ) : (
+          run.user
+        )}
       </>
     ),
     Id: run.id,
@@ -31,9 +39,18 @@ export function Details({ run }: { run: Run }): ReactNode {
   return (
     <aside className="run-details" aria-label="Details">
       <Facts facts={facts} />
-      <Facts facts={usageFacts(run.usage)} />
+      <Facts
+        facts={{
+          ...usageFacts(run.usage),
+          Budget: lines(budgetLines(run)),
+          Quota: lines(quotaLines(run, Date.now(), formatDate)),
+        }}
+      />
       <div className="run-actions">
         {mayManage && <Rename run={run} />}
+        <EditLimits run={run} tone="quiet" icon={Gauge}>
+          Budget and limits
+        </EditLimits>
         <Export run={run} format="markdown" name="Markdown" />
         <Export run={run} format="jsonl" name="JSON Lines" />
         {mayManage && run.status !== "closed" && <Close run={run} />}
@@ -51,6 +68,10 @@ function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNode {
       {known.flatMap(([name, value]) => [<dt key={name}>{name}</dt>, <dd key={`${name}=`}>{value}</dd>])}
     </dl>
   );
+}
+
+function lines(texts: string[]): ReactNode {
+  return texts.length > 0 && texts.map((text) => <div key={text}>{text}</div>);
 }
 
 function usageFacts({ inputTokens, outputTokens, contextUsed, contextSize, cost }: Usage): Record<string, ReactNode> {

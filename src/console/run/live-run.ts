@@ -15,7 +15,9 @@ const CHANGES_RUN = new Set<EventType>([
   "session.titled",
   "workspace.ready",
   "turn.ended",
+  "turn.held",
   "turn.released",
+  "limits.changed",
   "background.started",
   "background.ended",
 ]);

@@ -11,6 +11,7 @@ import { useCanStartRuns, useRunAccess } from "../data/me.ts";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/states.tsx";
 import type { Conversation } from "./entries.ts";
+import { LimitReached } from "./limits.tsx";
 import { JUST_STARTED } from "./live-run.ts";
 import { Plan } from "./plan.tsx";
 
@@ -26,6 +27,7 @@ export function RunFooter(props: RunFooterProps): ReactNode {
   const mayStart = useCanStartRuns();
   return (
     <footer className="column run-footer">
+      <LimitReached run={props.run} />
       <Plan entries={props.conversation.plan} />
       {props.run.status === "closed" ? (
         <p className="placeholder">This run is closed. {mayStart && <Link href="/new">Start a new one.</Link>}</p>

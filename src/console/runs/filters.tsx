@@ -17,7 +17,7 @@ export function Filters(): ReactNode {
   const computers = useQuery(queries.computers).data ?? [];
   return (
     <search className="filters">
-      <SearchBox />
+      <SearchBox label="Search by title" />
       <Filter name="status" label="Status" choices={Object.entries(statusNames)} />
       <Filter name="agent" label="Agent" choices={agents.map(({ name }) => [name, name])} />
       <Filter
@@ -29,7 +29,8 @@ export function Filters(): ReactNode {
   );
 }
 
-function SearchBox(): ReactNode {
+/** Keeps the parameter `q` of the address. */
+export function SearchBox({ label }: { label: string }): ReactNode {
   const applied = useSearchParams()[0].get("q") ?? "";
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
@@ -45,8 +46,8 @@ function SearchBox(): ReactNode {
       <Search />
       <input
         type="search"
-        aria-label="Search by title"
-        placeholder="Search by title"
+        aria-label={label}
+        placeholder={label}
         maxLength={200}
         value={typed ?? applied}
         onChange={({ target }) => setTyped(target.value)}

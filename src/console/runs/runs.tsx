@@ -16,6 +16,7 @@ import { Time } from "../ui/time.tsx";
 import { Filters } from "./filters.tsx";
 import { lastRunList } from "./last-list.ts";
 import { type LocationNames, useLocationNames } from "./location.ts";
+import { RunTabs } from "./run-tabs.tsx";
 import { StatusIcon, statusLabel, titleOf, toneOf } from "./status.tsx";
 import "./runs.css";
 
@@ -37,11 +38,26 @@ export function Runs(): ReactNode {
   const namesOf = useLocationNames();
 
   return (
-    <Page title="Runs" wide toolbar={<Filters />}>
+    <Page
+      title="Runs"
+      wide
+      toolbar={
+        <>
+          <RunTabs />
+          <Filters />
+        </>
+      }
+    >
       <div className="runs">
         <Loaded query={runs} what="runs">
           {({ items, next }) => (
             <>
+              {filter.q && (
+                <p className="muted">
+                  These are titles.{" "}
+                  <Link href={`/search?q=${encodeURIComponent(filter.q)}`}>Search what was said and run</Link>.
+                </p>
+              )}
               {items.length === 0 && (search.size > 0 ? <NoMatch /> : <NoRuns />)}
               <ul>
                 {items.map((run) => (

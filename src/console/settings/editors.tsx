@@ -37,7 +37,7 @@ function Setup({ bindings }: { bindings: Binding[] }): ReactNode {
   }
   return (
     <div className="stack">
-      <div className="pair">
+      <div className="field-row">
         <SelectField label="Editor" onChange={({ target }) => setChosen({ ...chosen, editor: target.selectedIndex })}>
           {setups.map(({ editor }) => (
             <option key={editor}>{editor}</option>

@@ -8,6 +8,7 @@ import { Account } from "./account.tsx";
 import { Agents } from "./agents.tsx";
 import { Editors } from "./editors.tsx";
 import { McpServers } from "./mcp-servers.tsx";
+import { Storage } from "./storage.tsx";
 import { Tokens } from "./tokens.tsx";
 import { Users } from "./users.tsx";
 import { Webhooks } from "./webhooks.tsx";
@@ -22,6 +23,7 @@ const TABS = [
   { path: "users", name: "Users", View: Users, forAdmins: true },
   { path: "mcp", name: "MCP", View: McpServers, forAdmins: true },
   { path: "webhooks", name: "Webhooks", View: Webhooks, forAdmins: true },
+  { path: "storage", name: "Storage", View: Storage, forAdmins: true },
 ];
 
 export default function Settings({ tab }: { tab?: string }): ReactNode {

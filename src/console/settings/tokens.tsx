@@ -103,7 +103,7 @@ function NewToken({ onClose }: { onClose(): void }): ReactNode {
       onClose={onClose}
     >
       <TextField label="Name" name="name" placeholder="Nightly script" maxLength={200} required />
-      <div className="pair">
+      <div className="field-row">
         <TextField label="User" name="user" hint="It sees this user's runs and computers." maxLength={200} required />
         <SelectField label="Expires" name="days">
           <option value="">Never</option>

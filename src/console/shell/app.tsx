@@ -23,6 +23,10 @@ import "./shell.css";
 const NewRun = onDemand(() => import("../new-run/new-run.tsx"));
 const Computers = onDemand(() => import("../computers/computers.tsx"));
 const Settings = onDemand(() => import("../settings/settings.tsx"));
+const Automations = onDemand(() => import("../automations/automations.tsx"));
+const AutomationScreen = onDemand(() => import("../automations/automation-screen.tsx"));
+const Search = onDemand(() => import("../looking-back/search.tsx"));
+const Usage = onDemand(() => import("../looking-back/usage.tsx"));
 const loading = <Loading what="the page" />;
 
 const RETRY_MS = 5000;
@@ -74,6 +78,18 @@ function Shell({ path }: { path: string }): ReactNode {
             </Route>
             <Route path="/new">
               <NewRun fallback={loading} />
+            </Route>
+            <Route path="/search">
+              <Search fallback={loading} />
+            </Route>
+            <Route path="/automations">
+              <Automations fallback={loading} />
+            </Route>
+            <Route path="/automations/:id">
+              {({ id }) => <AutomationScreen key={id} id={id} fallback={loading} />}
+            </Route>
+            <Route path="/usage">
+              <Usage fallback={loading} />
             </Route>
             <Route path="/computers">
               <Computers fallback={loading} />

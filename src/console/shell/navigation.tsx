@@ -7,6 +7,7 @@ import { queries } from "../data/queries.ts";
 import { useStore } from "../data/store.ts";
 import { usePending } from "../interactions/pending.ts";
 import { lastRunList } from "../runs/last-list.ts";
+import { BESIDE_RUNS } from "../runs/run-tabs.tsx";
 import { StatusIcon, titleOf, WorkIcons } from "../runs/status.tsx";
 
 const hasSidebar = matchMedia("(width >= 52rem)");
@@ -33,6 +34,11 @@ export function Navigation(): ReactNode {
           New run
         </Destination>
       )}
+      {BESIDE_RUNS.map(({ href, name, icon }) => (
+        <Destination key={href} {...{ href, icon }} className="wide-only" current={path.startsWith(href)}>
+          {name}
+        </Destination>
+      ))}
       <Destination href="/computers" icon={Laptop} current={path === "/computers"}>
         Computers
       </Destination>
@@ -49,12 +55,13 @@ interface DestinationProps {
   icon: LucideIcon;
   shortcut?: string;
   current: boolean;
+  className?: string;
   children: ReactNode;
 }
 
-function Destination({ href, icon: Icon, shortcut, current, children }: DestinationProps): ReactNode {
+function Destination({ href, icon: Icon, shortcut, current, className, children }: DestinationProps): ReactNode {
   return (
-    <Link href={href} aria-current={current ? "page" : undefined} aria-keyshortcuts={shortcut}>
+    <Link href={href} className={className} aria-current={current ? "page" : undefined} aria-keyshortcuts={shortcut}>
       <Icon />
       {children}
       {shortcut && <kbd aria-hidden>{shortcut}</kbd>}

@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { serveHttp } from "../support/loopback.ts";
+import { type RealAgents, startRealAgents } from "../support/real-agents.ts";
+
+let lab: RealAgents;
+beforeAll(async () => {
+  lab = await startRealAgents();
+});
+afterAll(() => lab?.stop());
+
+it("runs Claude on a schedule, with rules and a budget in a worktree, through a restart, and finds the run again", async () => {
+  const { service } = lab;
+  const notified = new Map<unknown, any>();
+  const receiver = await serveHttp(async (request, response) => {
+    notified.set(request.headers["webhook-id"], await json(request));
+    response.end();
+  });
+  onTestFinished(receiver.close);
+  await lab.api.createWebhook({ url: receiver.url, events: ["turn.ended", "interaction.requested"] });
+  const permissionPolicy = { rules: [{ decision: "allow" as const, kind: "execute" as const }] };
+  await lab.api.createRevision({
+    name: "night",
+    launcher: "claude",
+    permissionPolicy,
+    budget: { cost: 5, seconds: 600 },
+  });
+  const workdir = lab.newRepository();
+  const at = new Date(Date.now() + 4000);
+  const { id } = await lab.api.createAutomation({
+    name: "Nightly",
+    when: { at: at.toISOString() },
+    run: { agent: "night", workdir, worktree: true, prompt: "run expr 4000 + 711 | tee sum" },
+  });
+
+  await service.kill();
+  await expect.poll(Date.now).toBeGreaterThan(at.getTime());
+  await service.boot();
+  await expect.poll(async () => (await lab.api.search({ q: "4711" })).items, { timeout: 90_000 }).toHaveLength(1);
+  const [run, ...others] = (await lab.api.listRuns({ automationId: id })).items;
+  expect([run, others]).toMatchObject([{ lastStopReason: "end_turn", usage: { cost: { currency: "USD" } } }, []]);
+  expect([existsSync(join(run!.workdir!, "sum")), existsSync(join(workdir, "sum"))]).toEqual([true, false]);
+  expect([...notified.values()]).toMatchObject([{ type: "turn.ended", data: { runId: run!.id } }]);
+}, 180_000);
+
+it.each(["claude", "codex"])(
+  "stops %s within a turn when its tokens are spent",
+  async (agent) => {
+    const run = await lab.startRun({ agent, workdir: lab.newRepository() });
+    await lab.api.updateRun({ id: run.id, budget: { tokens: 50 } });
+    expect(await run.turn("run touch late")).toMatchObject({ error: { code: "budget_spent" } });
+    expect(existsSync(join(run.workdir, "late"))).toBe(false);
+    if (agent === "codex") expect((await run.get()).quota).toMatchObject([{ name: "5 hour", usedPercent: 42 }]);
+  },
+  60_000,
+);

@@ -1,0 +1,46 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { type Lab, startLab } from "../support/lab.ts";
+import { script } from "../support/service.ts";
+
+let lab: Lab;
+beforeAll(async () => {
+  lab = await startLab();
+});
+afterAll(() => lab.service.stop());
+
+const cli = (...args: string[]) => lab.service.cli(args, { cwd: lab.computer.workdir });
+const says = (words: string | RegExp, stream = "stdout") => ({ [stream]: expect.stringMatching(words) });
+const costs = (amount: number) => ({
+  update: { sessionUpdate: "usage_update", used: 1, size: 10, cost: { amount, currency: "USD" } },
+});
+
+it("adds, fires and pauses an automation, and finds its run by a word", async () => {
+  const add = (...flags: string[]) => cli("automations", "add", "nightly", "scripted", "say a rare wombat", ...flags);
+  expect(await add("--cron", "at three")).toMatchObject({ code: 2, ...says(/such as "0 3/, "stderr") });
+  expect(await add("--cron", "0 3 1 7 *", "--time-zone", "Asia/Tokyo")).toMatchObject(says(/first fires on .* 30 Jun/));
+  const id = (await cli("automations", "fire", "Nightly")).stdout.trim();
+  expect(await lab.api.getRun({ id })).toMatchObject({ workdir: lab.computer.workdir });
+  await cli("automations", "pause", "nightly");
+  expect(await cli("automations", "show", "nightly")).toMatchObject(says(`paused[^]*Started ${id}`));
+  await expect.poll(async () => (await lab.api.search({ q: "wombat" })).items).toHaveLength(1);
+  expect(await cli("search", "WOMBAT", "rare")).toMatchObject(says(`${id}.*a rare wombat`));
+}, 120_000);
+
+it("stops at a budget, raises it, adds up the cost, and asks before retention deletes", async () => {
+  const stopped = await cli("run", "scripted", script(costs(2), { hang: true }), "--budget", "cost=1.5");
+  expect(stopped).toMatchObject({ code: 1, ...says(/budget of 1.50 USD/, "stderr") });
+  const [id] = stopped.stderr.match(/run_\w+/)!;
+  expect(await cli("budget", id, "--cost", "5")).toMatchObject(says("Used 2.00 of 5.00 USD"));
+  expect((await lab.service.turn(id, "say on")).text).toBe("on");
+  expect(await cli("usage", "--by", "computer")).toMatchObject(says(/laptop .* 2.00 USD/));
+
+  await lab.api.closeRun({ id });
+  const instantly = ["retention", "--closed-days", "0.000001"];
+  expect(await cli(...instantly)).toMatchObject({
+    code: 2,
+    ...says(id),
+    ...says("Add --yes to delete 1 run", "stderr"),
+  });
+  await cli(...instantly, "--yes");
+  await expect.poll(() => lab.api.getRun({ id }).catch(({ code }) => code)).toBe("not_found");
+}, 120_000);

@@ -1,0 +1,109 @@
+import { afterEach, expect, it, vi } from "vitest";
+import { connectComputer, type Link } from "./computer.ts";
+import { ADMIN_TOKEN, admin, eventsOf, ringAlarm, Socket, skip, unique } from "./service.ts";
+
+afterEach(() => vi.useRealTimers());
+
+const use = (link: Link, data: object) => link.report({ type: "usage.updated", data });
+const endings = async (id: string) =>
+  (await eventsOf(id)).flatMap(({ type, data }) =>
+    type === "turn.ended" ? (data.error?.code ?? data.stopReason) : [],
+  );
+const prompts = (link: Link) =>
+  link.socket.frames.flatMap(({ type, prompt }) => (type === "prompt" ? prompt[0].text : []));
+
+it("stops the turn that spends a budget, holds the queue, and goes on once it is raised", async () => {
+  const { id, link } = await (await connectComputer()).startRun(undefined, { budget: { tokens: 100 } });
+  const { id: turnId } = await admin.createTurn({ id, prompt: "quick" });
+  await use(link, { inputTokens: 60, outputTokens: 39 });
+  expect(await admin.getRun({ id })).toMatchObject({ status: "running", heldTurns: 0 });
+  await use(link, { outputTokens: 1 });
+  await link.order("cancel");
+  await link.report({ type: "turn.ended", data: { stopReason: "cancelled" } });
+  await admin.createTurn({ id, prompt: "quick" });
+  expect(await admin.getRun({ id })).toMatchObject({ status: "idle", heldTurns: 2, budgetSpent: "tokens" });
+  await expect(admin.releaseTurn({ id, turnId })).rejects.toMatchObject({ code: "budget_spent" });
+  const editor = await Socket.editor(ADMIN_TOKEN);
+  await editor.call("session/load", { sessionId: id, cwd: "/" });
+  const { error } = await editor.call("session/prompt", { sessionId: id, prompt: [{ type: "text", text: "More" }] });
+  expect(error.message).toContain("budget of 100 tokens");
+
+  expect(await admin.updateRun({ id, budget: { tokens: 100, seconds: 900 } })).toMatchObject({ heldTurns: 2 });
+  expect((await admin.updateRun({ id, budget: { tokens: null } })).budget).toEqual({ seconds: 900 });
+  await expect.poll(() => endings(id)).toEqual(["budget_spent", "end_turn", "end_turn"]);
+});
+
+it("takes a revision's budget, and fails a turn whose cost arrives with its end", async () => {
+  const computer = await connectComputer();
+  const { agent } = await admin.createRevision({
+    name: unique("thrifty"),
+    launcher: "stub",
+    budget: { cost: 1, tokens: 5 },
+  });
+  const { id, link, budget } = await computer.startRun(undefined, { agent, budget: { tokens: 500 } });
+  expect(budget).toEqual({ cost: 1, tokens: 500 });
+  await link.report(
+    { type: "usage.updated", data: { cost: { amount: 1.5, currency: "USD" } } },
+    { type: "turn.ended", data: { stopReason: "end_turn" } },
+  );
+  expect(await endings(id)).toEqual(["budget_spent"]);
+});
+
+it("counts time at work, and not time blocked or idle", async () => {
+  const { id, link } = await (await connectComputer()).startRun(undefined, { budget: { seconds: 30 } });
+  skip(20_000);
+  const interactionId = await link.ask();
+  skip(3_600_000);
+  link.socket.raw.send("ping");
+  await admin.respond({ id, interactionId, optionId: "allow" });
+  await ringAlarm(id);
+  expect(await admin.getRun({ id })).toMatchObject({ status: "running", workedSeconds: expect.closeTo(22, -1) });
+  skip(10_000);
+  await ringAlarm(id);
+  await link.order("cancel");
+  await link.end();
+  expect(await endings(id)).toEqual(["budget_spent"]);
+});
+
+it("refuses a cost budget for an agent that reports none, and warns where only a turn can show that", async () => {
+  const refusal = { code: "invalid_request", message: expect.stringContaining("reports no cost") };
+  const computer = await connectComputer();
+  await expect(admin.createRevision({ name: "dear", launcher: "codex", budget: { cost: 1 } })).rejects.toMatchObject(
+    refusal,
+  );
+  await admin.createRevision({ name: "dear", launcher: "codex" });
+  await expect(admin.createRun({ agent: "dear", targetId: computer.id, budget: { cost: 1 } })).rejects.toMatchObject(
+    refusal,
+  );
+
+  const { id, link } = await computer.startRun(undefined, { budget: { cost: 1 } });
+  await link.end();
+  expect((await eventsOf(id)).at(-2).data).toMatchObject({ code: "budget_unenforced" });
+  await expect(admin.updateRun({ id, budget: { cost: 2 } })).rejects.toMatchObject(refusal);
+});
+
+it("shows the quota, waits for its reset with nothing but an alarm, and takes the work up ahead of the queue", async () => {
+  const { id, link } = await (await connectComputer()).startRun(undefined, { waitForQuota: true });
+  await admin.createTurn({ id, prompt: "quick", afterFailure: "hold" });
+  const quota = [{ name: "5 hour", usedPercent: 100, resetsAt: new Date(Date.now() + 3_600_000).toISOString() }];
+  await use(link, { quota });
+  await link.report({
+    type: "turn.ended",
+    data: { stopReason: "error", error: { code: "rate_limited", message: "Limit" } },
+  });
+  expect(await admin.getRun({ id })).toMatchObject({
+    status: "idle",
+    quota,
+    heldTurns: 2,
+    resumesAt: expect.any(String),
+  });
+
+  skip(3_500_000);
+  await ringAlarm(id);
+  expect(prompts(link)).toEqual(["Work"]);
+  skip(200_000);
+  await ringAlarm(id);
+  await expect.poll(() => prompts(link)).toHaveLength(2);
+  await link.end();
+  await expect.poll(() => prompts(link)).toEqual(["Work", expect.stringContaining("has reset"), "quick"]);
+});
