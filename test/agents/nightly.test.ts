@@ -50,9 +50,11 @@ it.each(["claude", "codex"])(
   async (agent) => {
     const run = await lab.startRun({ agent, workdir: lab.newRepository() });
     await lab.api.updateRun({ id: run.id, budget: { tokens: 50 } });
-    expect(await run.turn("run touch late")).toMatchObject({ error: { code: "budget_spent" } });
-    expect(existsSync(join(run.workdir, "late"))).toBe(false);
-    if (agent === "codex") expect((await run.get()).quota).toMatchObject([{ name: "5 hour", usedPercent: 42 }]);
+    // Codex counts a request only once the tool that it called has run.
+    const isCodex = agent === "codex";
+    const ending = await run.turn("run touch late", isCodex ? "allow_once" : undefined);
+    expect([ending.error?.code, existsSync(join(run.workdir, "late"))]).toEqual(["budget_spent", isCodex]);
+    if (isCodex) expect((await run.get()).quota).toMatchObject([{ name: "5 hour", usedPercent: 42 }]);
   },
   60_000,
 );

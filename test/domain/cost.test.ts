@@ -8,7 +8,11 @@ function costAfter(attempts: [string, ...number[]][]) {
     ...totals.map((amount) => ({ type: "usage.updated", data: { cost: { amount, currency: "USD" } } })),
     { type: "attempt.ended", data: { attempt: index + 1, reason: "idle" } },
   ]);
-  const log = [{ type: "run.created", data: {} }, ...events].map((event, index) => ({ ...event, seq: index + 1 }));
+  const log = [{ type: "run.created", data: { spec: {} } }, ...events].map((event, index) => ({
+    ...event,
+    at: "2030-01-31T09:00:00.000Z",
+    seq: index + 1,
+  }));
   return log.reduce((run: any, event: any) => reduce(run, event), undefined)!.usage.cost!.amount;
 }
 
