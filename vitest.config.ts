@@ -66,7 +66,7 @@ export default defineConfig({
         },
       },
       { test: { ...patient, name: "e2e", include: ["test/{e2e,stored}/*.test.ts"] } },
-      { test: { ...patient, name: "commands", include: ["test/commands/*.test.ts"] } },
+      { test: { ...patient, name: "commands", include: ["test/{commands,workspaces}/*.test.ts"] } },
       {
         test: {
           ...patient,

@@ -14,7 +14,13 @@ import { type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors
 import type { Workspace } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import { parseFrame } from "../../src/wire/json.ts";
-import { type ComputerQuery, type ControlDown, type ControlHello, ControlUp } from "../../src/wire/link.ts";
+import {
+  type ComputerQuery,
+  type ControlDown,
+  type ControlHello,
+  ControlUp,
+  type WorkspaceOrder,
+} from "../../src/wire/link.ts";
 import { VERSION } from "../../src/wire/version.ts";
 import {
   closeForGood,
@@ -24,10 +30,12 @@ import {
   socketHandlers,
   TaggedSockets,
 } from "../shared/sockets.ts";
+import { OwedOrders } from "./owed-orders.ts";
 import { PendingComputerQueries } from "./pending-queries.ts";
 
 interface ControlSocketState extends ControlSocketParams, SocketState {
   welcomed: boolean;
+  takesOrders?: boolean;
 }
 
 const WANTED = "wanted ";
@@ -40,6 +48,7 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
   readonly #platform = platformOf(this.env);
   readonly #kv = this.ctx.storage.kv;
   readonly #queries = new PendingComputerQueries();
+  readonly #orders = new OwedOrders(this.#kv, this.#platform, (frame) => this.#send(frame));
   readonly #sockets = new TaggedSockets<ControlSocketState>(this.ctx, "control");
   readonly #handlers = socketHandlers(this.ctx, {
     onMessage: (socket, message) => this.#receive(socket, message),
@@ -61,13 +70,20 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
     this.#send({ type: "attach", runId });
   }
 
-  releaseLink(runId: string, tidy?: Workspace): void {
+  releaseLink(runId: string): void {
     this.#kv.delete(WANTED + runId);
-    this.#send({ type: "release", runId, tidy });
+    this.#send({ type: "release", runId });
   }
 
-  noteErased(runId: string): void {
+  order(id: string, order: WorkspaceOrder): void {
+    this.#orders.add(id, order);
+    const socket = this.#control();
+    if (socket) this.#orders.sendOne(id, order, this.#sockets.stateOf(socket).takesOrders ?? false);
+  }
+
+  noteErased(runId: string, workspace?: Workspace): void {
     this.#kv.put(ERASED + runId, true);
+    this.order(`erase ${runId}`, { type: "tidy", runId, workspace, how: "erase" });
   }
 
   wasErased(runId: string): boolean {
@@ -123,6 +139,7 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
     const frame = parseFrame(ControlUp, message);
     if (!frame.ok) return sendText(socket, JSON.stringify({ type: "rejected", message: frame.refusal.message }));
     if (frame.value.type === "reply") return this.#queries.answer(frame.value);
+    if (frame.value.type === "done") return this.#orders.finish(frame.value.id, frame.value.outcome);
     await this.#welcome(socket, frame.value);
   }
 
@@ -143,8 +160,11 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
       facts.launchers.map((launcher) => unwrap(completeRevision({ launcher: launcher.name }))),
     );
     this.#kv.put("lastSeen", Date.now());
-    this.#sockets.save(socket, { ...this.#sockets.stateOf(socket), welcomed: true });
+    const before = this.#sockets.stateOf(socket);
+    const takesOrders = facts.features?.includes("workspaces") ?? false;
+    this.#sockets.save(socket, { ...before, welcomed: true, takesOrders });
     this.#send({ type: "welcome", targetId, name, version: VERSION, runIds: this.#wanted() });
+    if (!before.welcomed) this.#orders.sendAll(takesOrders);
     await announce(this.#platform, ["targets", "agents"]);
   }
 

@@ -135,7 +135,7 @@ export class RunCoordinator implements RunContext {
     const { prewarmed, user } = this.state().origin;
     if (prewarmed && events.some(({ type }) => type === "config.updated" || type === "commands.updated"))
       void announce(this.platform, ["runtimes"], [user]);
-    if (!events.some((event) => changesListings(event) || event.type.startsWith("attempt."))) return;
+    if (!events.some((event) => changesListings(event) || /^(attempt|land|run)\./.test(event.type))) return;
     // The alarm is stored together with the events. If the object crashes during the work below, the alarm redoes it.
     this.alarm.noLaterThan(Math.min(Date.now() + RETRY_MS, nextDeadline(this.state())));
     void this.syncLinkRequest();
@@ -170,8 +170,8 @@ export class RunCoordinator implements RunContext {
     return grant.token;
   }
 
-  saveDiff({ files }: Diff): void {
-    this.store.parts.write("diff", pack<RunDiff>({ files, takenAt: new Date().toISOString(), stale: true }));
+  saveDiff(diff: Diff): void {
+    this.store.parts.write("diff", pack<RunDiff>({ ...diff, takenAt: new Date().toISOString(), stale: true }));
   }
 
   async #forward(call: ClientCall): Promise<void> {

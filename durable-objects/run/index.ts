@@ -3,7 +3,7 @@ import { runNotFound } from "../../src/domain/access.ts";
 import { messagePage, turnPage } from "../../src/domain/history/pages.ts";
 import { HistoryReader } from "../../src/domain/history/reader.ts";
 import { hasExpired } from "../../src/domain/retention.ts";
-import { type Command, SYSTEM } from "../../src/domain/run/commands.ts";
+import { type Command, type LandCommand, SYSTEM } from "../../src/domain/run/commands.ts";
 import { adoptionDeadline } from "../../src/domain/run/deadlines.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
 import { repeat } from "../../src/domain/run/turns.ts";
@@ -20,7 +20,7 @@ import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-p
 import type { RevisionRef } from "../../src/wire/agents.ts";
 import type { Page, PageQuery } from "../../src/wire/common.ts";
 import { accept, type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
-import type { EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts";
+import type { DataOf, EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts";
 import type { TurnHeading, TurnQuery } from "../../src/wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
 import type { RunDown } from "../../src/wire/link.ts";
@@ -34,6 +34,7 @@ import { RunCoordinator } from "./coordinator.ts";
 import { createStorage, openStorage } from "./format.ts";
 import { interactionPage, outlinePage, outputSoFar } from "./queries.ts";
 import { agentReady } from "./readiness.ts";
+import { landAndWait, savedDiff, whenTidied } from "./workspace.ts";
 
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
 const ERASING = "erasing";
@@ -196,8 +197,16 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     this.#coordinator?.saveDiff(unpack(diff));
   }
 
-  lastDiff(): Packed<RunDiff> | undefined {
-    return this.#coordinator?.store.parts.read("diff");
+  lastDiff(why?: string): Packed<RunDiff> | undefined {
+    return this.#coordinator && savedDiff(this.#coordinator, why);
+  }
+
+  async land(command: LandCommand): Promise<Result<DataOf<"land.ended">>> {
+    return this.#coordinator ? landAndWait(this.#coordinator, command) : this.#unavailable();
+  }
+
+  async whenTidied(): Promise<void> {
+    if (this.#coordinator) await whenTidied(this.#coordinator);
   }
 
   async mcpServerFor(token: string, name: string): Promise<RevisionRef | undefined> {
@@ -250,7 +259,7 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
       coordinator.indexer.unindex(this.ctx.storage.kv.get(KEPT_FOR)),
       coordinator.search.erase(),
       coordinator.editors.dismiss(),
-      coordinator.platform.computer(targetId).noteErased(id),
+      coordinator.platform.computer(targetId).noteErased(id, coordinator.state().workspace ?? undefined),
     ]);
     coordinator.readers.dismiss(GONE);
     if (!released || !unindexed || !forgotten || this.#stored !== coordinator) return;

@@ -24,6 +24,7 @@ const LISTABLE = new Set<EventType>([
   "run.closed",
   "limits.changed",
   "workspace.ready",
+  "workspace.changed",
   "session.titled",
   "turn.requested",
   "turn.started",

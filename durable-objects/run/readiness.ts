@@ -1,6 +1,7 @@
 import { accept, type Result, refuse } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunCoordinator } from "./coordinator.ts";
+import { waitForEvents } from "./waiting.ts";
 
 const START_WITHIN_MS = 120_000;
 const WORKDIR_FAILURES = new Set(["workdir_missing", "workdir_forbidden", "outside_roots"]);
@@ -19,20 +20,9 @@ function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
   return undefined;
 }
 
-/** Waits for the outcome of a new run's first attempt. Its caller keeps the object awake, so a timer costs nothing. */
-export async function agentReady({ store, waiters }: RunCoordinator): Promise<Result<void>> {
-  const known = verdictIn(store.eventsAfter(0));
-  if (known) return known;
-  const { promise, resolve } = Promise.withResolvers<Result<void>>();
-  const waiter = (events: RunEvent[]): void => {
-    const verdict = verdictIn(events);
-    if (verdict) resolve(verdict);
-  };
+/** Waits for the outcome of a new run's first attempt. */
+export async function agentReady(run: RunCoordinator): Promise<Result<void>> {
+  const verdict = verdictIn(run.store.eventsAfter(0)) ?? (await waitForEvents(run, START_WITHIN_MS, verdictIn));
   const late = `The agent was not ready within ${START_WITHIN_MS / 1000} s. Check its computer with: runhold doctor`;
-  const timer = setTimeout(() => resolve(refuse("computer_failed", late)), START_WITHIN_MS);
-  waiters.add(waiter);
-  return promise.finally(() => {
-    clearTimeout(timer);
-    waiters.delete(waiter);
-  });
+  return verdict ?? refuse("computer_failed", late);
 }

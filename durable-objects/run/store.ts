@@ -1,6 +1,6 @@
 import { concatUint8Arrays } from "uint8array-extras";
 import type { Section } from "../../src/domain/history/section.ts";
-import { type Appended, type LogStore, type Span, spanOf } from "../../src/domain/run/log.ts";
+import { type Appended, type LogStore, type Span, type SpanKind, spanOf } from "../../src/domain/run/log.ts";
 import type { Producer } from "../../src/domain/run/producer.ts";
 import type { Snapshot } from "../../src/domain/run/state.ts";
 import { pack, unpack } from "../../src/service/packed.ts";
@@ -130,7 +130,7 @@ export class SqlLogStore implements LogStore {
     return this.#sql.exec<{ attempt: number; position: number }>(latest).toArray()[0];
   }
 
-  span(kind: "turn" | "interaction", id: string): Span | undefined {
+  span(kind: SpanKind, id: string): Span | undefined {
     const query = "SELECT opened, closed FROM spans WHERE kind = ? AND id = ?";
     return this.#sql.exec<{ opened: number; closed: number | null }>(query, kind, id).toArray()[0];
   }

@@ -34,6 +34,17 @@ export async function findRun(client: Client, typed: string): Promise<Run> {
   return client.getRun({ id: pickByName("run", [...named.values()], typed).id });
 }
 
+/** A turn is named by its number from 1, by `last`, or by the start of its id. */
+export async function findTurnId(client: Client, id: string, typed: string): Promise<string> {
+  const outline = await listAll((page) => client.getOutline({ id, ...page }));
+  const turns = outline.sort((a, b) => a.seq - b.seq).map(({ id }) => ({ id, name: null }));
+  const name = typed.trim().toLowerCase();
+  if (name !== "last" && !/^\d{1,3}$/.test(name)) return pickByName("turn", turns, typed).id;
+  const turn = name === "last" ? turns.at(-1) : turns[Number(name) - 1];
+  if (turn) return turn.id;
+  throw new RunholdError("not_found", `There is no turn ${name}. This run has ${turns.length}, counted from 1.`);
+}
+
 /** The name of each computer, by id. */
 export async function computerNames(client: Client): Promise<Map<string, string>> {
   return new Map((await listAll(client.listTargets)).map(({ id, name }) => [id, name]));

@@ -1,7 +1,15 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
 import { messageOf, type RunholdError } from "../wire/errors.ts";
 import { parseFrame } from "../wire/json.ts";
-import { type ComputerQuery, ControlDown, type ControlHello, type ControlUp, controlPath } from "../wire/link.ts";
+import {
+  type ComputerQuery,
+  ControlDown,
+  type ControlHello,
+  type ControlUp,
+  controlPath,
+  type OrderOutcome,
+  type WorkspaceOrder,
+} from "../wire/link.ts";
 import { AgentError } from "./drivers/driver.ts";
 
 export interface ControlHandlers {
@@ -9,6 +17,7 @@ export interface ControlHandlers {
   onWelcome(welcome: Extract<ControlDown, { type: "welcome" }>): void;
   onRun(frame: Extract<ControlDown, { type: "attach" | "release" }>): void;
   answer(query: ComputerQuery): Promise<unknown>;
+  obey(id: string, order: WorkspaceOrder): Promise<OrderOutcome>;
   onReconnect(): void;
   onRefused(error: RunholdError): void;
   log(line: string): void;
@@ -58,7 +67,13 @@ export class Control {
     if (!parsed.ok) this.#handlers.log(`Ignored a frame that this version cannot read: ${parsed.refusal.message}`);
     else if (parsed.value.type === "welcome") this.#handlers.onWelcome(parsed.value);
     else if (parsed.value.type === "query") void this.#reply(parsed.value.id, parsed.value.query);
+    else if (parsed.value.type === "order") void this.#obey(parsed.value.id, parsed.value.order);
     else this.#handlers.onRun(parsed.value);
+  }
+
+  async #obey(id: string, order: WorkspaceOrder): Promise<void> {
+    const outcome = await this.#handlers.obey(id, order);
+    this.#socket.send(JSON.stringify({ type: "done", id, outcome } satisfies ControlUp));
   }
 
   async #reply(id: string, query: ComputerQuery): Promise<void> {

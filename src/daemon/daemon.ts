@@ -6,7 +6,7 @@ import type { Connection } from "../client/socket.ts";
 import { Rulebook } from "../domain/policy/rulebook.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
-import type { ControlHello } from "../wire/link.ts";
+import { type ControlHello, FEATURES } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
 import { Control } from "./control.ts";
 import { describeFailure } from "./failures.ts";
@@ -28,6 +28,7 @@ import { systemClock } from "./system-clock.ts";
 import { Warnings } from "./warnings.ts";
 import { absolutePath } from "./workspace/paths.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
+import { WorkspaceOrders } from "./workspace-orders.ts";
 
 export interface DaemonOptions extends Partial<Tuning> {
   connection: Connection;
@@ -63,6 +64,7 @@ export interface Daemon {
 }
 
 const DEFAULT_MAX_AGENTS = 64;
+const PRUNE_EVERY_MS = 24 * 60 * 60_000;
 
 export function requireSupportedPlatform(): void {
   if (process.platform !== "win32") return;
@@ -100,7 +102,9 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const workspaces = new Workspaces({
     roots,
     worktrees: options.worktrees,
-    formerWorktrees: join(home, "worktrees"),
+    home,
+    privateFolders: options.privateFolders ?? [],
+    rulebookAt: (workdir, rules) => services.rulebookAt(workdir, rules),
     computer: () => services.name,
     env: () => catalog.env,
   });
@@ -123,7 +127,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     openJournal: (runId) => new FileJournal(journals, runId),
     rulebookAt: (workdir, rules) =>
       new Rulebook(rules, placeAt(workdir, catalog.env.HOME), ownFilesIn(privateFolders, workdir)),
-    prepareWorkspace: (runId, launch) => workspaces.prepare(runId, launch),
+    openWorkspace: (runId, launch) => workspaces.open(runId, launch),
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name);
       const attachments = join(options.worktrees, ".attachments", context.runId);
@@ -146,6 +150,10 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     stopping.abort();
   };
   const runs = new RunLinks(connection, services, workspaces, onRefused);
+  const orders = new WorkspaceOrders(workspaces, runs, log);
+  const prune = (): void => void workspaces.pruneClosed().catch(logFault);
+  const pruning = setInterval(prune, PRUNE_EVERY_MS).unref();
+  prune();
   await Promise.all([supervisor.reapOrphans(), catalog.refresh()]);
   pruneJournals(journals);
   const confinement = await sandboxState(options.sandbox, catalog.env);
@@ -153,6 +161,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
 
   const done = new Promise((stopped) => stopping.signal.addEventListener("abort", stopped)).then(async () => {
     control?.close();
+    clearInterval(pruning);
     await runs.stop();
     // The next daemon takes over a lock that a read-only disk has kept.
     await unlock().catch(() => {});
@@ -176,10 +185,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       },
       onRun(frame) {
         if (frame.type === "attach") runs.attach(frame.runId);
-        else if (frame.tidy) runs.tidy(frame.runId);
+        else if (frame.tidy) void orders.obey(frame.runId, { type: "tidy", runId: frame.runId, how: "close" });
         else runs.release(frame.runId);
       },
-      answer: (query) => (query.type === "diff" ? workspaces.diff(query.workspace) : workspaces.list(query.path)),
+      answer: (query) => workspaces.answer(query),
+      obey: (id, order) => orders.obey(id, order),
       onReconnect: () => void catalog.refresh(),
       onRefused,
     });
@@ -195,5 +205,6 @@ function tuningOf(options: Partial<Tuning>): Tuning {
 function helloOf({ launchers }: Catalog, warnings: string[], roots: string[]): ControlHello {
   // The service would refuse a longer list or warning, and the computer would stay offline.
   const brief = warnings.slice(0, 100).map((warning) => warning.slice(0, 4000));
-  return { type: "hello", version: VERSION, platform: process.platform, launchers, warnings: brief, roots };
+  const build = { version: VERSION, platform: process.platform, features: [...FEATURES] };
+  return { type: "hello", ...build, launchers, warnings: brief, roots };
 }

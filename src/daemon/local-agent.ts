@@ -23,6 +23,8 @@ import { clientTerminals } from "./served/client-terminal.ts";
 import { readTextFile, writeTextFile } from "./served/files.ts";
 import type { ServingContext } from "./served/guard.ts";
 import { localTerminals } from "./served/local-terminal.ts";
+import { runToEnd } from "./served/run-to-end.ts";
+import type { OpenTerminal } from "./served/terminal.ts";
 import { Terminals } from "./served/terminals.ts";
 
 export interface LocalAgentOptions {
@@ -68,12 +70,12 @@ export class LocalAgent implements SupervisedAgent {
   }
 
   start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession> {
-    const { launcher, supervisor, serviceUrl } = this.#options;
+    const { launcher, serviceUrl } = this.#options;
     const { launch, workdir, callClient, permissions } = this.#context;
     const { serves, resume, config } = launch;
     const serving = { ...this.#context, sandbox: this.#sandbox };
-    const spawner = { spawn: this.#supervise.bind(this), expectChange: () => supervisor.expectChange() };
-    const open = serves.terminal === "client" ? clientTerminals(callClient) : localTerminals(spawner, launcher.env);
+
+    const open = serves.terminal === "client" ? clientTerminals(callClient) : this.#localTerminals();
     const terminals = new Terminals(serving, open);
     this.#terminals = terminals;
     const offers = { fs: serves.fs !== "none", terminal: serves.terminal !== "none" };
@@ -90,6 +92,18 @@ export class LocalAgent implements SupervisedAgent {
         serve: (method, params) => serve(serving, terminals, method, params),
       },
     );
+  }
+
+  runCommand(
+    command: string,
+    cwd: string,
+    signal: AbortSignal,
+    show: (text: string) => void,
+  ): Promise<string | undefined> {
+    return runToEnd(this.#localTerminals(), { command, cwd }, signal, (text) => {
+      show(text);
+      return this.#context.room();
+    });
   }
 
   async stop(): Promise<AgentExit> {
@@ -132,6 +146,12 @@ export class LocalAgent implements SupervisedAgent {
     this.#distrustsFolder = true;
     const effect = `${folder} is not trusted, so its settings, hooks, MCP servers and instructions are left out.`;
     recorder.notify("warning", "folder_not_trusted", `${effect} ${fix}`);
+  }
+
+  #localTerminals(): OpenTerminal {
+    const { launcher, supervisor } = this.#options;
+    const spawner = { spawn: this.#supervise.bind(this), expectChange: () => supervisor.expectChange() };
+    return localTerminals(spawner, launcher.env);
   }
 
   #supervise(command: ProgramCommand, cwd: string): Promise<Supervised> {

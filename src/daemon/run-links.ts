@@ -1,16 +1,14 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
 import type { RunholdError } from "../wire/errors.ts";
 import { runLinkPath } from "../wire/link.ts";
+import { DiffPusher } from "./checkpoints/diff-pusher.ts";
 import { within } from "./clock.ts";
 import { describeFailure } from "./failures.ts";
-
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
-import { DiffPusher } from "./workspace/diff-pusher.ts";
+import { RUN_ID } from "./workspace/run-folders.ts";
 import type { Workspaces } from "./workspace/workspaces.ts";
 
-/** A run's id becomes the name of a folder and of a branch. */
-const RUN_ID = /^\w[\w-]{0,99}$/;
 /** How long a daemon that is stopping waits for the service. What is left stays spooled for the next one. */
 const FINAL_SEND_MS = 2000;
 
@@ -23,8 +21,8 @@ interface RunLink {
   /** False once the service has released the run. The socket is then closed as soon as the spool is empty. */
   wanted: boolean;
   isClosed?: boolean;
-  /** Its worktree is to be tidied once the link has ended. */
-  needsTidying?: boolean;
+  /** Told once the link has ended, or with false if the service wants the run after all. */
+  onGone: ((isGone: boolean) => void)[];
   onSettled?(): void;
 }
 
@@ -34,7 +32,7 @@ export class RunLinks {
   readonly #services: DaemonServices;
   readonly #workspaces: Workspaces;
   readonly #runs = new Map<string, RunLink>();
-  /** Runs whose agent is being stopped, or whose worktree is being tidied. */
+  /** Runs whose agent is being stopped. */
   readonly #leaving = new Map<string, Promise<void>>();
   readonly #nudges = setInterval(() => {
     for (const { loop } of this.#runs.values()) loop.nudge();
@@ -66,7 +64,8 @@ export class RunLinks {
     if (leaving) return void leaving.then(() => this.attach(runId));
     const run = this.#mayOpen(runId) ? this.#open(runId) : this.#runs.get(runId);
     // A service that has been restored may want a run again that it had closed.
-    if (run) Object.assign(run, { wanted: true, isClosed: false, needsTidying: false });
+    if (run) Object.assign(run, { wanted: true, isClosed: false });
+    for (const tell of run?.onGone.splice(0) ?? []) tell(false);
   }
 
   #mayOpen(runId: string): boolean {
@@ -81,19 +80,13 @@ export class RunLinks {
     void this.#closeIfDone(runId, run);
   }
 
-  /** Removes a closed run's worktree, if that loses nothing, once its agent has stopped and its output is stored. */
-  tidy(runId: string): void {
-    if (!RUN_ID.test(runId)) return;
+  /** Releases a closed run, and resolves once its agent has stopped and its output is stored. False if it is wanted again. */
+  async whenGone(runId: string): Promise<boolean> {
     const run = this.#runs.get(runId);
-    if (run) {
-      run.needsTidying = true;
-      return this.release(runId);
-    }
-    const { log } = this.#services;
-    this.#leave(runId, async () => {
-      const kept = await this.#workspaces.tidy(runId);
-      if (kept) log(`Kept ${kept}, which holds work that is not committed or not merged.`);
-    });
+    this.release(runId);
+    const isGone = !run || (await new Promise<boolean>((resolve) => run.onGone.push(resolve)));
+    await this.#leaving.get(runId);
+    return isGone;
   }
 
   /** What the service has not stored by then stays spooled for the next daemon. */
@@ -112,17 +105,14 @@ export class RunLinks {
         void this.#closeIfDone(runId, run);
       },
       send: (frame) => socket.send(frame),
-      onWorked: (workspace) => diffs.request(workspace),
+      onWorked: () => diffs.request(),
       onSettled: () => {
         run.onSettled?.();
         void this.#closeIfDone(runId, run);
       },
     });
     const diffs = new DiffPusher(
-      async (workspace) => {
-        if (this.#runs.get(runId) !== run) return undefined;
-        return this.#workspaces.diff(workspace).catch((error) => void this.#logFailure(runId, error));
-      },
+      async () => (this.#runs.get(runId) === run ? this.#workspaces.latestDiff(runId) : undefined),
       (diff) => loop.offerDiff(diff),
     );
     /** A fault in one run's handling ends that run's attempt, and nothing else. */
@@ -140,7 +130,7 @@ export class RunLinks {
       onFrame: (text) => contained(() => loop.receive(text)),
       onRefused: (error) => this.#refused(runId, run, error),
     });
-    const run: RunLink = { loop, socket, diffs, wanted: false };
+    const run: RunLink = { loop, socket, diffs, wanted: false, onGone: [] };
     this.#runs.set(runId, run);
     return run;
   }
@@ -154,6 +144,7 @@ export class RunLinks {
     this.#runs.delete(runId);
     this.#leave(runId, async () => {
       await this.#windDown(run);
+      for (const tell of run.onGone) tell(true);
       if (run.loop.isSettled) return;
       const cause = `The service does not know run ${runId}, perhaps because it was restored from an earlier copy.`;
       const kept = "The run's unsent output is kept in Runhold's spool folder, and is offered again at each reconnect.";
@@ -173,7 +164,7 @@ export class RunLinks {
     run.socket.close();
     const gone = run.loop.discard();
     this.#leave(runId, () => gone.then(() => run.diffs.finished()));
-    if (run.needsTidying) this.tidy(runId);
+    for (const tell of run.onGone) tell(true);
   }
 
   #leave(runId: string, step: () => Promise<void>): void {

@@ -107,6 +107,12 @@ export async function listRuns(db: Database, principal: Principal, filter: RunFi
   return pager.page(rows, keyOf, (row) => row);
 }
 
+export async function listedRuns(db: Database, ids: string[]): Promise<Run[]> {
+  // D1 takes only 100 parameters, so the ids go as one.
+  const isAmong = sql`${runs.id} IN (SELECT value FROM json_each(${JSON.stringify(ids)}))`;
+  return (await db.select({ view: runs.view }).from(runs).where(isAmong)).map(({ view }) => view);
+}
+
 export async function openRunIdsOn(db: Database, targetId: string, limit: number): Promise<string[]> {
   const open = and(eq(runs.targetId, targetId), ne(runs.status, "closed"));
   return (await db.select({ id: runs.id }).from(runs).where(open).limit(limit)).map(({ id }) => id);

@@ -11,7 +11,7 @@ import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { NewRun } from "../wire/runs.ts";
 import { retrying } from "./cloudflare-failures.ts";
-import { requireOnline, resolveLocation } from "./computers.ts";
+import { requireFeature, requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
 import { storeIfLong } from "./long-prompts.ts";
@@ -60,6 +60,11 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   unwrap(checkAgentUse(principal, agent, spec.allowedUsers));
   unwrap(checkBudget(spec.launcher, request.budget));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
+  if (request.base || request.branch) {
+    if (!request.worktree)
+      throw new RunholdError("invalid_request", "A base or a branch needs a worktree. Ask for one too.");
+    requireFeature(computer, "workspaces", "choose a worktree's base or branch");
+  }
   if (creation.onlineOnly) await requireOnline(platform, computer);
 
   const idempotency = await idempotencyOf(principal.user, creation.idempotencyKey, request);
@@ -73,6 +78,8 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     targetId: computer.id,
     ...location,
     worktree: request.worktree ?? false,
+    base: request.base,
+    branch: request.branch,
     config: request.config ?? {},
     prewarmed: prewarm,
     automationId: creation.automation?.id,

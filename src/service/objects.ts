@@ -2,7 +2,7 @@
  * What the Durable Objects offer their callers, and the types that cross those calls. The objects implement
  * these interfaces, so that the service and the objects can call any of them without importing it.
  */
-import type { Command } from "../domain/run/commands.ts";
+import type { Command, LandCommand } from "../domain/run/commands.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
 import type { Firing } from "../wire/automations.ts";
@@ -10,10 +10,10 @@ import type { Topic } from "../wire/changes.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import type { PromptBlock } from "../wire/content.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
-import type { EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
+import type { DataOf, EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
 import type { TurnHeading, TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
-import type { ClientCall, ComputerQuery, RunDown } from "../wire/link.ts";
+import type { ClientCall, ComputerQuery, RunDown, WorkspaceOrder } from "../wire/link.ts";
 import type { Retention } from "../wire/retention.ts";
 import type { Diff, Run, RunDiff, Runtime } from "../wire/runs.ts";
 import type { SearchHit, SearchQuery } from "../wire/search.ts";
@@ -80,7 +80,12 @@ export interface RunObject extends SocketHost {
   /** The last `length` characters that an unfinished tool call had put out by the event `through`. */
   toolOutput(toolCallId: string, through: number, length: number): string | undefined;
   saveDiff(diff: Packed<Diff>): void;
-  lastDiff(): Packed<RunDiff> | undefined;
+  /** `why` is added to what it calls incomplete. */
+  lastDiff(why?: string): Packed<RunDiff> | undefined;
+  /** Resolves once the computer has done it, or has failed to. */
+  land(command: LandCommand): Promise<Result<DataOf<"land.ended">>>;
+  /** Waits a while for the computer to clear up after a closed run. */
+  whenTidied(): Promise<void>;
   /** The revision of the named MCP server, if `token` is the current attempt's bearer for the MCP gateway. */
   mcpServerFor(token: string, name: string): Promise<RevisionRef | undefined>;
   /** Adds a warning to the log. */
@@ -107,10 +112,12 @@ export interface ComputerObject extends SocketHost {
   presence(): ComputerPresence;
   /** Tells the daemon to open a link to this run: now if it is online, and each time that it connects. */
   requestLink(runId: string): void;
-  /** Withdraws that request. With `tidy`, the daemon also clears up that worktree. */
-  releaseLink(runId: string, tidy?: Workspace): void;
+  /** Withdraws that request. */
+  releaseLink(runId: string): void;
+  /** Keeps an order until the daemon has carried it out, and then tells the run how it went. */
+  order(id: string, order: WorkspaceOrder): void;
   /** Remembers that a run was erased, so that a daemon which was offline then is told to drop the run's spool. */
-  noteErased(runId: string): void;
+  noteErased(runId: string, workspace?: Workspace): void;
   wasErased(runId: string): boolean;
   ask(query: ComputerQuery): Promise<Result<Packed<unknown>>>;
   /** Closes the control socket for good, once the computer's token has been revoked. */

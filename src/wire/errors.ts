@@ -27,6 +27,10 @@ export const errorStatus = {
   computer_failed: 409,
   in_use: 409,
   changed_meanwhile: 409,
+  merge_conflict: 409,
+  land_failed: 409,
+  no_checkpoint: 409,
+  daemon_too_old: 409,
   other_token: 412,
   too_late: 412,
   too_large: 413,
@@ -50,13 +54,16 @@ export interface Refusal {
 
 export class RunholdError extends Error implements Refusal {
   override readonly name = "RunholdError";
+  /** With `merge_conflict`: the files in conflict. */
+  readonly files?: string[];
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { files?: string[] },
   ) {
     super(message, options);
+    if (options?.files) this.files = options.files;
   }
 }
 
@@ -81,6 +88,13 @@ export function messageOf(error: unknown): string {
 
 /** RFC 9457. */
 export const Problem = z
-  .object({ type: z.string(), title: z.string(), status: z.int(), code: ErrorCode, detail: z.string() })
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: ErrorCode,
+    detail: z.string(),
+    files: z.array(z.string()).optional().describe("With `merge_conflict`: the files in conflict."),
+  })
   .meta({ id: "Problem" });
 export type Problem = z.infer<typeof Problem>;

@@ -16,6 +16,7 @@ import {
 } from "./content.ts";
 import { By, Interaction, Outcome, Question } from "./interactions.ts";
 import { Budget, QuotaWindow } from "./spending.ts";
+import { LandAction, Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
 
 /** Why an attempt or a turn failed. The message names the cause and the fix. */
 export const Failure = z.object({ code: z.string(), message: z.string() });
@@ -28,8 +29,10 @@ export const Workspace = z.object({
   realWorkdir: z.string().optional(),
   /** Set when the run has a worktree of its own. */
   branch: z.string().optional(),
-  /** The git object that diffs are taken against. Absent outside a repository. */
+  /** The git object that the run began from: a worktree's commit, or the tree that an older daemon compares with. */
   baseline: z.string().optional(),
+  /** Whether the directory is part of a git repository. An older daemon does not say. */
+  repository: z.boolean().optional(),
 });
 export type Workspace = z.infer<typeof Workspace>;
 
@@ -71,6 +74,8 @@ function event<const Type extends string, Data extends z.ZodType>(
 /** Events that a computer reports and the log stores in the same shape. */
 const agentEvents = [
   event("workspace.ready", Workspace),
+  /** The agent has renamed its worktree's branch, or switched to another. */
+  event("workspace.changed", z.object({ branch: z.string().max(1000) })),
   event(
     "attempt.started",
     z.object({
@@ -180,6 +185,9 @@ export const RunCreated = z.object({
   /** The run went to its user's primary computer, since nothing named another. */
   viaPrimary: z.boolean(),
   worktree: z.boolean(),
+  /** What the worktree begins from, and the name for its branch, where they were chosen. */
+  base: z.string().optional(),
+  branch: z.string().optional(),
   config: Config,
   /** A prewarmed agent is a run that stays hidden until a request adopts it. */
   prewarmed: z.boolean(),
@@ -200,6 +208,16 @@ const serviceEvents = [
     }),
   ),
   event("run.closed", z.object({ by: By })),
+  /** The worktree is to be removed, whatever it holds. */
+  event("run.discarded", z.object({ by: By })),
+  /** What became of a closed run's worktree. */
+  event("workspace.tidied", Tidied),
+  event("land.requested", Landing.extend({ by: By, idempotency: Idempotency.optional() })),
+  /** It has `landed`, or else `error`. */
+  event(
+    "land.ended",
+    z.object({ id: z.string(), action: LandAction, landed: Landed.optional(), error: LandFailure.optional() }),
+  ),
   event(
     "turn.requested",
     z.object({

@@ -4,6 +4,8 @@ export const MiB = 1024 * KiB;
 export const limits = {
   /** An HTTP request that carries a prompt, or one ACP message from a client. */
   requestBytes: 24 * MiB,
+  /** The files of one prompt. As base64 they are a third larger, and must still fit in a request. */
+  attachmentBytes: 17 * MiB,
   /** The body of any other request, unless its route has a limit of its own. */
   smallRequestBytes: 64 * KiB,
   /** An answer to a question. */
@@ -20,6 +22,16 @@ export const limits = {
   queuedTurns: 100,
   /** All the patches of one diff. Past it, files are listed without their patch. */
   diffBytes: 8 * MiB,
+  diffFiles: 20_000,
+  /** A larger file is left out of checkpoints, which note only that it has changed. */
+  checkpointFileBytes: 20 * MiB,
+  /** The file content that one run's checkpoints may add up to, before compression. */
+  checkpointStoreBytes: 1024 * MiB,
+  /** A directory that is no repository has checkpoints only up to this size. */
+  plainDirectoryFiles: 10_000,
+  plainDirectoryBytes: 100 * MiB,
+  /** What is shown of a file in a run's directory. */
+  shownFileBytes: 1 * MiB,
   /** An agent revision, an MCP server revision or a tool. */
   definitionBytes: 1 * MiB,
   sessionsPerConnection: 1000,

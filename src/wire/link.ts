@@ -9,6 +9,7 @@ import { Config, ConfigValue, PromptBlock } from "./content.ts";
 import { Failure, Report, StoredPrompt, Workspace } from "./events.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
+import { Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
 
 /** Raised only by a change that an older peer cannot ignore. */
 export const LINK_VERSION = 1;
@@ -29,13 +30,45 @@ function frame<const Type extends string, Shape extends z.ZodRawShape>(
 /** The answer to a query or a call: `error`, or else `result`. */
 const reply = { id: z.string(), result: z.unknown().optional(), error: Failure.optional() };
 
+/** What a daemon names in its `hello`, so that the service asks an older one for nothing that it would ignore. */
+export const FEATURES = ["workspaces"] as const;
+export type Feature = (typeof FEATURES)[number];
+
+const ofRun = { runId: z.string(), workspace: Workspace };
+
+/** A daemon without the feature `workspaces` answers only the first two. */
 export const ComputerQuery = z.discriminatedUnion("type", [
   /** Answered with a `DirectoryListing`. Without a path, it lists the roots. */
   frame("directories", { path: z.string().optional() }),
   /** Answered with a `Diff`. */
-  frame("diff", { workspace: Workspace }),
+  frame("diff", { ...ofRun, runId: z.string().optional() }),
+  frame("turn_diff", { runId: z.string(), turnId: z.string(), isRunning: z.boolean() }),
+  /** Answered with `WorkspaceFacts`. */
+  frame("workspace", ofRun),
+  /** Answered with `FileMatches` and `FileContent`, as far as the rules let the agent read. */
+  frame("files", { ...ofRun, rules: z.array(PolicyRule), q: z.string() }),
+  frame("file", { ...ofRun, rules: z.array(PolicyRule), path: z.string() }),
+  /** Answered with a list of `StoredWorktree`. */
+  frame("worktrees", {}),
+  /** Answered with the ids of the runs whose worktree has been removed. */
+  frame("prune", { runIds: z.array(z.string()), force: z.boolean() }),
 ]);
 export type ComputerQuery = z.infer<typeof ComputerQuery>;
+
+/** What a computer owes a run's workspace. It needs no agent, and is sent on each new socket until it is `done`. */
+export const WorkspaceOrder = z.discriminatedUnion("type", [
+  frame("land", { ...ofRun, landing: Landing }),
+  /** With `close` and `erase`, a worktree is removed only if that loses nothing. `erase` also removes the checkpoints. */
+  frame("tidy", { runId: z.string(), workspace: Workspace.optional(), how: z.enum(["close", "discard", "erase"]) }),
+]);
+export type WorkspaceOrder = z.infer<typeof WorkspaceOrder>;
+
+export const OrderOutcome = z.object({
+  landed: Landed.optional(),
+  tidied: Tidied.optional(),
+  error: LandFailure.optional(),
+});
+export type OrderOutcome = z.infer<typeof OrderOutcome>;
 
 export const ControlHello = frame("hello", {
   version: z.string().max(100),
@@ -48,16 +81,21 @@ export const ControlHello = frame("hello", {
 export type ControlHello = z.input<typeof ControlHello>;
 
 /** A computer is online from its `hello`. */
-export const ControlUp = z.discriminatedUnion("type", [ControlHello, frame("reply", reply)]);
+export const ControlUp = z.discriminatedUnion("type", [
+  ControlHello,
+  frame("reply", reply),
+  frame("done", { id: z.string(), outcome: OrderOutcome }),
+]);
 export type ControlUp = z.infer<typeof ControlUp>;
 
 export const ControlDown = z.discriminatedUnion("type", [
   /** Answers `hello`, with every run that needs this computer now. */
   frame("welcome", { targetId: z.string(), name: z.string(), version: z.string(), runIds: z.array(z.string()) }),
   frame("attach", { runId: z.string() }),
-  /** The run has no agent and no work. `tidy` is a closed run's worktree, to remove if that loses nothing. */
+  /** The run has no agent and no work. `tidy` is how a daemon of the first release is told to clear up a worktree. */
   frame("release", { runId: z.string(), tidy: Workspace.optional() }),
   frame("query", { id: z.string(), query: ComputerQuery }),
+  frame("order", { id: z.string(), order: WorkspaceOrder }),
 ]);
 export type ControlDown = z.infer<typeof ControlDown>;
 
@@ -67,7 +105,9 @@ export const Launch = z.object({
   /** As it was asked for: `~` is home, and null is the first root. */
   workdir: z.string().nullable(),
   worktree: z.boolean(),
-  /** What an earlier attempt reported. Where it is set, it replaces the two fields above. */
+  base: z.string().optional(),
+  branch: z.string().optional(),
+  /** What an earlier attempt reported. Where it is set, it replaces the four fields above. */
   workspace: Workspace.optional(),
   /** The handle of the agent's own session, to resume. */
   resume: z.string().optional(),

@@ -14,6 +14,7 @@ import {
 import { AfterFailure, BackgroundTask, RunEvent, TurnStopReason } from "./events.ts";
 import { limits } from "./limits.ts";
 import { Budget, BudgetChange, BudgetKind, QuotaWindow } from "./spending.ts";
+import { GitName } from "./workspaces.ts";
 
 export const RunStatus = z.enum(["queued", "running", "blocked", "idle", "closed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
@@ -99,6 +100,8 @@ export const NewRun = NewRuntime.extend({
   budget: Budget.optional().describe("Each part replaces that of the revision's budget."),
   waitForQuota: WaitForQuota.optional(),
   worktree: z.boolean().optional(),
+  base: GitName.optional().describe("The branch or commit that the worktree begins from. It defaults to `HEAD`."),
+  branch: GitName.optional().describe("The name of the worktree's new branch. It defaults to `runhold/RUN_ID`."),
 }).meta({ id: "NewRun" });
 export type NewRun = z.infer<typeof NewRun>;
 
@@ -212,15 +215,25 @@ export const DiffFile = z.object({
   /** The patch was left out, because the diff is over its limit. */
   omitted: z.boolean().optional(),
   patch: z.string(),
+  /** The patch's exact bytes, where they are not UTF-8 and `patch` can only approximate them. */
+  patchBase64: z.string().optional(),
 });
 export type DiffFile = z.infer<typeof DiffFile>;
 
-export const Diff = z.object({ files: z.array(DiffFile) });
+export const DiffQuery = z.object({ turnId: Id.optional().describe("Only what this turn changed.") });
+
+export const Diff = z.object({
+  files: z.array(DiffFile),
+  /** A sentence for each thing that `files` does not show. */
+  incomplete: z.array(z.string()).default([]),
+});
 export type Diff = z.infer<typeof Diff>;
 
 export const RunDiff = Diff.extend({
   takenAt: Timestamp,
   /** The computer could not be asked, so this is the last diff that was taken. */
   stale: z.boolean(),
+  /** The run is closed, and this is its diff as of then. */
+  frozen: z.boolean().optional(),
 }).meta({ id: "RunDiff" });
 export type RunDiff = z.infer<typeof RunDiff>;

@@ -26,6 +26,8 @@ import { mcpServerHandlers } from "./routes/mcp-servers.ts";
 import { notificationHandlers } from "./routes/notifications.ts";
 import { prewarmedHandlers } from "./routes/prewarmed.ts";
 import { runHandlers } from "./routes/runs.ts";
+import { workspaceHandlers } from "./routes/workspaces.ts";
+import { worktreeHandlers } from "./routes/worktrees.ts";
 
 /** An operation without a handler is a compile error. */
 const handlers: Handlers<keyof Api> = {
@@ -36,6 +38,8 @@ const handlers: Handlers<keyof Api> = {
   ...mcpServerHandlers,
   ...prewarmedHandlers,
   ...runHandlers,
+  ...workspaceHandlers,
+  ...worktreeHandlers,
   ...logHandlers,
   ...interactionHandlers,
   ...notificationHandlers,

@@ -18,6 +18,7 @@ export function problemResponse(error: unknown, runId?: string): Response {
     status,
     code,
     detail: message,
+    files: error instanceof RunholdError ? error.files : undefined,
   };
   const headers = {
     "content-type": "application/problem+json",

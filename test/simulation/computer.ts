@@ -209,8 +209,15 @@ export class SimulatedComputer {
         return this.#spool;
       },
       rulebookAt: (workdir, rules) => new Rulebook(rules, { workdir }),
-      prepareWorkspace: async () => ({ workdir: "/work" }),
+      openWorkspace: async () => ({
+        description: { workdir: "/work" },
+        news: [],
+        checkpoint: () => new Promise((resolve) => clock.after(1, () => resolve([]))),
+        withFiles: async (prompt) => prompt,
+        pendingSetup: async () => undefined,
+      }),
       prepareAgent: async (context) => ({
+        runCommand: async () => undefined,
         start: async (host) => {
           await new Promise<void>((resolve) => clock.after(1, resolve));
           this.agentsStarted++;

@@ -1,10 +1,12 @@
 import type { DiffFile } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
-import { findRun } from "../lookup.ts";
+import { findRun, findTurnId } from "../lookup.ts";
 import { note, paint, type Style, say, sayJson } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
 import { ago } from "../terminal/table.ts";
 import { spelledOut } from "../terminal/text.ts";
+
+const BINARY_PATCH = "\nGIT binary patch\n";
 
 const LINE_STYLES: [RegExp, Style][] = [
   [/^(diff --git |--- |\+\+\+ )/, "bold"],
@@ -13,14 +15,23 @@ const LINE_STYLES: [RegExp, Style][] = [
   [/^-/, "red"],
 ];
 
-export async function diff(name: string, flags: ClientFlags & { nameStatus?: boolean }): Promise<void> {
+export async function diff(name: string, flags: ClientFlags & { nameStatus?: boolean; turn?: string }): Promise<void> {
   const client = await requireClient(flags);
   const { id } = await findRun(client, name);
-  const taken = await waitFor("Comparing", client.getDiff({ id }));
+  const turnId = flags.turn === undefined ? undefined : await findTurnId(client, id, flags.turn);
+  const taken = await waitFor("Comparing", client.getDiff({ id, turnId }));
   if (flags.json) return sayJson(taken);
+  const { files, incomplete = [] } = taken;
   if (taken.stale) note(`The computer could not be asked, so this is from ${ago(taken.takenAt)}.`, "yellow");
-  if (taken.files.length === 0) note("Nothing has changed.");
-  for (const file of taken.files) (flags.nameStatus ? printStatus : printPatch)(file);
+  if (files.length === 0 && incomplete.length === 0) note("Nothing has changed.");
+  for (const file of files) (flags.nameStatus ? printStatus : printPatch)(file);
+  for (const sentence of incomplete) note(sentence, "yellow");
+  // A daemon of the first release names a binary file without its content.
+  const lacksPatch = files.some(({ omitted, binary, patch }) => omitted || (binary && !patch.includes(BINARY_PATCH)));
+  if (!flags.nameStatus && (incomplete.length > 0 || lacksPatch)) {
+    note("This patch is not whole.", "red");
+    process.exitCode = 1;
+  }
 }
 
 function printStatus({ status, oldPath, path }: DiffFile): void {
@@ -28,9 +39,12 @@ function printStatus({ status, oldPath, path }: DiffFile): void {
 }
 
 /** A pipe gets the patch exactly, for `git apply`. */
-function printPatch({ path, patch, omitted }: DiffFile): void {
+function printPatch({ path, patch, patchBase64, omitted }: DiffFile): void {
   const { stdout } = process;
   if (omitted) return note(`The change to ${path} is left out, because the diff is too large.`, "yellow");
   const coloured = (line: string): string => paint(stdout, LINE_STYLES.find(([start]) => start.test(line))?.[1], line);
-  stdout.write(stdout.isTTY ? patch.split(/\r?\n/).map(spelledOut).map(coloured).join("\n") : patch);
+  if (!stdout.isTTY) return void stdout.write(patchBase64 ? Buffer.from(patchBase64, "base64") : patch);
+  const [text = "", binary] = patch.split(BINARY_PATCH);
+  const shown = binary === undefined ? text : `${text}\nBinary file\n`;
+  stdout.write(shown.split(/\r?\n/).map(spelledOut).map(coloured).join("\n"));
 }

@@ -6,23 +6,29 @@ import { History } from "../../domain/history/history.ts";
 
 import type { AfterFailure } from "../../wire/events.ts";
 import type { Run } from "../../wire/runs.ts";
+import { readPromptAndFiles } from "../attachments.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { type Following, follow } from "../follow/follow.ts";
 import { PromptWork } from "../follow/prompt-work.ts";
 import { findRun } from "../lookup.ts";
 import { warnIfOffline } from "../run-location.ts";
-import { type RunRequestFlags, readPrompt, runRequest } from "../run-request.ts";
+import { type RunRequestFlags, runRequest } from "../run-request.ts";
 import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
+import { type WorktreeFlags, withWorktree } from "../worktree-flags.ts";
 
-interface RunFlags extends ClientFlags, RunRequestFlags {
+interface RunFlags extends ClientFlags, RunRequestFlags, WorktreeFlags {
+  attach?: string[];
   detach?: boolean;
 }
 
 export async function run(agent: string, typed: string | undefined, flags: RunFlags): Promise<void> {
-  const prompt = await readPrompt(typed);
+  const { text, prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
-  const create = async (): Promise<Run> => client.createRun({ ...(await runRequest(client, agent, flags)), prompt });
+  const create = async (): Promise<Run> => {
+    const request = await runRequest(client, agent, flags);
+    return withWorktree(flags, text, (worktree) => client.createRun({ ...request, ...worktree, prompt }));
+  };
   const created = await waitFor("Starting", create());
   if (flags.detach) return report(flags, created, created.id);
   note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
@@ -33,9 +39,9 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
 export async function prompt(
   name: string,
   typed: string | undefined,
-  flags: ClientFlags & { steer?: boolean; afterFailure?: AfterFailure; detach?: boolean },
+  flags: ClientFlags & { steer?: boolean; afterFailure?: AfterFailure; detach?: boolean; attach?: string[] },
 ): Promise<void> {
-  const prompt = await readPrompt(typed);
+  const { prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
   const found = await findRun(client, name);
   const { id } = found;

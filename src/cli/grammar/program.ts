@@ -5,6 +5,7 @@ import { withLoginFlags } from "./parts.ts";
 import { defineResourceCommands } from "./resources.ts";
 import { defineRunCommands } from "./runs.ts";
 import { defineSetupCommands } from "./setup.ts";
+import { defineWorkspaceCommands } from "./workspaces.ts";
 
 export function createProgram(): Command {
   const program = withLoginFlags(new Command("runhold"))
@@ -30,6 +31,7 @@ Examples:
 
   defineRunCommands(program.commandsGroup("Work with runs:"));
   defineAutomationCommands(program.commandsGroup("Automate, and look back:"));
+  defineWorkspaceCommands(program.commandsGroup("Review and land:"));
   defineResourceCommands(program.commandsGroup("Manage:"));
   defineSetupCommands(program.commandsGroup("Set up:"));
   return program.helpCommand("help [command]", "show a command's help");

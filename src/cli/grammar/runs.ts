@@ -1,13 +1,18 @@
 import { type Command, Option } from "commander";
-import { actionsOf, defineRemote, listByDefault, oneOf, pairs, upTo, withComputerOption } from "./parts.ts";
+import { actionsOf, defineRemote, listByDefault, oneOf, pairs, repeated, upTo, withComputerOption } from "./parts.ts";
 import { withRunOptions } from "./run-options.ts";
 
 const live = actionsOf(() => import("../commands/run.ts"));
 const runs = actionsOf(() => import("../commands/runs.ts"));
-const diff = actionsOf(() => import("../commands/diff.ts"));
+
 const interactions = actionsOf(() => import("../commands/interactions.ts"));
 
 const limit = (): Option => new Option("--limit <n>", "list this many at most (default: 100)").argParser(upTo(1000));
+
+const attach = (): Option =>
+  new Option("--attach <file>", "send a file with the prompt, or - for standard input; may be repeated").argParser(
+    repeated,
+  );
 
 /** A prompt such as a Markdown list is otherwise refused as an unknown option, with no way out named. */
 const PROMPT_HINT = "Put -- before a prompt that starts with a dash. Add --help for usage and examples.";
@@ -20,10 +25,14 @@ function requireQuotedPrompt(command: Command): void {
 // biome-ignore format: a command's words and examples read best on one line
 export function defineRunCommands(program: Command): void {
   withRunOptions(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', "cat task.md | runhold run claude"))
+    .option("--base <branch>", "begin the worktree from this branch or commit (default: HEAD)")
+    .option("--branch <name>", "name the worktree's branch (default: after the task at a terminal, else after the run)")
+    .addOption(attach())
     .option("--detach", "print the run's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)
     .action(live("run"));
   defineRemote(program, "prompt <run> [prompt]", "send a run its next prompt, and stream that turn", 'prompt 3f9c "Now add a test"')
+    .addOption(attach())
     .option("--steer", "join the running turn where the agent allows it, instead of queueing")
     .option("--after-failure <choice>", "run, or hold it if the turn before it fails (default: hold at a terminal, else run)", oneOf("run", "hold"))
     .option("--detach", "print the turn's id, and leave it running")
@@ -49,9 +58,7 @@ export function defineRunCommands(program: Command): void {
     .option("--turn <id>", "only this turn and those behind it")
     .action(runs("release"));
   defineRemote(program, "close <run>", "end a run for good; its log stays readable", "close 3f9c").action(runs("close"));
-  defineRemote(program, "diff <run>", "show what has changed since a run began", "diff 3f9c", "runhold diff 3f9c | git apply")
-    .option("--name-status", "list the files alone")
-    .action(diff("diff"));
+  
 
   const group = withComputerOption(defineRemote(program, "runs", "list, show, rename, export and delete runs", "runs --status blocked", "runs export 3f9c --output run.md"), "only this computer's")
     .option("--status <status>", "queued, running, blocked, idle or closed", oneOf("queued", "running", "blocked", "idle", "closed"))

@@ -8,6 +8,7 @@ export async function* readLines(
   source: AsyncIterable<Buffer>,
   maxBytes: number,
   onSkipped: () => void,
+  encoding: BufferEncoding = "utf8",
 ): AsyncGenerator<string[]> {
   let pieces: Buffer[] = [];
   let length = 0;
@@ -20,7 +21,7 @@ export async function* readLines(
 
   function take(): string | undefined {
     const whole = pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
-    const line = length > maxBytes ? undefined : whole?.toString();
+    const line = length > maxBytes ? undefined : whole?.toString(encoding);
     pieces = [];
     length = 0;
     return line;

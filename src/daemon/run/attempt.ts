@@ -1,5 +1,5 @@
 import { messageOf } from "../../wire/errors.ts";
-import type { Failure, Report, Workspace } from "../../wire/events.ts";
+import type { Failure, Report } from "../../wire/events.ts";
 import type { Outcome, Question } from "../../wire/interactions.ts";
 import type { Launch, Order, Ready } from "../../wire/link.ts";
 import { type CancelTimer, within } from "../clock.ts";
@@ -24,7 +24,9 @@ import { type AgentActivity, IdleWatch } from "./idle-watch.ts";
 import { Permissions } from "./permissions.ts";
 import { type Decided, OpenQuestions } from "./questions.ts";
 import type { DaemonServices, SupervisedAgent } from "./services.ts";
+import { SETUP_ID, setUpWorktree } from "./setup.ts";
 import type { Slot } from "./slots.ts";
+import { TurnFiles } from "./turn-files.ts";
 import { TurnRunner } from "./turns.ts";
 
 export interface AttemptOptions {
@@ -36,7 +38,7 @@ export interface AttemptOptions {
   previous?: Promise<void>;
   callClient: CallClient;
   /** The agent may have changed files. */
-  onWorked(workspace: Workspace): void;
+  onWorked(): void;
 }
 
 /** More than any agent reports while it starts. Past it, reports go out ahead of `attempt.started`. */
@@ -54,7 +56,8 @@ export class Attempt {
   readonly #idle: IdleWatch;
   #agent?: SupervisedAgent;
   #session?: AgentSession;
-  #workspace?: Workspace;
+  #files?: TurnFiles;
+  readonly #stopWorktreeSetup = new AbortController();
   /** Reports made while the agent starts, which follow `attempt.started`. */
   #held: Report[] = [];
   #configSeq: number;
@@ -102,12 +105,13 @@ export class Attempt {
       emit: (report) => this.#emit(report),
       isInTurn: () => this.#turns.isInTurn,
       // If the request fails, the task does not end, and the deadline stops the agent.
-      stopTask: (id) => void this.#session?.stopTask?.(id).catch(() => {}),
+      stopTask: (id) =>
+        id === SETUP_ID ? this.#stopWorktreeSetup.abort() : void this.#session?.stopTask?.(id).catch(() => {}),
       onUnresponsive,
       onChange,
       onEnded: () => {
         this.#questions.cancel((taskCall) => taskCall !== undefined && tools.taskCallOf(taskCall) === undefined);
-        if (!this.#turns.isInTurn) this.#worked();
+        if (!this.#turns.isInTurn) this.#worked([]);
       },
     });
     this.#turns = new TurnRunner({
@@ -119,10 +123,11 @@ export class Attempt {
       cancelGraceMs: tuning.cancelGraceMs,
       explain: (error) => this.#explain(error),
       newId: services.newId,
+      prepare: async (turnId, prompt, opensTurn) => this.#files?.before(turnId, prompt, opensTurn) ?? prompt,
       onCancel: () => this.#questions.cancel((taskCall) => taskCall === undefined),
       onUnresponsive,
       onStarted: () => this.#background.turnStarted(),
-      onEnded: () => this.#worked(),
+      onEnded: (turnIds) => this.#worked(turnIds),
       onChange,
     });
     this.#setup = this.#start().catch((cause) => {
@@ -179,11 +184,12 @@ export class Attempt {
     const { runId, launch, outbox, previous, callClient } = this.#options;
     await Promise.all([previous, this.#slot.granted]);
     if (this.#stopping) return;
-    this.#workspace = await services.prepareWorkspace(runId, launch);
+    const workspace = await services.openWorkspace(runId, launch);
     if (this.#stopping) return;
-    if (!launch.workspace) outbox.add({ type: "workspace.ready", data: this.#workspace });
+    if (!launch.workspace) outbox.add({ type: "workspace.ready", data: workspace.description }, ...workspace.news);
+    this.#files = new TurnFiles(workspace, (report) => this.#emit(report));
 
-    const { workdir } = this.#workspace;
+    const { workdir } = workspace.description;
     const permissions = new Permissions(services.rulebookAt(workdir, launch.rules), (question, signal, decided) => {
       const toolCall = this.#recorder.tools.describe(question.toolCall);
       return this.#ask({ ...question, toolCall }, signal, question.toolCall.toolCallId, decided);
@@ -206,7 +212,13 @@ export class Attempt {
     this.#cancelStartDeadline = services.clock.after(answerWithinMs, giveUp);
     const session = await this.#agent.start(this.#driverHost(permissions));
     this.#cancelStartDeadline();
-    if (!this.#stopping) this.#begin(session);
+    if (this.#stopping) return;
+    this.#begin(session);
+    // An editor waits only for the agent's start, so a set-up that takes minutes comes after it.
+    const { signal } = this.#stopWorktreeSetup;
+    const parts = { agent: this.#agent, recorder: this.#recorder, background: this.#background };
+    if (launch.worktree) this.#turns.holdFor(setUpWorktree({ ...parts, workspace, permissions, signal }));
+    this.#turns.open(session);
   }
 
   #driverHost(permissions: Permissions): Omit<DriverHost, "spawn" | "serve"> {
@@ -236,7 +248,6 @@ export class Attempt {
     );
     for (const report of held) if (!describesSession(report)) outbox.add(report);
     this.#session = session;
-    this.#turns.open(session);
   }
 
   #emit(report: Report): void {
@@ -282,13 +293,16 @@ export class Attempt {
     return { code: error instanceof AgentError ? error.code : "start_failed", message: messageOf(error) };
   }
 
-  #worked(): void {
-    if (this.#workspace) this.#options.onWorked(this.#workspace);
+  #worked(turnIds: string[]): void {
+    this.#files?.after(turnIds);
+    this.#options.onWorked();
   }
 
   async #stop(ending: AttemptEnding): Promise<void> {
     const { outbox } = this.#options;
     this.#cancelStartDeadline?.();
+    this.#stopWorktreeSetup.abort();
+    const wasWorking = this.#turns.runningIds.length > 0 || this.#background.isBusy;
     this.#turns.close();
     this.#background.close(taskReasonOf(this.#services.name, ending));
     this.#idle.set("busy");
@@ -313,7 +327,7 @@ export class Attempt {
     this.#ended = true;
     this.#questions.cancel(() => true);
     this.#slot.release();
-    if (started) this.#worked();
+    if (wasWorking) this.#worked(this.#turns.runningIds);
   }
 }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { PromptBlock } from "../../wire/content.ts";
-import type { Workspace } from "../../wire/events.ts";
+
 import { parseFrame } from "../../wire/json.ts";
 import { type Launch, type Ready, RunDown, type RunUp } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
@@ -17,7 +17,7 @@ export interface RunLoopOptions {
 
   send(frame: string): void;
   /** The agent may have changed files. */
-  onWorked(workspace: Workspace): void;
+  onWorked(): void;
   /** The run has no agent, and the service has stored all that it reported. */
   onSettled(): void;
   /** The service has said that the run is closed. Once it is settled, there is nothing more to do for it. */

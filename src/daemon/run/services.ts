@@ -1,8 +1,10 @@
 /** What the run loop needs of the computer. With these the loop itself uses no process, file or timer. */
 import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
-import type { Failure, Workspace } from "../../wire/events.ts";
+import type { PromptBlock } from "../../wire/content.ts";
+import type { Failure, Report, Workspace } from "../../wire/events.ts";
 import type { Launch } from "../../wire/link.ts";
+import type { Boundary } from "../checkpoints/checkpoint.ts";
 import type { Clock } from "../clock.ts";
 import type { AgentSession, DriverHost } from "../drivers/driver.ts";
 import type { CallClient } from "../link/client-calls.ts";
@@ -33,6 +35,28 @@ export interface AgentExit {
   stderr?: string;
 }
 
+/** The command with which a repository makes a new worktree ready for work. */
+export interface SetupCommand {
+  command: string;
+  directory: string;
+  isApproved(): Promise<boolean>;
+  approve(): Promise<void>;
+  /** Notes that this worktree is not to be set up again. */
+  finish(): Promise<void>;
+}
+
+/** A run's directory, as an attempt uses it. */
+export interface OpenWorkspace {
+  description: Workspace;
+  /** What a person should know of how it was made. */
+  news: Report[];
+  /** It never rejects. A failure is among the reports that it gives. */
+  checkpoint(boundary: Boundary): Promise<Report[]>;
+  /** Saves a prompt's files, and gives the prompt that tells the agent where they are. */
+  withFiles(prompt: PromptBlock[]): Promise<PromptBlock[]>;
+  pendingSetup(): Promise<SetupCommand | undefined>;
+}
+
 /** What an attempt gives to the code that runs its agent's process, files and terminals. */
 export interface AgentContext {
   runId: string;
@@ -52,6 +76,13 @@ export interface SupervisedAgent {
   /** Does what comes before the start and may wait for a person, so that no deadline applies. */
   prepare?(): Promise<void>;
   start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession>;
+  /** Runs a command line where the agent's own would run. It resolves with how it failed, as the end of a sentence. */
+  runCommand(
+    command: string,
+    cwd: string,
+    signal: AbortSignal,
+    show: (text: string) => void,
+  ): Promise<string | undefined>;
   /** Resolves once nothing of the agent is left. */
   stop(): Promise<AgentExit>;
   /** Takes out what must not leave the computer. */
@@ -75,6 +106,6 @@ export interface DaemonServices {
   openJournal(runId: string): Journal;
   rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
   /** This and `prepareAgent` reject with an `AgentError` whose message may be stored in the run's log. */
-  prepareWorkspace(runId: string, launch: Launch): Promise<Workspace>;
+  openWorkspace(runId: string, launch: Launch): Promise<OpenWorkspace>;
   prepareAgent(context: AgentContext): Promise<SupervisedAgent>;
 }

@@ -18,6 +18,9 @@ interface OrderedTurn {
 interface ActiveTurn extends OrderedTurn {
   /** Turns that were steered into this one, and end with it. */
   joined: OrderedTurn[];
+  /** The prompt for the agent, once the turn's start is stored and its checkpoint taken. */
+  prepared?: Promise<PromptBlock[] | undefined>;
+  cancelled?: AbortController;
   /** Settles once the agent has the prompt, and has taken or declined each steered one. */
   delivered: Promise<void>;
   phase: "storing" | "prompted" | "over";
@@ -37,11 +40,13 @@ export interface TurnRunnerOptions {
   newId(): string;
   /** Undefined means that the agent has exited. The service then ends the turn when it gets `attempt.ended`. */
   explain(error: unknown): Failure | undefined;
+  /** Gives the prompt as the agent is to get it. `opensTurn` is false for one that steers the running turn. */
+  prepare(turnId: string, prompt: PromptBlock[], opensTurn: boolean): Promise<PromptBlock[]>;
   onCancel(): void;
   onUnresponsive(): void;
   onChange(): void;
   onStarted(): void;
-  onEnded(): void;
+  onEnded(turnIds: string[]): void;
 }
 
 /** Gives an agent its prompts, one at a time and each at most once, and records the turns that it begins by itself. */
@@ -70,6 +75,10 @@ export class TurnRunner {
 
   get isCancelling(): boolean {
     return this.#active?.cancelDeadline !== undefined;
+  }
+
+  get runningIds(): string[] {
+    return this.#running().map(({ id }) => id);
   }
 
   get startedIds(): string[] {
@@ -134,6 +143,7 @@ export class TurnRunner {
     const active = this.#active;
     if (!active || active.cancelDeadline || !this.#running().some((turn) => turn.id === id)) return;
     active.cancelDeadline = clock.after(cancelGraceMs, onUnresponsive);
+    active.cancelled?.abort();
     // An agent that does not get the request is caught by the deadline.
     if (active.phase === "prompted") this.#session?.cancel().catch(() => {});
     onCancel();
@@ -167,8 +177,18 @@ export class TurnRunner {
     }
     const turn = this.#holds === 0 ? this.#queue.shift() : undefined;
     if (!turn) return;
-    const delivered = this.#store(turn, {});
-    void this.#run({ ...turn, joined: [], delivered, phase: "storing" }, session);
+    const stored = this.#store(turn, {});
+    const cancelled = new AbortController();
+    // A cancel must not wait for a checkpoint, which may take longer than the agent is given to stop.
+    const prepared = Promise.race([
+      Promise.all([this.#options.prepare(turn.id, turn.prompt, true), stored]).then(([prompt]) => prompt),
+      new Promise<undefined>((resolve) => cancelled.signal.addEventListener("abort", () => resolve(undefined))),
+    ]);
+    const delivered = prepared.then(
+      () => stored,
+      () => {},
+    );
+    void this.#run({ ...turn, joined: [], prepared, cancelled, delivered, phase: "storing" }, session);
   }
 
   #store(turn: OrderedTurn, data: ReportOf<"turn.started">["data"]): Promise<void> {
@@ -193,18 +213,18 @@ export class TurnRunner {
     active.cancelDeadline?.();
     recorder.endTurn();
     outbox.add(...this.#running().map((each) => ended(each, this.isCancelling ? { stopReason: "cancelled" } : ending)));
+    onEnded(this.runningIds);
     this.#active = undefined;
-    onEnded();
     this.#next();
   }
 
   async #converse(active: ActiveTurn, session: AgentSession): Promise<TurnEnding | undefined> {
     try {
       if (active.ownEnding) return { stopReason: await active.ownEnding };
-      await active.delivered;
-      if (active.cancelDeadline || !this.#session) return { stopReason: "cancelled" };
+      const prompt = await active.prepared;
+      if (!prompt || active.cancelDeadline || !this.#session) return { stopReason: "cancelled" };
       active.phase = "prompted";
-      return { stopReason: await session.prompt(active.prompt) };
+      return { stopReason: await session.prompt(prompt) };
     } catch (cause) {
       const error = this.#options.explain(cause);
       return error && { stopReason: "error", error };
@@ -217,7 +237,8 @@ export class TurnRunner {
     if (!active || active.phase === "over" || active.cancelDeadline || !session?.steer) return;
     active.joined.push(turn);
     active.delivered = Promise.all([active.delivered, this.#store(turn, { steered: true })])
-      .then(() => active.phase === "prompted" && !active.cancelDeadline && session.steer?.(turn.prompt))
+      .then(() => this.#options.prepare(turn.id, turn.prompt, false))
+      .then((prompt) => active.phase === "prompted" && !active.cancelDeadline && session.steer?.(prompt))
       .then((taken) => {
         if (taken || active.cancelDeadline) return;
         active.joined = active.joined.filter((each) => each !== turn);

@@ -1,96 +1,170 @@
-import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
-import type { DirectoryListing } from "../../wire/computers.ts";
-import type { Workspace } from "../../wire/events.ts";
-import type { Launch } from "../../wire/link.ts";
+import type { Rulebook } from "../../domain/policy/rulebook.ts";
+import type { PolicyRule } from "../../wire/agents.ts";
+import { messageOf } from "../../wire/errors.ts";
+import type { Report, Workspace } from "../../wire/events.ts";
+import type { ComputerQuery, Launch, WorkspaceOrder } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
-import { within } from "../clock.ts";
+import type { Landed, StoredWorktree, Tidied } from "../../wire/workspaces.ts";
+import { diffOfRun, diffOfTurn } from "../checkpoints/diffs.ts";
 import { AgentError } from "../drivers/driver.ts";
-import type { Environment } from "../launchers/environment.ts";
-import { systemClock } from "../system-clock.ts";
-import { diffTrees, snapshot } from "./diff.ts";
-import { Git } from "./git.ts";
-import { admitDirectory, isDirectory, listDirectories } from "./roots.ts";
-import { addWorktree, removeIfSpare } from "./worktree.ts";
+import { factsOf, land } from "../landing/land.ts";
+import type { OpenWorkspace } from "../run/services.ts";
+import { addWorktree } from "../worktrees/add.ts";
+import { describeWorktree, removeWorktree } from "../worktrees/remove.ts";
+import { findFiles, readShownFile } from "./browse.ts";
+import { admitDirectory, listDirectories } from "./roots.ts";
+import type { RunFolder } from "./run-folder.ts";
+import { type Places, RunFolders } from "./run-folders.ts";
+import { RunWorkspace, warning } from "./run-workspace.ts";
 
-/** If the baseline takes longer, as in a huge directory, the run starts without one and has no diffs. */
-const BASELINE_WITHIN_MS = 20_000;
-const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+const KEEP_CLOSED_FOR_MS = 30 * 24 * 60 * 60_000;
 
-export interface WorkspacesOptions {
-  roots: string[];
-  /** The folder that holds the runs' worktrees. */
-  worktrees: string;
-  /** Where the first release put them, beside its tokens. Those that are there stay there. */
-  formerWorktrees: string;
+export interface WorkspacesOptions extends Places {
   computer(): string;
-  env(): Environment;
+  rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
 }
 
 /** Where runs work. Whatever the service names is checked against this computer's roots each time. */
 export class Workspaces {
   readonly #options: WorkspacesOptions;
-  #lastChange: Promise<unknown> = Promise.resolve();
+  readonly #runs: RunFolders;
 
   constructor(options: WorkspacesOptions) {
     this.#options = options;
+    this.#runs = new RunFolders(options);
   }
 
-  async prepare(runId: string, launch: Launch): Promise<Workspace> {
+  async open(runId: string, launch: Launch): Promise<OpenWorkspace> {
+    const files = {
+      attachments: this.#runs.attachmentsOf(runId),
+      setupApprovals: join(this.#options.home, "setup-approvals.json"),
+    };
+    if (launch.workspace)
+      return new RunWorkspace(await this.#admit(runId, launch.workspace), launch.workspace, [], files);
+    const run = this.#runs.get(runId);
+    const { workspace, news } = await run.orders(() => this.#create(run, launch));
+    return new RunWorkspace(run, workspace, news, files);
+  }
+
+  async #create(run: RunFolder, launch: Launch): Promise<{ workspace: Workspace; news: Report[] }> {
     const { roots, computer } = this.#options;
-    if (launch.workspace) {
-      await admitDirectory(launch.workspace.workdir, [...roots, this.#worktreeOf(runId)], computer());
-      return launch.workspace;
+    let workdir = await admitDirectory(launch.workdir ?? roots[0] ?? "~", roots, computer());
+    const news: Report[] = [];
+    if (launch.worktree) {
+      await this.#runs.withWorktree(run.runId);
+      // An earlier daemon was killed while it made this one, so no agent has worked in it.
+      if (run.record.worktree?.stage === "adding") await removeWorktree(run, true);
+      const { base, branch } = launch;
+      const folder = this.#runs.worktreeOf(run.runId);
+      const added = await addWorktree(run, run.gitIn(workdir), { folder, base, branch, computer: computer() });
+
+      news.push(...added.warnings.map((message) => warning("worktree_incomplete", message)));
+      workdir = added.workdir;
     }
-    const workspace = await this.#create(runId, launch);
-    const realWorkdir = await realpath(workspace.workdir).catch(() => workspace.workdir);
-    return realWorkdir === workspace.workdir ? workspace : { ...workspace, realWorkdir };
+    await this.#runs.settle(run, workdir);
+    // The agent starts meanwhile. Its first turn waits for this, since checkpoints are taken in order.
+    void run.checkpoints?.mark({});
+    const { withoutCheckpoints, worktree, subject } = run.record;
+    if (withoutCheckpoints) {
+      const message = `This run has no checkpoints, and so no diffs. ${withoutCheckpoints}`;
+      news.push({ type: "notice", data: { severity: "info", code: "no_checkpoints", message } });
+    }
+    const real = await realpath(workdir).catch(() => workdir);
+    const realWorkdir = real === workdir ? undefined : real;
+    const repository = subject?.checkout !== undefined;
+    return {
+      workspace: { workdir, realWorkdir, branch: worktree?.branch, baseline: worktree?.baseCommit, repository },
+      news,
+    };
   }
 
-  async #create(runId: string, launch: Launch): Promise<Workspace> {
+  async #admit(runId: string, { workdir, baseline }: Workspace): Promise<RunFolder> {
     const { roots, computer } = this.#options;
-    const workdir = await admitDirectory(launch.workdir ?? roots[0] ?? "~", roots, computer());
-    const git = this.#gitIn(workdir);
-    if (launch.worktree) return this.#oneAtATime(() => addWorktree(git, this.#worktreeOf(runId), computer()));
-    return { workdir, baseline: await within(systemClock, BASELINE_WITHIN_MS, snapshot(git)).catch(() => undefined) };
+    await admitDirectory(workdir, [...roots, this.#runs.worktreeOf(runId)], computer());
+    const run = this.#runs.get(runId);
+    await this.#runs.adopt(run, workdir, baseline);
+    return run;
   }
 
-  list(path: string | undefined): Promise<DirectoryListing> {
-    return listDirectories(path, this.#options.roots, this.#options.computer());
+  /** The run's changes as of its latest checkpoint. Undefined if it has none. */
+  async latestDiff(runId: string): Promise<Diff | undefined> {
+    const run = this.#runs.get(runId);
+    const incomplete = (error: unknown): Diff => ({ files: [], incomplete: [messageOf(error)] });
+    return run.checkpoints && diffOfRun(run, "checkpoint").catch(incomplete);
   }
 
-  /** What has changed since the run began. */
-  async diff({ workdir, baseline = "" }: Workspace): Promise<Diff> {
-    const { roots, worktrees, formerWorktrees, computer } = this.#options;
-    const git = this.#gitIn(await admitDirectory(workdir, [...roots, worktrees, formerWorktrees], computer()));
-    if (!OBJECT_ID.test(baseline)) {
-      const fix = "Start a run in a git repository to see its changes.";
-      throw new AgentError("not_a_repository", `${workdir} was not a git repository when the run began. ${fix}`);
+  async answer(query: ComputerQuery): Promise<unknown> {
+    const { roots, computer, rulebookAt } = this.#options;
+    switch (query.type) {
+      case "directories":
+        return listDirectories(query.path, roots, computer());
+      case "diff":
+        if (!query.runId)
+          throw new AgentError("upgrade_required", "The service is older than this computer. Deploy it again.");
+        return diffOfRun(await this.#admit(query.runId, query.workspace), "now");
+      case "turn_diff":
+        return diffOfTurn(this.#runs.get(query.runId), query.turnId, query.isRunning);
+      case "workspace": {
+        const run = this.#runs.get(query.runId);
+        return factsOf(run.record.workdir ? run : await this.#admit(query.runId, query.workspace));
+      }
+      case "files": {
+        const { workdir } = query.workspace;
+        const run = await this.#admit(query.runId, query.workspace);
+        return findFiles(run.gitIn(workdir), rulebookAt(workdir, query.rules), query.q);
+      }
+      case "file": {
+        const { workdir } = query.workspace;
+        await this.#admit(query.runId, query.workspace);
+        return readShownFile(workdir, rulebookAt(workdir, query.rules), query.path);
+      }
+      case "worktrees":
+        return this.#listWorktrees();
+      case "prune":
+        return this.#prune(query.runIds, query.force);
     }
-    return diffTrees(git, baseline, await snapshot(git));
   }
 
-  /** Removes a closed run's worktree. If that would lose work, it returns the folder that it kept. */
-  async tidy(runId: string): Promise<string | undefined> {
-    const folder = this.#worktreeOf(runId);
-    if (!(await isDirectory(folder))) return undefined;
-    return (await this.#oneAtATime(() => removeIfSpare(this.#gitIn(folder)))) ? undefined : folder;
+  async land({ runId, workspace, landing }: Extract<WorkspaceOrder, { type: "land" }>): Promise<Landed> {
+    const run = await this.#admit(runId, workspace);
+    return run.orders(() => land(run, landing));
   }
 
-  #worktreeOf(runId: string): string {
-    const former = join(this.#options.formerWorktrees, runId);
-    return existsSync(former) ? former : join(this.#options.worktrees, runId);
+  /** Clears up after a run that is closed. */
+  async tidy(runId: string, how: "close" | "discard" | "erase"): Promise<Tidied> {
+    const run = await this.#runs.withWorktree(runId);
+    if (!run.record.workdir && !run.record.worktree) return { removed: true };
+    return run.orders(async () => {
+      await run.checkpoints?.exclusively(() => {});
+      const tidied = await removeWorktree(run, how === "discard" || run.record.worktree?.stage === "adding");
+      await (how === "close" ? run.save({ closedAt: run.record.closedAt ?? Date.now() }) : this.#runs.forget(run));
+      return tidied;
+    });
   }
 
-  #gitIn(directory: string): Git {
-    return new Git(directory, this.#options.env());
+  /** Removes the checkpoints and attachments of runs that have long been closed. */
+  async pruneClosed(): Promise<void> {
+    for (const runId of this.#runs.ids()) {
+      const run = this.#runs.get(runId);
+      if (Date.now() - (run.record.closedAt ?? Date.now()) > KEEP_CLOSED_FOR_MS) await this.#runs.forget(run);
+    }
   }
 
-  /** Git can fail when two commands change one repository's list of worktrees at once. */
-  #oneAtATime<T>(change: () => Promise<T>): Promise<T> {
-    const result = this.#lastChange.then(change);
-    this.#lastChange = result.catch(() => {});
-    return result;
+  async #listWorktrees(): Promise<StoredWorktree[]> {
+    const listed: StoredWorktree[] = [];
+    for (const runId of this.#runs.ids()) {
+      const worktree = await describeWorktree(await this.#runs.withWorktree(runId));
+      if (worktree) listed.push(worktree);
+    }
+    return listed;
+  }
+
+  /** It returns the runs whose worktree is gone. */
+  async #prune(runIds: string[], force: boolean): Promise<string[]> {
+    const removed: string[] = [];
+    for (const runId of runIds) if ((await this.tidy(runId, force ? "discard" : "close")).removed) removed.push(runId);
+    return removed;
   }
 }

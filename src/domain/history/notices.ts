@@ -3,6 +3,7 @@ import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { NoticeItem } from "../../wire/history.ts";
 import type { By } from "../../wire/interactions.ts";
 import { describeBudget } from "../budgets.ts";
+import type { LandAction, Landed } from "../../wire/workspaces.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { describeBy } from "../views/interactions.ts";
 
@@ -57,6 +58,18 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
         : warning("access_refused", event.data.reason ?? "The agent was refused access.");
     case "run.closed":
       return info("run_closed", `Closed by ${describeBy(event.data.by)}`);
+    case "run.discarded":
+      return info("run_discarded", `Discarded by ${describeBy(event.data.by)}`);
+    case "workspace.changed":
+      return info("branch_changed", `The worktree is now on the branch ${event.data.branch}`);
+    case "workspace.tidied":
+      return event.data.removed
+        ? info("worktree_removed", "The worktree and its branch were removed.")
+        : warning("worktree_kept", `The worktree was kept. ${event.data.reason ?? ""} Land the run, or discard it.`);
+    case "land.requested":
+      return info("land_requested", `${describeBy(event.data.by)} asked to ${LANDINGS[event.data.action].wish}`);
+    case "land.ended":
+      return landingNotice(event.data);
     case "run.created":
     case "run.updated":
     case "run.abandoned":
@@ -87,6 +100,22 @@ export function backgroundNotice({ title, status, reason }: DataOf<"background.e
   const outcome = { completed: "finished", failed: "failed", stopped: "was stopped" }[status];
   const message = `Background work ${outcome}: ${title}${reason ? `. ${reason}` : ""}`;
   return (status === "failed" || reason ? warning : info)("background_ended", message);
+}
+
+const LANDINGS: Record<LandAction, { wish: string; done: string }> = {
+  commit: { wish: "commit", done: "Committed to" },
+  merge: { wish: "merge", done: "Merged into" },
+  push: { wish: "push", done: "Pushed" },
+  "pull-request": { wish: "open a pull request", done: "Opened a pull request for" },
+};
+
+export function describeLanded(action: LandAction, { branch, commit, url }: Landed): string {
+  return `${LANDINGS[action].done} ${branch}, at ${commit.slice(0, 10)}${url ? `: ${url}` : "."}`;
+}
+
+function landingNotice({ action, landed, error }: DataOf<"land.ended">): Notice {
+  if (landed) return info("landed", describeLanded(action, landed));
+  return warning(error?.code ?? "land_failed", `Could not ${LANDINGS[action].wish}. ${error?.message ?? ""}`);
 }
 
 const EARLY_STOPS = {

@@ -1,8 +1,10 @@
 import type { Config, ConfigValue, PromptBlock } from "../../wire/content.ts";
 import type { Result } from "../../wire/errors.ts";
-import type { AfterFailure, EventBody, EventOf, Idempotency, Report, StoredPrompt } from "../../wire/events.ts";
+import type { AfterFailure, DataOf, EventBody, EventOf, Idempotency, Report, StoredPrompt } from "../../wire/events.ts";
 import type { Answer, By, Interaction } from "../../wire/interactions.ts";
 import type { BudgetChange } from "../../wire/spending.ts";
+import type { OrderOutcome } from "../../wire/link.ts";
+import type { LandRequest } from "../../wire/workspaces.ts";
 
 export interface PromptCommand {
   type: "prompt";
@@ -55,6 +57,13 @@ export interface LimitCommand {
   by: By;
 }
 
+export interface LandCommand extends LandRequest {
+  type: "land";
+  id: string;
+  by: By;
+  idempotency?: Idempotency;
+}
+
 /** All that can happen to a run, whoever asks: REST, ACP, a policy, an alarm or the computer. */
 export type Command =
   | PromptCommand
@@ -63,6 +72,10 @@ export type Command =
   | ConfigureCommand
   | AdoptCommand
   | LimitCommand
+  | LandCommand
+  | { type: "discard"; by: By }
+  /** The computer has carried out a workspace order. */
+  | { type: "order_done"; id: string; outcome: OrderOutcome }
   | { type: "rename"; title: string; by: By }
   | { type: "release"; turnId: string; by: By }
   | { type: "close"; by: By }
@@ -83,6 +96,11 @@ export interface TurnEvents {
   ended?: EventOf<"turn.ended">;
 }
 
+export interface LandingEvents {
+  requested: DataOf<"land.requested">;
+  ended?: DataOf<"land.ended">;
+}
+
 /** What a decision may depend on beside the run's state. */
 export interface DecisionContext {
   now: string;
@@ -90,6 +108,7 @@ export interface DecisionContext {
   linked(): boolean;
   findTurn(id: string): TurnEvents | undefined;
   findInteraction(id: string): Interaction | undefined;
+  findLanding(id: string): LandingEvents | undefined;
 }
 
 export type Decision = Result<EventBody[]>;

@@ -12,6 +12,7 @@ import { takeReport } from "./reports.ts";
 import { catchUp } from "./restore.ts";
 import type { RunState } from "./state.ts";
 import { cancel, release, requestTurn } from "./turns.ts";
+import { discard, finishOrder, requestLanding } from "./workspace.ts";
 
 /** The events that a command adds to the log, or why it is refused. */
 export function decide(run: RunState, command: Command, context: DecisionContext): Decision {
@@ -36,6 +37,12 @@ export function decide(run: RunState, command: Command, context: DecisionContext
       return release(run, command.turnId, command.by, context);
     case "catch_up":
       return accept(catchUp(run, command.attempt));
+    case "land":
+      return requestLanding(run, command, context);
+    case "discard":
+      return discard(run, command.by);
+    case "order_done":
+      return accept(finishOrder(run, command.id, command.outcome));
     case "abandon":
       return accept(abandonRun(run));
     case "close":

@@ -138,7 +138,7 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
     });
   }
   const running = turnsThatAre("running", run).length > 0;
-  const queue = turnsThatAre("queued", run);
+  const queue = run.landing ? [] : turnsThatAre("queued", run);
   const due = running ? queue.filter((turn) => turn.steer && run.steers) : queue.slice(0, 1);
   for (const { id: turnId, seq } of due) {
     const build = (): Order => {
@@ -151,7 +151,7 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
 }
 
 function launchOf(run: RunState, mcpToken: () => string): Launch {
-  const { id, spec, workdir, worktree, config } = run.origin;
+  const { id, spec, workdir, worktree, base, branch, config } = run.origin;
   const { capabilities } = spec.protocolProfiles.acp;
   const unsettled = run.choices.filter(({ settled }) => !settled);
   const chosen = Object.fromEntries(unsettled.map(({ optionId, value }) => [optionId, value]));
@@ -159,6 +159,8 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     launcher: spec.launcher,
     workdir,
     worktree,
+    base,
+    branch,
     workspace: run.workspace ?? undefined,
     resume: run.sessionHandle ?? undefined,
     hasHistory: run.hasHistory,

@@ -4,14 +4,16 @@ import type { EventBody, EventOf, RunCreated, RunEvent, StoredPrompt } from "../
 import type { Interaction } from "../../wire/interactions.ts";
 import { FIRST_SECTION, type Section } from "../history/section.ts";
 import { withResolution } from "../views/interactions.ts";
-import type { Command, DecisionContext, TurnEvents } from "./commands.ts";
+import type { Command, DecisionContext, LandingEvents, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
 import { enforceLimits } from "./limits.ts";
 import type { Producer } from "./producer.ts";
 import { reduce } from "./reduce.ts";
 import { fromSnapshot, type RunState, type Snapshot, toSnapshot } from "./state.ts";
 
-/** Where a turn, an interaction or a background task begins and ends in the log. */
+export type SpanKind = "turn" | "interaction" | "task" | "landing";
+
+/** Where a turn, an interaction, a background task or a landing begins and ends in the log. */
 export interface Span {
   opened: number;
   closed: number | null;
@@ -33,7 +35,7 @@ export interface LogStore {
   /** The last stored section that begins at or before `seq`, and the first that begins after it. */
   sectionAt(seq: number): Section | undefined;
   sectionAfter(seq: number): Section | undefined;
-  span(kind: "turn" | "interaction", id: string): Span | undefined;
+  span(kind: SpanKind, id: string): Span | undefined;
   producer(): Producer | undefined;
   snapshot(): Snapshot | undefined;
   saveSnapshot(snapshot: Snapshot): void;
@@ -110,6 +112,7 @@ export class RunLog {
       linked: this.#host.linked,
       findTurn: (id) => this.turn(id),
       findInteraction: (id) => this.interaction(id),
+      findLanding: (id) => this.landing(id),
     };
     const sections: Section[] = [];
     let state = start;
@@ -174,7 +177,13 @@ export class RunLog {
     return resolved?.type === "interaction.resolved" ? withResolution(requested.data, resolved) : requested.data;
   }
 
-  #ends(kind: "turn" | "interaction", id: string): (RunEvent | undefined)[] {
+  landing(id: string): LandingEvents | undefined {
+    const [requested, ended] = this.#ends("landing", id);
+    if (requested?.type !== "land.requested") return undefined;
+    return { requested: requested.data, ended: ended?.type === "land.ended" ? ended.data : undefined };
+  }
+
+  #ends(kind: SpanKind, id: string): (RunEvent | undefined)[] {
     const span = this.#store.span(kind, id);
     return span ? [this.event(span.opened), span.closed ? this.event(span.closed) : undefined] : [];
   }
@@ -195,9 +204,7 @@ function numbered(body: EventBody, run: RunState, at: string): RunEvent {
 }
 
 /** The span that an event opens or closes. */
-export function spanOf(
-  event: RunEvent,
-): { kind: "turn" | "interaction" | "task"; id: string; opens: boolean } | undefined {
+export function spanOf(event: RunEvent): { kind: SpanKind; id: string; opens: boolean } | undefined {
   switch (event.type) {
     case "turn.started":
       return event.data.origin ? { kind: "turn", id: event.turnId ?? "", opens: true } : undefined;
@@ -207,6 +214,9 @@ export function spanOf(
     case "background.started":
     case "background.ended":
       return { kind: "task", id: event.data.id, opens: event.type === "background.started" };
+    case "land.requested":
+    case "land.ended":
+      return { kind: "landing", id: event.data.id, opens: event.type === "land.requested" };
     case "interaction.requested":
     case "interaction.resolved":
       return { kind: "interaction", id: event.data.id, opens: event.type === "interaction.requested" };

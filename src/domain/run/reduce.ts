@@ -28,7 +28,20 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return title === undefined ? { origin: { ...run.origin, ...adoption }, createdAt: at } : { title, renamed: true };
     }
     case "run.closed":
-      return { closed: true, closedAttempt: currentAttempt(run) };
+      return { closed: true, closedAttempt: currentAttempt(run), tidyAfter: seq };
+    case "run.discarded":
+      return { discarded: true, tidyAfter: seq };
+    case "workspace.tidied":
+      return { tidyAfter: null };
+    case "workspace.changed":
+      return { workspace: run.workspace && { ...run.workspace, ...event.data } };
+    case "land.requested": {
+      const { id, action, message, into } = event.data;
+      return { landing: { id, action, message, into } };
+    }
+    case "land.ended":
+      // A closed run's worktree was kept for its work, which may now be safe elsewhere.
+      return { landing: null, tidyAfter: run.closed && event.data.landed ? seq : run.tidyAfter };
     case "run.abandoned":
       return { abandonedAt: at };
     case "workspace.ready":

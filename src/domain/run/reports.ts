@@ -79,6 +79,7 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
         SYSTEM,
       );
     case "workspace.ready":
+    case "workspace.changed":
     case "session.saved":
     case "session.titled":
     case "message.delta":

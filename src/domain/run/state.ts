@@ -13,6 +13,7 @@ import type {
 import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus, Usage } from "../../wire/runs.ts";
 import type { Budget, QuotaWindow } from "../../wire/spending.ts";
+import type { Landing } from "../../wire/workspaces.ts";
 import { FIRST_SECTION, type OpenSection } from "../history/section.ts";
 import { NO_SESSION, type SessionState } from "./session.ts";
 import { statusFrom } from "./status.ts";
@@ -78,6 +79,11 @@ export interface RunState extends SessionState {
   renamed: boolean;
   closed: boolean;
   workspace: Workspace | null;
+  /** The landing that is under way. Prompts wait for it. */
+  landing: Landing | null;
+  discarded: boolean;
+  /** The `seq` of the event since which the computer owes the closed run a clearing up. */
+  tidyAfter: number | null;
   endedAttempts: number;
   /** An agent is running: the attempt that follows the ended ones has started. */
   live: boolean;
@@ -129,6 +135,9 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     renamed: false,
     closed: false,
     workspace: null,
+    landing: null,
+    discarded: false,
+    tidyAfter: null,
     endedAttempts: 0,
     live: false,
     closedAttempt: null,

@@ -8,6 +8,9 @@ export function redactRun({ workdir: _, project: __, ...run }: Run): Run {
 
 const PATH_FIELDS = ["workdir", "realWorkdir", "path", "cwd"];
 
+/** The codes of notices that pass on what git or the disk has said. */
+const QUOTING_GIT = new Set(["checkpoint_failed", "no_checkpoints", "worktree_incomplete", "setup_failed"]);
+
 /** A failure's own words may name any directory of the computer. */
 function redactFailure({ code }: Failure): Failure {
   return { code, message: `It failed with ${code}. The details need access to the computer.` };
@@ -25,6 +28,14 @@ export function redactEvent(event: RunEvent): RunEvent {
     case "file.accessed":
     case "terminal.accessed":
       return { ...event, data: without(event.data, [...PATH_FIELDS, "reason"]) } as RunEvent;
+    case "notice":
+      return QUOTING_GIT.has(event.data.code)
+        ? { ...event, data: { ...event.data, ...redactFailure(event.data) } }
+        : event;
+    case "workspace.tidied":
+      return { ...event, data: { removed: event.data.removed } };
+    case "land.ended":
+      return { ...event, data: { ...event.data, error: event.data.error && redactFailure(event.data.error) } };
     case "attempt.ended":
     case "turn.ended": {
       const { error } = event.data;

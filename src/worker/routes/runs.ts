@@ -1,11 +1,9 @@
-import { now } from "../../db/database.ts";
 import { listRuns } from "../../db/runs.ts";
 import { actingAs, checkScope } from "../../domain/access.ts";
 import { redactRun } from "../../domain/views/redact.ts";
-import { askComputer } from "../../service/computers.ts";
 import { createRun } from "../../service/create-run.ts";
+import { freezeDiff } from "../../service/diffs.ts";
 import { derivedId, newId } from "../../service/ids.ts";
-import { pack } from "../../service/packed.ts";
 import {
   actionToConfigure,
   changeCommands,
@@ -18,9 +16,7 @@ import {
   permit,
   visibleRun,
 } from "../../service/runs.ts";
-import { RunholdError } from "../../wire/errors.ts";
-import { Diff } from "../../wire/runs.ts";
-import { handlersFor, KEY_HEADER, rawJson } from "../operation.ts";
+import { handlersFor, KEY_HEADER } from "../operation.ts";
 
 export const runHandlers = handlersFor({
   async createRun({ c, platform, caller, body }) {
@@ -79,6 +75,7 @@ export const runHandlers = handlersFor({
 
   async closeRun({ platform, caller, params }) {
     const access = await openRun(platform, caller, params.id, "manage");
+    await freezeDiff(platform, access);
     return visibleRun(await execute(platform, access, { type: "close", by: actingAs(caller, "api") }));
   },
 
@@ -96,19 +93,5 @@ export const runHandlers = handlersFor({
 
   async getRuntime({ platform, caller, params }) {
     return (await openRun(platform, caller, params.id, "inspect")).runtime;
-  },
-
-  async getDiff({ platform, caller, params }) {
-    const { workspace, computer } = await openRun(platform, caller, params.id, "inspect");
-    if (!workspace) return { files: [], takenAt: now(), stale: false };
-    try {
-      const diff = await askComputer(platform, computer, { type: "diff", workspace }, Diff);
-      await platform.run(params.id).saveDiff(pack(diff));
-      return { ...diff, takenAt: now(), stale: false };
-    } catch (error) {
-      const last = error instanceof RunholdError ? await platform.run(params.id).lastDiff() : undefined;
-      if (!last) throw error;
-      return rawJson(last);
-    }
   },
 });

@@ -1,0 +1,42 @@
+import type { Command } from "../../src/domain/run/commands.ts";
+import type { Platform } from "../../src/service/env.ts";
+import { pack } from "../../src/service/packed.ts";
+import type { ControlDown, OrderOutcome, WorkspaceOrder } from "../../src/wire/link.ts";
+
+const OWED = "order ";
+
+/** The workspace orders that a computer has yet to carry out. They wait here for as long as it is off. */
+export class OwedOrders {
+  constructor(
+    private readonly kv: SyncKvStorage,
+    private readonly platform: Platform,
+    private readonly send: (frame: ControlDown) => void,
+  ) {}
+
+  add(id: string, order: WorkspaceOrder): void {
+    this.kv.put(OWED + id, order);
+  }
+
+  sendAll(takesOrders: boolean): void {
+    for (const [key, order] of [...this.kv.list<WorkspaceOrder>({ prefix: OWED })])
+      this.sendOne(key.slice(OWED.length), order, takesOrders);
+  }
+
+  sendOne(id: string, order: WorkspaceOrder, takesOrders: boolean): void {
+    if (takesOrders) return this.send({ type: "order", id, order });
+    if (order.type === "land" || order.how === "discard") return;
+    // A daemon of the first release only removes a spare worktree, and does not answer.
+    if (order.workspace?.branch) this.send({ type: "release", runId: order.runId, tidy: order.workspace });
+    this.kv.delete(OWED + id);
+  }
+
+  async finish(id: string, outcome: OrderOutcome): Promise<void> {
+    const order = this.kv.get<WorkspaceOrder>(OWED + id);
+    if (!order) return;
+    const isNews =
+      order.type === "land" || order.how === "discard" || (order.how === "close" && order.workspace?.branch);
+    if (isNews)
+      await this.platform.run(order.runId).execute(pack<Command[]>([{ type: "order_done", id, outcome }]), {});
+    this.kv.delete(OWED + id);
+  }
+}

@@ -1,0 +1,38 @@
+/** The calls that wait for a computer to carry out an order, and the diff that is kept for when it cannot be asked. */
+import type { LandCommand } from "../../src/domain/run/commands.ts";
+import { type Packed, pack, unpack } from "../../src/service/packed.ts";
+import { accept, type Result, refuse } from "../../src/wire/errors.ts";
+import type { DataOf } from "../../src/wire/events.ts";
+import type { RunDiff } from "../../src/wire/runs.ts";
+import type { RunCoordinator } from "./coordinator.ts";
+import { waitForEvents } from "./waiting.ts";
+
+/** Under the five minutes after which Node's `fetch` gives up. */
+const LAND_WITHIN_MS = 4 * 60_000;
+const TIDY_WITHIN_MS = 30_000;
+
+export async function landAndWait(run: RunCoordinator, command: LandCommand): Promise<Result<DataOf<"land.ended">>> {
+  const executed = run.execute([command]);
+  if (!executed.ok) return executed;
+  // A command that repeats the landing which is under way has joined it.
+  const id = run.log.landing(command.id) ? command.id : (executed.value.landing?.id ?? "");
+  const ending = (): DataOf<"land.ended"> | undefined => run.log.landing(id)?.ended;
+  const ended = ending() ?? (await waitForEvents(run, LAND_WITHIN_MS, ending));
+  const late = "The computer has not finished yet. It goes on, and the run's history will show how it ends.";
+  return ended ? accept(ended) : refuse("computer_failed", late);
+}
+
+export async function whenTidied(run: RunCoordinator): Promise<void> {
+  const isDone = (): true | undefined => run.state().tidyAfter === null || undefined;
+  if (!isDone()) await waitForEvents(run, TIDY_WITHIN_MS, isDone);
+}
+
+/** `why` says why the computer gave none, where that is not just that it is offline. */
+export function savedDiff(run: RunCoordinator, why?: string): Packed<RunDiff> | undefined {
+  const packed = run.store.parts.read("diff");
+  if (!packed) return undefined;
+  // The first release stored no `incomplete`.
+  const { incomplete = [], ...diff } = unpack<RunDiff>(packed);
+  const frozen = run.state().closed;
+  return pack({ ...diff, incomplete: why ? [why, ...incomplete] : incomplete, stale: !frozen, frozen });
+}

@@ -1,0 +1,167 @@
+import { accessSync, constants, existsSync, lstatSync } from "node:fs";
+import { copyFile, mkdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "../../wire/errors.ts";
+import { limits } from "../../wire/limits.ts";
+import { AgentError } from "../drivers/driver.ts";
+import { orElse } from "../or-else.ts";
+import { type Git, NO_HOOKS, onDisk, type RawPath, rawPath, unlessGitFailed } from "../workspace/git.ts";
+import { SKIPPED_FOLDER } from "../workspace/walk.ts";
+import type { Checkpoint, LeftOut, LeftOutReason } from "./checkpoint.ts";
+import { fingerprintOf, watchNested } from "./nested.ts";
+import { GITLINK, readStatus } from "./status.ts";
+import type { Subject } from "./subject.ts";
+
+const MOST_LEFT_OUT = 2000;
+/** A smaller file takes a block of the disk all the same. */
+const BLOCK_BYTES = 4096;
+
+/**
+ * One run's checkpoints, as trees in a bare repository of Runhold's own. It borrows the objects of the user's
+ * repository, and has an index of its own, so that nothing is written in the user's `.git`. Use it for one thing at a time.
+ */
+export class CheckpointStore {
+  /** Reads what is stored, and needs neither the directory nor its repository's configuration. */
+  readonly objects: Git;
+  /** Works on the directory, with the user's ignore rules and filters. */
+  readonly directory: Git;
+  /** Of file content, since the store was made. */
+  storedBytes = 0;
+  readonly #subject: Subject;
+  readonly #index: string;
+  #submodules?: Set<RawPath>;
+  #lastTree?: string;
+
+  constructor(
+    readonly folder: string,
+    subject: Subject,
+    git: Git,
+  ) {
+    this.#subject = subject;
+    this.#index = join(folder, "index");
+    this.objects = git.at(folder).with({ variables: { GIT_DIR: folder } });
+    this.directory = git.at(subject.top).with({
+      variables: {
+        // The repository is named, so that an agent cannot lead git to another by rewriting a `.git` file.
+        GIT_DIR: subject.checkout?.gitDir ?? folder,
+        GIT_WORK_TREE: subject.top,
+        GIT_INDEX_FILE: this.#index,
+        GIT_OBJECT_DIRECTORY: join(folder, "objects"),
+        GIT_OPTIONAL_LOCKS: "1",
+      },
+      config: {
+        ...NO_HOOKS,
+        "core.splitIndex": "false",
+        "core.ignoreStat": "false",
+        "core.safecrlf": "false",
+        "index.skipHash": "true",
+        "lfs.storage": join(folder, "lfs"),
+      },
+    });
+  }
+
+  async create(): Promise<void> {
+    if (existsSync(this.folder)) return;
+    const { checkout } = this.#subject;
+    const draft = `${this.folder}.new`;
+    await mkdir(join(draft, "info"), { recursive: true, mode: 0o700 });
+    const format = `--object-format=${checkout?.objectFormat ?? "sha1"}`;
+    await this.objects.at(draft).run("init", "--quiet", "--bare", "--template=", format);
+    await writeFile(join(draft, "info/exclude"), `${SKIPPED_FOLDER}/\n`);
+    if (checkout) {
+      await writeFile(join(draft, "objects/info/alternates"), `${join(checkout.commonDir, "objects")}\n`);
+      await copyIndex(join(checkout.gitDir, "index"), join(draft, "index"));
+    }
+    await rename(draft, this.folder);
+  }
+
+  async take(): Promise<Checkpoint> {
+    await this.create();
+    try {
+      return await this.#take(this.directory);
+    } catch (error) {
+      const unfiltered = await this.#withoutFilters();
+      if (!unfiltered) throw error;
+      const caveat = `Files that use a git filter are compared as they are on disk, since ${messageOf(error)}`;
+      return { ...(await this.#take(unfiltered)), caveat };
+    }
+  }
+
+  async #take(git: Git): Promise<Checkpoint> {
+    const { top, excluded } = this.#subject;
+    this.#submodules ??= await this.#prepareIndex(git);
+    const { head, branch, changed, submodules, clones } = await readStatus(git, excluded);
+    for (const path of submodules) this.#submodules.add(path);
+
+    const leftOut: LeftOut[] = [];
+    const kept = changed.filter((path) => {
+      const reason = this.#admit(path);
+      if (reason) leftOut.push({ path, reason, fingerprint: fingerprintOf(top, path) });
+      return !reason;
+    });
+    if (leftOut.length > MOST_LEFT_OUT)
+      throw new AgentError("checkpoint_failed", `More than ${MOST_LEFT_OUT} changed files could not be stored.`);
+    const nested = watchNested(this.objects, top, [...new Set([...this.#submodules, ...clones])]);
+    if (kept.length > 0) {
+      this.#lastTree = undefined;
+      await git.fields(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], kept);
+    }
+    // A sparse or partial clone lacks the files that are not checked out.
+    this.#lastTree ??= await git.run("write-tree", "--missing-ok");
+    return { files: this.#lastTree, head, branch, leftOut: [...leftOut, ...(await nested)] };
+  }
+
+  /** Makes the directory hold `files` in place of the last checkpoint's. Ignored files stay. */
+  async checkOut(files: string): Promise<void> {
+    this.#lastTree = undefined;
+    await this.directory.run("update-index", "-q", "--refresh");
+    await this.directory.run("read-tree", "-m", "-u", "--no-recurse-submodules", files);
+  }
+
+  /** Counts a file against the store's limit, or says why it is not to be stored. */
+  #admit(path: RawPath): LeftOutReason | undefined {
+    if (!path.startsWith(rawPath(this.#subject.scope))) return "outside";
+    const file = onDisk(this.#subject.top, path);
+    const stats = orElse(() => lstatSync(file), undefined);
+    if (!stats || stats.isDirectory() || stats.isSymbolicLink()) return undefined;
+    if (!stats.isFile() || orElse(() => accessSync(file, constants.R_OK), "denied")) return "unreadable";
+    if (stats.size > limits.checkpointFileBytes) return "large";
+    if (this.storedBytes + stats.size > limits.checkpointStoreBytes) return "store_full";
+    this.storedBytes += Math.max(stats.size, BLOCK_BYTES);
+    return undefined;
+  }
+
+  /** Clears the marks with which a user has git overlook a file's changes, and returns the submodules. */
+  async #prepareIndex(git: Git): Promise<Set<RawPath>> {
+    // A daemon that was killed may have left it.
+    await rm(`${this.#index}.lock`, { force: true });
+    const submodules = new Set<RawPath>();
+    const overlooked: RawPath[] = [];
+    for (const entry of await git.fields(["ls-files", "-z", "-v", "--stage"])) {
+      const path = entry.slice(entry.indexOf("\t") + 1);
+      if (entry.startsWith(GITLINK, 2)) submodules.add(path);
+      if (/^[hsS]/.test(entry) && existsSync(onDisk(this.#subject.top, path))) overlooked.push(path);
+    }
+    for (const flag of overlooked.length > 0 ? ["--no-assume-unchanged", "--no-skip-worktree"] : [])
+      await git.fields(["update-index", flag, "-z", "--stdin"], overlooked);
+    return submodules;
+  }
+
+  /** Undefined if no filter is configured, so that none can be why git failed. */
+  async #withoutFilters(): Promise<Git | undefined> {
+    const keys = await this.directory
+      .lines("config", "--name-only", "--get-regexp", "^filter\\.")
+      .catch(unlessGitFailed);
+    return keys && this.directory.with({ config: Object.fromEntries(keys.map((key) => [key, ""])) });
+  }
+}
+
+/** Starting from the user's index spares git from reading every file once. */
+async function copyIndex(index: string, copy: string): Promise<void> {
+  const stats = await stat(index).catch(() => undefined);
+  if (!stats) return;
+  await copyFile(index, copy);
+  // The copy keeps the index's time. Git rereads only files at least that new, so a later time could hide an edit.
+  const seconds = Math.floor(stats.mtimeMs / 1000);
+  await utimes(copy, seconds, seconds);
+}

@@ -1,0 +1,30 @@
+import type { PromptBlock } from "../../wire/content.ts";
+import type { Report } from "../../wire/events.ts";
+import type { Boundary } from "../checkpoints/checkpoint.ts";
+import type { OpenWorkspace } from "./services.ts";
+
+/** What is done with a run's files around each turn: a checkpoint on either side, and saving what its prompt brings. */
+export class TurnFiles {
+  constructor(
+    private readonly workspace: OpenWorkspace,
+    private readonly emit: (report: Report) => void,
+  ) {}
+
+  /** The checkpoint before a turn keeps what the user has changed since the last one out of that turn's diff. */
+  async before(turnId: string, prompt: PromptBlock[], opensTurn: boolean): Promise<PromptBlock[]> {
+    const [withFiles] = await Promise.all([
+      this.workspace.withFiles(prompt),
+      opensTurn && this.#take({ opens: turnId }),
+    ]);
+    return withFiles;
+  }
+
+  /** Nothing waits for this but the next checkpoint. Without turns, it follows work in the background. */
+  after(turnIds: string[]): void {
+    void this.#take({ closes: turnIds });
+  }
+
+  async #take(boundary: Boundary): Promise<void> {
+    for (const report of await this.workspace.checkpoint(boundary)) this.emit(report);
+  }
+}

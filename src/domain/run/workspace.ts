@@ -1,0 +1,60 @@
+/** Landing and discarding a run's work. The log records the order, the computer carries it out, and the log records how. */
+import { accept, refuse } from "../../wire/errors.ts";
+import type { EventBody } from "../../wire/events.ts";
+import type { By } from "../../wire/interactions.ts";
+import type { OrderOutcome, WorkspaceOrder } from "../../wire/link.ts";
+import { clip } from "../size.ts";
+import type { Decision, DecisionContext, LandCommand } from "./commands.ts";
+import { closeRun } from "./endings.ts";
+import { type RunState, statusOf } from "./state.ts";
+import { repeat } from "./turns.ts";
+
+const LONGEST_TEXT = 10_000;
+
+export function proposedMessage(title: string | null): string {
+  return title ?? "Apply the agent's changes";
+}
+
+export function requestLanding(run: RunState, command: LandCommand, { findLanding }: DecisionContext): Decision {
+  const { type: _, message = proposedMessage(run.title), ...request } = command;
+  const earlier = findLanding(command.id);
+  if (earlier) return repeat(earlier.requested.idempotency, command.idempotency);
+  if (run.landing) {
+    const isSame = run.landing.action === request.action && run.landing.into === request.into;
+    return isSame && run.landing.message === message
+      ? accept([])
+      : refuse("in_use", `The run is being landed already (${run.landing.action}). Wait until that has ended.`);
+  }
+  if (!run.workspace) return refuse("land_failed", "The run has not started, so it has nothing to land.");
+  if (run.discarded) return refuse("land_failed", "The run has been discarded, so it has nothing to land.");
+  if (!["idle", "closed"].includes(statusOf(run)))
+    return refuse("in_use", "The agent is at work, and may have files half-written. Wait for it, or cancel its turn.");
+  return accept([{ type: "land.requested", data: { ...request, message } }]);
+}
+
+export function discard(run: RunState, by: By): Decision {
+  if (!run.origin.worktree) {
+    const fix = "Close the run instead, and undo its changes there with git.";
+    return refuse("invalid_request", `This run has no worktree: it works in your own directory. ${fix}`);
+  }
+  if (run.discarded) return accept([]);
+  if (run.landing) return refuse("in_use", "The run is being landed. Discard it once that has ended.");
+  return accept([{ type: "run.discarded", data: { by } }, ...closeRun(run, by)]);
+}
+
+/** What the run's computer has yet to do for its workspace. */
+export function owedOrder(run: RunState): { id: string; order: WorkspaceOrder } | undefined {
+  const { landing, tidyAfter, workspace } = run;
+  const runId = run.origin.id;
+  if (landing && workspace) return { id: landing.id, order: { type: "land", runId, workspace, landing } };
+  if (tidyAfter === null) return undefined;
+  const how = run.discarded ? "discard" : "close";
+  return { id: `tidy ${runId} ${tidyAfter}`, order: { type: "tidy", runId, workspace: workspace ?? undefined, how } };
+}
+
+export function finishOrder(run: RunState, id: string, outcome: OrderOutcome): EventBody[] {
+  if (owedOrder(run)?.id !== id) return [];
+  const { landed, tidied, error } = clip(outcome, LONGEST_TEXT);
+  if (run.landing) return [{ type: "land.ended", data: { id, action: run.landing.action, landed, error } }];
+  return [{ type: "workspace.tidied", data: tidied ?? { removed: false, reason: error?.message } }];
+}

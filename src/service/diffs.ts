@@ -1,0 +1,61 @@
+import { now } from "../db/database.ts";
+import { RunholdError } from "../wire/errors.ts";
+import type { Workspace } from "../wire/events.ts";
+import { Diff, type RunDiff } from "../wire/runs.ts";
+import { askComputer, requireFeature } from "./computers.ts";
+import type { Platform } from "./env.ts";
+import { type Packed, pack } from "./packed.ts";
+import type { RunAccess } from "./runs.ts";
+
+/** A close waits this long for a last look at the directory. After that the diff of the latest turn stands. */
+const LAST_LOOK_MS = 3000;
+
+const fresh = (diff: Diff): Packed<RunDiff> => pack({ ...diff, takenAt: now(), stale: false });
+const nothing = (...incomplete: string[]): Packed<RunDiff> => fresh({ files: [], incomplete });
+
+function look(platform: Platform, { run, computer }: RunAccess, workspace: Workspace): Promise<Diff> {
+  return askComputer(platform, computer, { type: "diff", runId: run.id, workspace }, Diff);
+}
+
+export async function diffOfRun(platform: Platform, access: RunAccess): Promise<Packed<RunDiff>> {
+  const { run, workspace } = access;
+  if (!workspace) return nothing();
+  const stub = platform.run(run.id);
+  if (run.status === "closed") {
+    const unknown = run.lastStopReason ? ["The run was closed before its computer had sent a diff."] : [];
+    return (await stub.lastDiff()) ?? nothing(...unknown);
+  }
+  try {
+    const diff = await look(platform, access, workspace);
+    await stub.saveDiff(pack(diff));
+    return fresh(diff);
+  } catch (error) {
+    if (!(error instanceof RunholdError)) throw error;
+    if (error.code === "no_checkpoint") return nothing(error.message);
+    const last = await stub.lastDiff(error.code === "computer_offline" ? undefined : error.message);
+    if (!last) throw error;
+    return last;
+  }
+}
+
+export async function diffOfTurn(platform: Platform, access: RunAccess, turnId: string): Promise<Packed<RunDiff>> {
+  const { run, runtime, computer } = access;
+  const open = runtime.turns.find(({ id }) => id === turnId);
+  if (!open && !(await platform.run(run.id).turnEnding(turnId)))
+    throw new RunholdError("not_found", `This run has no turn "${turnId}".`);
+  if (open && !open.started) return nothing();
+  requireFeature(computer, "workspaces", "show what one turn has changed");
+  const query = { type: "turn_diff", runId: run.id, turnId, isRunning: open !== undefined } as const;
+  return askComputer(platform, computer, query, Diff).then(fresh, (error) => {
+    if (error instanceof RunholdError && error.code === "no_checkpoint") return nothing(error.message);
+    throw error;
+  });
+}
+
+/** Stores the diff that a run is to keep once it is closed. */
+export async function freezeDiff(platform: Platform, access: RunAccess): Promise<void> {
+  const { run, workspace } = access;
+  if (!workspace || run.status === "closed") return;
+  const diff = await Promise.race([look(platform, access, workspace).catch(() => {}), scheduler.wait(LAST_LOOK_MS)]);
+  if (diff) await platform.run(run.id).saveDiff(pack(diff));
+}

@@ -1,0 +1,54 @@
+import * as z from "zod";
+import type { ComputerRow } from "../../db/computers.ts";
+import { listedRuns } from "../../db/runs.ts";
+import { checkGate, checkOwner, type Principal } from "../../domain/access.ts";
+import { askComputer, requireFeature, visibleComputer } from "../../service/computers.ts";
+import type { Platform } from "../../service/env.ts";
+import { unwrap } from "../../wire/errors.ts";
+import { StoredWorktree, type Worktree } from "../../wire/workspaces.ts";
+import { handlersFor } from "../operation.ts";
+
+/** Worktrees show every user's branches, so they are for the computer's owner. */
+async function ownComputer(platform: Platform, caller: Principal, id: string): Promise<ComputerRow> {
+  const computer = await visibleComputer(platform, caller, id);
+  unwrap(checkOwner(caller, computer));
+  unwrap(checkGate(caller, computer));
+  requireFeature(computer, "workspaces", "list its worktrees");
+  return computer;
+}
+
+async function worktreesOn(platform: Platform, computer: ComputerRow): Promise<Worktree[]> {
+  const stored = await askComputer(platform, computer, { type: "worktrees" }, z.array(StoredWorktree));
+  const listed = await listedRuns(
+    platform.db,
+    stored.map(({ runId }) => runId),
+  );
+  return Promise.all(
+    stored.map(async (worktree): Promise<Worktree> => {
+      // A run that is missing from the index may only be late in getting there.
+      const run = listed.find(({ id }) => id === worktree.runId) ?? (await platform.run(worktree.runId).summary())?.run;
+      return {
+        ...worktree,
+        title: run?.title ?? null,
+        run: !run ? "deleted" : run.status === "closed" ? "closed" : "open",
+      };
+    }),
+  );
+}
+
+export const worktreeHandlers = handlersFor({
+  async listWorktrees({ platform, caller, params }) {
+    return { items: await worktreesOn(platform, await ownComputer(platform, caller, params.id)), next: null };
+  },
+
+  async pruneWorktrees({ platform, caller, params, body: { force = false } }) {
+    const computer = await ownComputer(platform, caller, params.id);
+    const worktrees = await worktreesOn(platform, computer);
+    const runIds = worktrees.filter(({ run }) => run !== "open").map(({ runId }) => runId);
+    const removed = await askComputer(platform, computer, { type: "prune", runIds, force }, z.array(z.string()));
+    return {
+      removed: worktrees.filter(({ runId }) => removed.includes(runId)),
+      kept: worktrees.filter(({ runId }) => !removed.includes(runId)),
+    };
+  },
+});

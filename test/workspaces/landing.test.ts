@@ -1,0 +1,140 @@
+import { readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { write } from "../daemon/scratch.ts";
+import { writeProgram } from "../support/repository.ts";
+import { contentOf, setUp } from "./computer.ts";
+
+const worktree = { worktree: true };
+
+it("merges with the user's identity and hooks, around their staged and unstaged work, and only once", async () => {
+  const { repo, git, start } = setUp();
+  const run = await start(repo, worktree);
+  git.commit(repo, { "main.txt": "" });
+  write(repo, { "staged.txt": "", "a.txt": "unstaged" });
+  git(repo, "add", "staged.txt");
+  writeProgram(join(repo, ".git/hooks/commit-msg"), 'echo "\nChecked: yes" >> "$1"');
+  write(run.workdir, { "work.txt": "x" });
+  const landed = await run.land("merge", { message: "--amend $(touch pwned)" });
+  expect(landed).toEqual({ branch: "main", commit: git(repo, "rev-parse", "main") });
+  expect(git(repo, "log", "-1", "--format=%an %B", "main^2")).toBe("Tester --amend $(touch pwned)\n\nChecked: yes");
+  expect(git(repo, "log", "-1", "--format=%B")).toBe("Merge branch 'runhold/run' into main\nChecked: yes");
+  expect(git(repo, "status", "--porcelain")).toBe(" M a.txt\nA  staged.txt");
+  expect(git(run.workdir, "status", "--short", "--branch")).toBe("## runhold/run");
+  expect(await run.land("merge")).toEqual(landed);
+});
+
+it("names the files of a conflict and changes nothing, then merges once the agent has resolved it", async () => {
+  const { repo, git, start } = setUp();
+  const run = await start(repo, worktree);
+  git.commit(repo, { "a.txt": "main\n" });
+  git.commit(run.workdir, { "a.txt": "run\n" });
+  const objects = contentOf(join(repo, ".git/objects"));
+  await expect(run.land("merge")).rejects.toMatchObject({ code: "merge_conflict", files: ["a.txt"] });
+  expect([contentOf(join(repo, ".git/objects")), git(repo, "status", "-s"), git(run.workdir, "status", "-s")]).toEqual([
+    objects,
+    "",
+    "",
+  ]);
+  expect(() => git(run.workdir, "merge", "main")).toThrow();
+  await expect(run.land("commit")).rejects.toThrow(/markers are left in a.txt/);
+  write(run.workdir, { "a.txt": "both\n" });
+  await run.land("merge");
+  expect(readFileSync(join(repo, "a.txt"), "utf8")).toBe("both\n");
+});
+
+it.each([
+  ["edited", "a.txt"],
+  ["untracked", "new.txt"],
+  ["ignored", ".env"],
+])("refuses a merge that would overwrite the user's %s file", async (_, path) => {
+  const { repo, git, start } = setUp();
+  git(repo, "config", "merge.autoStash", "true");
+  const run = await start(repo, worktree);
+  write(run.workdir, { [path]: "the run's" });
+  git(run.workdir, "add", "--force", path);
+  write(repo, { [path]: "the user's" });
+  await expect(run.land("merge")).rejects.toThrow(path);
+  expect([readFileSync(join(repo, path), "utf8"), git(repo, "log", "--format=%s")]).toEqual(["the user's", "first"]);
+  expect(git(run.workdir, "branch", "--show-current")).toBe("runhold/run");
+});
+
+it("merges into a branch that is not checked out, and passes on a hook's refusal", async () => {
+  const { repo, git, start } = setUp();
+  git(repo, "branch", "release");
+  const run = await start(repo, worktree);
+  write(run.workdir, { "work.txt": "x" });
+  writeProgram(join(repo, ".git/hooks/pre-commit"), "echo lint failed; exit 1");
+  await expect(run.land("merge")).rejects.toThrow("lint failed");
+  rmSync(join(repo, ".git/hooks/pre-commit"));
+  await expect(run.land("merge", { into: "typo" })).rejects.toThrow('no branch "typo"');
+  await run.land("merge", { into: "release" });
+  expect([git(repo, "log", "--format=%s", "release"), git(repo, "log", "--format=%s")]).toEqual([
+    "The run's work\nfirst",
+    "first",
+  ]);
+});
+
+it("commits only what the run's turns changed in the user's own checkout", async () => {
+  const { repo, git, start } = setUp({ "b.txt": "b" });
+  write(repo, { "b.txt": "the user's", "staged.txt": "" });
+  git(repo, "add", "staged.txt");
+  const run = await start();
+  await run.turn("one", () => {
+    write(repo, { "a.txt": "edited", "*.txt": "new" });
+    rmSync(join(repo, "sub/old.txt"));
+  });
+  write(repo, { "later.txt": "" });
+  await run.land("commit");
+  expect(git(repo, "show", "--name-status", "--format=")).toBe("A\t*.txt\nM\ta.txt\nD\tsub/old.txt");
+  expect(git(repo, "status", "--porcelain")).toBe(" M b.txt\nA  staged.txt\n?? later.txt");
+  await run.turn("two", () => write(repo, { "b.txt": "the user's, and more" }));
+  await expect(run.land("commit")).rejects.toThrow("b.txt also changed outside");
+  await expect(run.land("merge")).rejects.toThrow("no branch of its own");
+});
+
+it("pushes without force, and opens one pull request with gh", async () => {
+  const { home, repo, git, start } = setUp();
+  const run = await start(repo, worktree);
+  write(run.workdir, { "work.txt": "x" });
+  await expect(run.land("push")).rejects.toThrow("no remote");
+  git(home, "init", "--bare", "remote.git");
+  git(repo, "remote", "add", "origin", join(home, "remote.git"));
+  await expect(run.land("push", { into: "main" })).rejects.toThrow("Merge into it first");
+  const url = "https://forge.example/pull/7";
+  writeProgram(
+    join(home, "bin/gh"),
+    `[ -e ~/asked ] && { echo "a pull request already exists:\n${url}" >&2; exit 1; }; printf '%s|' "$@" > ~/asked; echo ${url}`,
+  );
+  const landed = await run.land("pull-request", { message: "Title\n\nBody" });
+  expect(landed).toEqual({
+    url,
+    branch: "runhold/run",
+    commit: git(join(home, "remote.git"), "rev-parse", "runhold/run"),
+  });
+  expect(readFileSync(join(home, "asked"), "utf8")).toBe(
+    "pr|create|--head|runhold/run|--base|main|--title|Title|--body|Body|",
+  );
+  expect(await run.land("pull-request")).toEqual(landed);
+  git(run.workdir, "commit", "--amend", "-m", "rewritten");
+  await expect(run.land("push")).rejects.toThrow("rejected");
+});
+
+it("fails at once where the remote wants a password", async () => {
+  const { home, repo, git, start } = setUp();
+  const server = createServer((_, response) => response.writeHead(401, { "www-authenticate": "Basic" }).end());
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close());
+  writeProgram(join(home, "ask"), "sleep 1000");
+  git(repo, "config", "core.askPass", join(home, "ask"));
+  git(repo, "remote", "add", "origin", `http://127.0.0.1:${(server.address() as any).port}/repo.git`);
+  await expect((await start(repo, worktree)).land("push")).rejects.toThrow("cannot type a password");
+});
+
+it("refuses to land in a repository that the agent has put in place of the user's", async () => {
+  const { home, repo, git, start } = setUp();
+  const run = await start(repo, worktree);
+  write(run.workdir, { ".git": `gitdir: ${git.init(join(home, "other"))}/.git\n` });
+  await expect(run.land("commit")).rejects.toThrow("another git repository");
+});
