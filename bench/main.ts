@@ -1,6 +1,7 @@
 // npm run bench [-- SECTION…]. It needs Linux, and a machine that is doing nothing else.
 import { readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
+import { checkpoints } from "./checkpoints.ts";
 import { webConsole } from "./console.ts";
 import { cost } from "./cost.ts";
 import { cpu } from "./cpu.ts";
@@ -19,6 +20,7 @@ const sections: Record<string, () => Promise<void>> = {
   relay,
   growth,
   search,
+  checkpoints,
   crowd,
   footprint,
   cost,

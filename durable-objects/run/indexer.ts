@@ -25,6 +25,8 @@ const LISTABLE = new Set<EventType>([
   "limits.changed",
   "workspace.ready",
   "workspace.changed",
+  "workspace.tidied",
+  "land.ended",
   "session.titled",
   "turn.requested",
   "turn.started",

@@ -10,9 +10,15 @@ import { limits, MiB } from "../wire/limits.ts";
 import { readPrompt } from "./run-request.ts";
 
 /** A prompt with the files of `--attach`, where `-` is standard input. */
-export async function readPromptAndFiles(typed: string | undefined, attach: string[] = []): Promise<{ text: string; prompt: PromptBlock[] }> {
+export async function readPromptAndFiles(
+  typed: string | undefined,
+  attach: string[] = [],
+): Promise<{ text: string; prompt: PromptBlock[] }> {
   if (attach.includes("-") && [typed ?? "-", ...attach].filter((it) => it === "-").length > 1)
-    throw new RunholdError("invalid_request", "Standard input can be read once. Give the prompt in quotes, and attach - once.");
+    throw new RunholdError(
+      "invalid_request",
+      "Standard input can be read once. Give the prompt in quotes, and attach - once.",
+    );
   const text = await readPrompt(typed);
   return { text, prompt: [{ type: "text", text }, ...(await readAttachments(attach))] };
 }

@@ -213,6 +213,8 @@ export const Order = z.discriminatedUnion("type", [
     turnId: z.string(),
     prompt: z.array(PromptBlock),
     steer: z.boolean(),
+    /** Its text resources are then an editor's context, such as a selection, and not files to save. */
+    fromEditor: z.boolean().optional(),
     /** The prompt has come in `prompt_part` frames, and `prompt` has only its first words. */
     storedPrompt: StoredPrompt.optional(),
   }),

@@ -10,6 +10,8 @@ export interface Rule {
   as?: "owner" | "shared" | "creator" | "listing";
   /** The body, or an ACP method's params. `{run}`, `{target}` and the like stand for the fixture's ids. */
   send?: object;
+  /** How the fixture's blocked run refuses one who has access, where it does. */
+  refusedAs?: string;
 }
 
 const anyone: Rule = { scopes: [] };
@@ -104,8 +106,8 @@ export const routes: Record<string, Rule> = {
   "GET /v1/runs/{run}/workspace": gated("run_read"),
   "GET /v1/runs/{run}/files": gated("run_read"),
   "GET /v1/runs/{run}/file?path=a.txt": gated("run_read"),
-  "POST /v1/runs/{run}/land": gated("interaction_respond", { action: "commit" }),
-  "POST /v1/runs/{run}/discard": gated("run_write"),
+  "POST /v1/runs/{run}/land": { ...gated("interaction_respond", { action: "commit" }), refusedAs: "in_use" },
+  "POST /v1/runs/{run}/discard": { ...gated("run_write"), refusedAs: "invalid_request" },
   "GET /v1/runs/{run}/outline": read,
   "GET /v1/runs/{run}/events": read,
   "GET /v1/runs/{run}/messages": read,

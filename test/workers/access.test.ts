@@ -120,7 +120,7 @@ async function checkRule({ owner, guest, computer, run, folder, share }: Fixture
   // A run's creator can still read and end it without the share, but sees no path.
   await share(rule.as !== "creator");
   const allowed = await attempt(entitled.token);
-  expect(allowed.outcome, "the scopes alone").toBe("done");
+  expect(allowed.outcome, "the scopes alone").toBe(rule.refusedAs ?? "done");
   if (rule.as === "creator") expect(allowed.text).not.toContain(ROOT);
 }
 

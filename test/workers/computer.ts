@@ -1,9 +1,22 @@
 // No process can start inside workerd, so here the test plays the computer's end of the link.
 import { vi } from "vitest";
-import { controlPath, runLinkPath } from "../../src/wire/link.ts";
+import { controlPath, FEATURES, runLinkPath } from "../../src/wire/link.ts";
 import { admin, clientFor, type Person, Socket, unique } from "./service.ts";
 
 export const ROOT = "/home/secret";
+
+/** It passes for a listing, a diff, a search, a file and the facts of a workspace. */
+const EMPTY_ANSWER = {
+  path: "",
+  parent: null,
+  items: [],
+  files: [],
+  more: false,
+  bytes: 0,
+  truncated: false,
+  repository: false,
+  worktree: false,
+};
 
 const select = (id: string, ...values: string[]) => ({
   id,
@@ -81,9 +94,9 @@ export async function connectComputer({ api }: Pick<Person, "api"> = { api: admi
   const { token } = await clientFor().pair({ code: pairing.code });
   const links = new Map<string, Promise<Link>>();
   const control = await Socket.dial(controlPath, token);
-  control.onFrame = ({ type, runId, id }) => {
+  control.onFrame = ({ type, runId, id, query }) => {
     if (type === "query")
-      control.send({ type: "reply", id, result: { path: null, parent: null, items: [], files: [] } });
+      control.send({ type: "reply", id, result: /^(worktrees|prune|sessions)$/.test(query.type) ? [] : EMPTY_ANSWER });
     if (type !== "attach" || links.has(runId)) return;
     links.set(
       runId,
@@ -92,7 +105,15 @@ export async function connectComputer({ api }: Pick<Person, "api"> = { api: admi
     links.get(runId)!.catch(() => {});
   };
   const launchers = [{ name: "stub", driver: "acp" }];
-  control.send({ type: "hello", version: "0", platform: "test", launchers, warnings: [], roots: [ROOT] });
+  control.send({
+    type: "hello",
+    version: "0",
+    platform: "test",
+    launchers,
+    warnings: [],
+    roots: [ROOT],
+    features: FEATURES,
+  });
   await control.first(({ type }) => type === "welcome");
 
   /** The link of a run, once its turn has started. */

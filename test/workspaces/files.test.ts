@@ -54,13 +54,13 @@ it("saves a prompt's files outside the repository, whatever their names say", as
   expect(await paths()).toEqual([]);
 });
 
-it("keeps short text in the prompt too, and an editor's file of the project only there", async () => {
-  const { repo, start } = setUp();
+it("keeps short text in the prompt too, and an editor's context only there", async () => {
+  const { start } = setUp();
   const { open } = await start();
-  const typesFor = async (uri: string, text: string) =>
-    (await open.withFiles([{ type: "resource", resource: { uri, text } }])).map(({ type }) => type);
+  const typesFor = async (uri: string, text: string, fromEditor = false) =>
+    (await open.withFiles([{ type: "resource", resource: { uri, text } }], fromEditor)).map(({ type }) => type);
   expect(await typesFor("build.log", "short")).toEqual(["resource", "resource_link"]);
   expect(await typesFor("build.log", "long".repeat(10_000))).toEqual(["resource_link"]);
-  expect(await typesFor(`${pathToFileURL(join(repo, "a.txt"))}#L1:2`, "unsaved")).toEqual(["resource"]);
+  expect(await typesFor("file:///a.txt#L1:2", "unsaved", true)).toEqual(["resource"]);
   expect(await typesFor("file:///etc/passwd", "sent")).toEqual(["resource", "resource_link"]);
 });

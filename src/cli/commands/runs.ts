@@ -126,6 +126,7 @@ export async function close(name: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
   const run = await client.closeRun({ id: (await findRun(client, name)).id });
   report(flags, run, `Closed ${run.id}. Its log stays readable.`);
+  if (run.branch) note("Its worktree is removed unless that would lose work. See what is left with: runhold worktrees");
 }
 
 export async function remove(name: string, flags: ClientFlags & { yes?: boolean }): Promise<void> {

@@ -1,15 +1,17 @@
-import { ImagePlus, X } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useRef } from "react";
+import { Paperclip, X } from "lucide-react";
+import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 import TextareaAutosize from "react-textarea-autosize";
 import type { SlashCommand } from "../../wire/content.ts";
 import { Media } from "../content/blocks.tsx";
 import { useAction } from "../data/client.ts";
+import { useStore } from "../data/store.ts";
+import { uploadProgress } from "../data/upload.ts";
 import { Button } from "../ui/button.tsx";
 import { Form } from "../ui/form.tsx";
 import { Problem } from "../ui/states.tsx";
-import { useCommandMenu } from "./command-menu.tsx";
+import { readAttachments } from "./attachments.ts";
+import { useCompletions } from "./completions.tsx";
 import type { ComposerDraft } from "./draft.ts";
-import { IMAGE_TYPES, readImage } from "./images.ts";
 import "./composer.css";
 
 const touchScreen = matchMedia("(pointer: coarse)");
@@ -18,6 +20,8 @@ interface ComposerProps {
   draft: ComposerDraft;
   placeholder: string;
   commands?: SlashCommand[];
+  /** The run whose files `@` completes. */
+  runId?: string;
   /** Makes it taller and gives it the focus, on a screen where it is the main control. */
   prominent?: boolean;
   autoFocus?: boolean;
@@ -31,6 +35,7 @@ export function Composer({
   draft,
   placeholder,
   commands = [],
+  runId,
   prominent,
   autoFocus = prominent,
   options,
@@ -39,10 +44,13 @@ export function Composer({
 }: ComposerProps): ReactNode {
   const picker = useRef<HTMLInputElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
-  const { menu, aria, takeKey } = useCommandMenu(commands, draft);
+  const [selected, setSelected] = useState({ text: "", caret: 0 });
+  const caret = selected.text === draft.text ? selected.caret : draft.text.length;
+  const { menu, aria, takeKey } = useCompletions({ commands, runId, caret }, draft);
+  const progress = useStore(uploadProgress);
   const attach = useAction(async (files: File[]) => {
-    const added = await Promise.all(files.map(readImage));
-    draft.setImages((images) => [...images, ...added]);
+    const added = await readAttachments(files, draft.attachments);
+    draft.setAttachments((attached) => [...attached, ...added]);
   });
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -67,6 +75,7 @@ export function Composer({
       {menu}
       <Problem error={attach.error} />
       <Thumbnails draft={draft} />
+      {progress !== undefined && <progress aria-label="Upload" value={progress} />}
       <TextareaAutosize
         ref={box}
         aria-label="Prompt"
@@ -80,17 +89,17 @@ export function Composer({
         }
         value={draft.text}
         onChange={({ target }) => draft.setText(target.value)}
+        onSelect={({ currentTarget }) => setSelected({ text: currentTarget.value, caret: currentTarget.selectionEnd })}
         onKeyDown={onKeyDown}
         // Office programs copy a picture of the selection along with its text. Rich text marks such a paste as text.
         onPaste={(event) => event.clipboardData.types.includes("text/rtf") || takeFiles(event, event.clipboardData)}
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
       />
       <div className="composer-bar">
-        <Button tone="quiet" icon={ImagePlus} title="Attach an image" onClick={() => picker.current?.click()} />
+        <Button tone="quiet" icon={Paperclip} title="Attach a file" onClick={() => picker.current?.click()} />
         <input
           ref={picker}
           type="file"
-          accept={IMAGE_TYPES.join()}
           multiple
           hidden
           onChange={({ target }) => {
@@ -108,18 +117,18 @@ export function Composer({
   );
 }
 
-function Thumbnails({ draft: { images, setImages } }: { draft: ComposerDraft }): ReactNode {
-  if (images.length === 0) return null;
+function Thumbnails({ draft: { attachments, setAttachments } }: { draft: ComposerDraft }): ReactNode {
+  if (attachments.length === 0) return null;
   return (
     <ul className="thumbnails">
-      {images.map((image, index) => (
+      {attachments.map((block, index) => (
         <li key={index}>
-          <Media block={image} />
+          <Media block={block} />
           <Button
             guarded
             icon={X}
-            title="Remove this image"
-            onClick={() => setImages((all) => all.filter((it) => it !== image))}
+            title={block.type === "image" ? "Remove this image" : "Remove this file"}
+            onClick={() => setAttachments((all) => all.filter((it) => it !== block))}
           />
         </li>
       ))}

@@ -5,26 +5,24 @@ import useLocalStorageState from "use-local-storage-state";
 import type { PromptBlock } from "../../wire/content.ts";
 import { cache } from "../data/client.ts";
 
-export type ImageBlock = { type: "image"; mimeType: string; data: string };
-
 export interface ComposerDraft {
   text: string;
-  images: ImageBlock[];
+  attachments: PromptBlock[];
   isEmpty: boolean;
   setText(text: string): void;
-  setImages(change: (images: ImageBlock[]) => ImageBlock[]): void;
+  setAttachments(change: (attachments: PromptBlock[]) => PromptBlock[]): void;
   /** Sends the draft, and clears it once the service has it. Retrying after a failure never sends the prompt twice. */
   send<Result>(deliver: (prompt: PromptBlock[], idempotencyKey: string) => Promise<Result>): Promise<Result>;
   /** Hands what has been typed since to another draft. */
   moveTextTo(name: string): void;
 }
 
-const NO_IMAGES: ImageBlock[] = [];
+const NO_ATTACHMENTS: PromptBlock[] = [];
 
 /** What each draft was last sent as, for as long as the service has not confirmed it. */
-const unconfirmed = new Map<string, { text: string; images: ImageBlock[]; key: string }>();
+const unconfirmed = new Map<string, { text: string; attachments: PromptBlock[]; key: string }>();
 
-/** A draft outlives its screen and the page. Images are too large for local storage, and are kept in IndexedDB. */
+/** A draft outlives its screen and the page. Attachments are too large for local storage, and are kept in IndexedDB. */
 export function useDraft(name: string): ComposerDraft {
   const storageKey = `draft ${name}`;
   const [text = "", store, { removeItem }] = useLocalStorageState<string>(storageKey);
@@ -32,11 +30,11 @@ export function useDraft(name: string): ComposerDraft {
   latestText.current = text;
   const kept = queryOptions({
     queryKey: [storageKey],
-    queryFn: async () => (await get<ImageBlock[]>(storageKey)) ?? NO_IMAGES,
+    queryFn: async () => (await get<PromptBlock[]>(storageKey)) ?? NO_ATTACHMENTS,
     staleTime: "static",
     structuralSharing: false,
   });
-  const images = useQuery(kept).data ?? NO_IMAGES;
+  const attachments = useQuery(kept).data ?? NO_ATTACHMENTS;
 
   function setText(value: string): void {
     latestText.current = value;
@@ -44,23 +42,23 @@ export function useDraft(name: string): ComposerDraft {
     else removeItem();
   }
 
-  const setImages: ComposerDraft["setImages"] = (change) => {
-    const changed = cache.setQueryData(kept.queryKey, (now = NO_IMAGES) => change(now));
+  const setAttachments: ComposerDraft["setAttachments"] = (change) => {
+    const changed = cache.setQueryData(kept.queryKey, (now = NO_ATTACHMENTS) => change(now));
     // A browser that will not store them still has them for as long as the page is open.
     (changed?.length ? set(storageKey, changed) : del(storageKey)).catch(() => {});
   };
 
   const send: ComposerDraft["send"] = async (deliver) => {
     const last = unconfirmed.get(name);
-    const isRetry = last?.text === text && last.images === images;
+    const isRetry = last?.text === text && last.attachments === attachments;
     const key = isRetry ? last.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
-    unconfirmed.set(name, { text, images, key });
+    unconfirmed.set(name, { text, attachments, key });
     const words: PromptBlock[] = text.trim() ? [{ type: "text", text: text.trim() }] : [];
-    const result = await deliver([...words, ...images], key);
+    const result = await deliver([...words, ...attachments], key);
     unconfirmed.delete(name);
     // What was typed meanwhile stays.
     setText(latestText.current.startsWith(text) ? latestText.current.slice(text.length) : latestText.current);
-    setImages((now) => now.filter((image) => !images.includes(image)));
+    setAttachments((now) => now.filter((block) => !attachments.includes(block)));
     return result;
   };
 
@@ -69,5 +67,13 @@ export function useDraft(name: string): ComposerDraft {
     setText("");
   }
 
-  return { text, images, isEmpty: !text.trim() && images.length === 0, setText, setImages, send, moveTextTo };
+  return {
+    text,
+    attachments,
+    isEmpty: !text.trim() && attachments.length === 0,
+    setText,
+    setAttachments,
+    send,
+    moveTextTo,
+  };
 }

@@ -1,6 +1,7 @@
 import { Paperclip } from "lucide-react";
 import { type ReactNode, useDeferredValue, useState } from "react";
 import * as z from "zod";
+import { attachmentName } from "../../domain/attachment.ts";
 import type { ContentBlock } from "../../wire/content.ts";
 import { InView } from "../ui/in-view.tsx";
 import { enhancement } from "../ui/on-demand.tsx";
@@ -39,7 +40,7 @@ export function Media({ block }: { block: ContentBlock }): ReactNode {
   return (
     <span className="attachment">
       <Paperclip />
-      <OutsideLink href={uri}>{name ?? uri ?? block.type}</OutsideLink>
+      <OutsideLink href={uri}>{name ?? (uri ? attachmentName(uri) : block.type)}</OutsideLink>
     </span>
   );
 }

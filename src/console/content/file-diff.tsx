@@ -1,5 +1,5 @@
 import { ChevronRight } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { Fragment, type ReactNode, useState } from "react";
 import { Button } from "../ui/button.tsx";
 import { plural, revealHidden } from "../ui/format.ts";
 import { Code } from "./code.tsx";
@@ -13,7 +13,15 @@ export interface Hunk {
 }
 
 /** `ending` names a line's ending where that is part of the change, and cannot otherwise be seen. */
-type Line = { mark: "gap" } | { mark: string; text: string; number: number; ending?: string };
+export type TextLine = { mark: string; text: string; number: number; ending?: string };
+export type Line = { mark: "gap" } | TextLine;
+
+/** Lets a reader choose lines, and puts something under them. */
+export interface LineReview {
+  isChosen(index: number): boolean;
+  choose(index: number, lines: Line[]): void;
+  under(index: number, line: TextLine): ReactNode;
+}
 
 const MORE_LINES = 1000;
 
@@ -58,11 +66,15 @@ interface FileDiffProps {
   /** The hunks are of a whole file, and not of a part that a tool quoted. */
   numbered?: boolean;
   tags?: string[];
+  review?: LineReview;
+  /** Goes below the lines. */
+  footer?: ReactNode;
   /** Stands in for the lines, where there are none. */
   children?: ReactNode;
 }
 
-export function FileDiff({ path, hunks, firstLines, numbered = false, tags = [], children }: FileDiffProps): ReactNode {
+export function FileDiff(props: FileDiffProps): ReactNode {
+  const { path, hunks, firstLines, numbered = false, tags = [], review, footer, children } = props;
   const [isOpen, setOpen] = useState(firstLines > 0);
   const [limit, setLimit] = useState(firstLines || MORE_LINES);
   const lines = isOpen ? linesOf(hunks, numbered) : [];
@@ -77,28 +89,60 @@ export function FileDiff({ path, hunks, firstLines, numbered = false, tags = [],
             {tag}
           </span>
         ))}
-        <DiffStat hunks={hunks} />
+        {hunks.some((hunk) => hunk.lines.some((line) => line[0] !== " ")) && <DiffStat hunks={hunks} />}
       </summary>
-      {lines.slice(0, limit).map((line, index) => (
-        <div key={index} className="diff-line" data-mark={line.mark}>
-          {"text" in line && (
-            <>
-              {numbered && <span className="line-number">{line.number}</span>}
-              <span className="line-mark">{line.mark}</span>
-              <pre>
-                <Code text={revealHidden(line.text)} language={language} />
-                {line.ending && <span className="line-ending">{line.ending}</span>}
-              </pre>
-            </>
-          )}
-        </div>
-      ))}
+      {lines.slice(0, limit).map((line, index) =>
+        "text" in line ? (
+          <Fragment key={index}>
+            <DiffLine
+              {...{ line, language, numbered }}
+              isChosen={review?.isChosen(index)}
+              choose={review && (() => review.choose(index, lines))}
+            />
+            {review?.under(index, line)}
+          </Fragment>
+        ) : (
+          <div key={index} className="diff-line" data-mark="gap" />
+        ),
+      )}
       {lines.length > limit && (
         <Button tone="quiet" onClick={() => setLimit(limit + MORE_LINES)}>
           Show {plural(Math.min(lines.length - limit, MORE_LINES), "more line")}
         </Button>
       )}
       {lines.length === 0 && <small>{children ?? "No lines changed."}</small>}
+      {isOpen && footer}
     </details>
+  );
+}
+
+interface DiffLineProps {
+  line: TextLine;
+  language?: string;
+  numbered: boolean;
+  isChosen?: boolean;
+  choose?(): void;
+}
+
+function DiffLine({ line, language, numbered, isChosen, choose }: DiffLineProps): ReactNode {
+  // A thumb can tap anywhere on the line. A drag that selects its text is not a tap.
+  const onClick = choose && (() => getSelection()?.isCollapsed !== false && choose());
+  const name = `Comment on ${line.mark === "-" ? "removed " : ""}line ${line.number}`;
+  return (
+    // biome-ignore lint/a11y: the line's number is a button, whose click arrives here
+    <div className="diff-line" data-mark={line.mark} data-chosen={isChosen || undefined} onClick={onClick}>
+      {choose ? (
+        <button type="button" className="line-number" aria-label={name} aria-pressed={isChosen}>
+          {line.number}
+        </button>
+      ) : (
+        numbered && <span className="line-number">{line.number}</span>
+      )}
+      <span className="line-mark">{line.mark}</span>
+      <pre>
+        <Code text={revealHidden(line.text)} language={language} />
+        {line.ending && <span className="line-ending">{line.ending}</span>}
+      </pre>
+    </div>
   );
 }

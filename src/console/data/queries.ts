@@ -16,7 +16,16 @@ export const queries = {
   /** The key of every listing of runs begins with this one's. */
   runs: queryOptions({ queryKey: ["runs"], queryFn: () => api.listRuns({ limit: 12, sort: "activity" }) }),
   run: (id: string) => queryOptions({ queryKey: ["run", id], queryFn: () => api.getRun({ id }) }),
+  /** The keys of all that is read from a run's directory begin with this one's. */
   diff: (id: string) => queryOptions({ queryKey: ["diff", id], queryFn: () => api.getDiff({ id }) }),
+  turnDiff: (id: string, turnId: string) =>
+    queryOptions({ queryKey: ["diff", id, "turn", turnId], queryFn: () => api.getDiff({ id, turnId }) }),
+  workspace: (id: string) =>
+    queryOptions({ queryKey: ["diff", id, "workspace"], queryFn: () => api.getWorkspace({ id }), gcTime: 0 }),
+  files: (id: string, q: string) =>
+    queryOptions({ queryKey: ["diff", id, "files", q], queryFn: ({ signal }) => api.findFiles({ id, q }, { signal }) }),
+  file: (id: string, path: string) =>
+    queryOptions({ queryKey: ["diff", id, "file", path], queryFn: () => api.getFile({ id, path }) }),
   computers: queryOptions({ queryKey: ["computers"], queryFn: () => listAll(api.listTargets), staleTime: SETTLED_MS }),
   folders: queryOptions({ queryKey: ["folders"], queryFn: () => listAll(api.listFolders), staleTime: SETTLED_MS }),
   agents: queryOptions({ queryKey: ["agents"], queryFn: () => listAll(api.listAgents) }),

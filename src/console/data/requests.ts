@@ -5,11 +5,15 @@ import { type Operation, api as operations, splitRoute } from "../../wire/api.ts
 import { RunholdError } from "../../wire/errors.ts";
 import { KiB } from "../../wire/limits.ts";
 import { HEADERS } from "../../wire/preconditions.ts";
+import { upload } from "./upload.ts";
 
 const DEADLINE_MS = 7000;
 const SLOW_DEADLINE_MS = 180_000;
 /** A large request gets the time that it would take to send at this speed. */
 const SLOWEST_UPLOAD_BYTES_PER_MS = (32 * KiB) / 1000;
+
+/** The progress of a longer request is shown. */
+const LARGE_REQUEST = 100 * KiB;
 
 const UNREACHABLE = "Runhold cannot be reached. Check your network and that the service is running, then try again.";
 const UNANSWERED =
@@ -22,8 +26,9 @@ export function serviceNow(): number {
   return Date.now() + (clockOffsetMs ?? 0);
 }
 
-async function send(...request: Parameters<typeof fetch>): Promise<Response> {
-  const response = await fetch(...request);
+async function send(...[url, request]: Parameters<typeof fetch>): Promise<Response> {
+  const isLarge = typeof request?.body === "string" && request.body.length > LARGE_REQUEST;
+  const response = await (isLarge ? upload(String(url), request) : fetch(url, request));
   const time = response.headers.get(HEADERS.time);
   if (time) clockOffsetMs = Date.parse(time) - Date.now();
   return response;

@@ -5,7 +5,7 @@ import { checkedPath, DirectoryPicker } from "../computers/directory-picker.tsx"
 import { computerLabel, folderLabel } from "../computers/labels.ts";
 import { useMe } from "../data/me.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
-import { Choice as Checkbox, SelectField } from "../ui/field.tsx";
+import { Choice as Checkbox, SelectField, TextField } from "../ui/field.tsx";
 import type { NewRunChoice } from "./choice.ts";
 
 const NOWHERE = { folderId: undefined, workdir: undefined };
@@ -47,6 +47,22 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
           checked={worktree}
           onChange={({ target }) => change({ worktree: target.checked })}
         />
+      )}
+      {worktree && choice.namesWorktrees && (
+        <>
+          <TextField
+            label="Begin from"
+            placeholder="The current branch"
+            value={choice.base}
+            onChange={({ target }) => choice.setBase(target.value)}
+          />
+          <TextField
+            label="New branch"
+            placeholder="Named after the task"
+            value={choice.branch}
+            onChange={({ target }) => choice.setBranch(target.value)}
+          />
+        </>
       )}
     </div>
   );

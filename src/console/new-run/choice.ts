@@ -1,4 +1,5 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import useLocalStorageState from "use-local-storage-state";
 import { checkAgentUse, type Principal } from "../../domain/access.ts";
 import type { Agent } from "../../wire/agents.ts";
@@ -28,6 +29,13 @@ export interface NewRunChoice {
   /** False where the directory is known to be in no repository. */
   offersWorktree: boolean;
   worktree: boolean;
+  /** Whether the computer can begin a worktree from another base, and name its branch. */
+  namesWorktrees: boolean;
+  /** These two are for one run, and are not remembered. */
+  base: string;
+  branch: string;
+  setBase(base: string): void;
+  setBranch(branch: string): void;
   change(change: Saved): void;
 }
 
@@ -51,6 +59,8 @@ function useInRepository(computer: Computer | undefined, path: string | undefine
 export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoice {
   const me = useMe();
   const [saved, save] = useLocalStorageState<Saved>("new run", { defaultValue: {} });
+  const [base, setBase] = useState("");
+  const [branch, setBranch] = useState("");
   const computer = computers.find(({ id }) => id === saved.targetId) ?? computers.find((it) => it.yourPrimary);
   const folders = useQuery(queries.folders).data?.filter(({ targetId }) => targetId === computer?.id);
   const { folderId, workdir } = saved.targetId === computer?.id ? saved : ({} as Saved);
@@ -72,6 +82,8 @@ export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoi
     runLocation: keepsFolder ? { folderId } : { targetId: computer?.id, workdir },
     offersWorktree,
     worktree: offersWorktree && (saved.worktree ?? false),
+    namesWorktrees: computer?.features.includes("workspaces") ?? false,
+    ...{ base, branch, setBase, setBranch },
     change: (change) => save({ ...saved, folderId, workdir, targetId: computer?.id, ...change }),
   };
 }

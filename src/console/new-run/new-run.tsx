@@ -3,6 +3,7 @@ import { Gauge, Laptop, Lock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
+import { branchFor, branchSuffix } from "../../domain/branch-name.ts";
 import { describeBudget } from "../../domain/budgets.ts";
 import { checkChoice } from "../../domain/options.ts";
 import type { Agent } from "../../wire/agents.ts";
@@ -83,7 +84,9 @@ function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[]
 
 function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunChoice }): ReactNode {
   const { agent, computer } = props;
-  const { runLocation, worktree } = props.choice;
+  const { runLocation, worktree, namesWorktrees, base, branch } = props.choice;
+  // It stays the same for a second try, which must be the same request.
+  const [suffix] = useState(branchSuffix);
   const draft = useDraft("new run");
   const [configs, setConfigs] = useState<Map<string, Config>>(new Map());
   const [limits, setLimits] = useState<Limits>({});
@@ -95,11 +98,13 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
   );
   const start = useAction(async () => {
     // The prewarmed agent was started outside the worktree, so a run with a worktree cannot use it.
+    const names = { base: base.trim() || undefined, branch: branch.trim() || branchFor(draft.text, suffix) };
     const request = {
       agent,
       ...runLocation,
       ...limits,
       worktree,
+      ...(worktree && namesWorktrees && names),
       config,
       runtimeId: worktree ? undefined : runtime?.id,
     };
@@ -135,6 +140,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
         prominent
         placeholder={agent === "shell" ? "A shell command, such as: echo hello" : `What should ${agent} do?`}
         commands={runtime?.availableCommands}
+        runId={runtime?.id}
         options={options}
         onSubmit={() => busy || start.mutate()}
       >

@@ -14,6 +14,7 @@ const CHANGES_RUN = new Set<EventType>([
   "run.updated",
   "session.titled",
   "workspace.ready",
+  "workspace.changed",
   "turn.ended",
   "turn.held",
   "turn.released",
@@ -87,6 +88,13 @@ export class LiveRun {
       noticeSignOut(error);
       if (!signal.aborted) this.#publish({ error });
     }
+  }
+
+  /** A closed run has no stream, and yet its log gains what becomes of its worktree. It returns the latest `seq`. */
+  async catchUp(): Promise<number> {
+    const { items } = await api.listEvents({ id: this.id, after: this.#lastSeq });
+    this.#append(items.filter(({ seq }) => seq > this.#lastSeq));
+    return this.#lastSeq;
   }
 
   /** Loads the history back to the start of a turn, or all of it if there is no such turn. */

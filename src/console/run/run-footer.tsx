@@ -61,6 +61,7 @@ function Prompter({ run: { id, agent }, conversation, modeLocked, onSent }: RunF
         draft={draft}
         placeholder={isBusy ? "Queue a prompt, or steer this turn" : `Message ${agent}`}
         commands={conversation.availableCommands}
+        runId={id}
         autoFocus={history.state === JUST_STARTED}
         onSubmit={() => busy || draft.isEmpty || send.mutate(undefined)}
         options={

@@ -18,7 +18,7 @@ import { liveRunOf } from "./live-run.ts";
 import { RunHeader } from "./run-header.tsx";
 import "./run.css";
 
-const Changes = onDemand(() => import("./changes.tsx"));
+const Changes = onDemand(() => import("../review/changes.tsx"));
 
 // Nearly every run needs it, so it loads alongside the events.
 Markdown.preload();
@@ -36,6 +36,14 @@ export default function RunScreen({ id, tab }: { id: string; tab?: string }): Re
   const stored = useQuery(queries.run(id));
   const run = stored.data && { ...stored.data, status: conversation?.status ?? stored.data.status };
   useListedAs(id, run);
+  // Its key has the change feed run it again whenever a run changes.
+  const enabled = conversation?.status === "closed" && Boolean(run?.branch);
+  useQuery({
+    queryKey: [...queries.runs.queryKey, "after close", id],
+    queryFn: () => live.catchUp(),
+    enabled,
+    gcTime: 0,
+  });
   const problem = <Problem error={error} retry={() => setRetries(retries + 1)} />;
 
   if ([error, stored.error].some((it) => hasCode(it, "not_found"))) {

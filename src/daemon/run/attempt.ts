@@ -123,7 +123,7 @@ export class Attempt {
       cancelGraceMs: tuning.cancelGraceMs,
       explain: (error) => this.#explain(error),
       newId: services.newId,
-      prepare: async (turnId, prompt, opensTurn) => this.#files?.before(turnId, prompt, opensTurn) ?? prompt,
+      prepare: async (turn, opensTurn) => this.#files?.before(turn, opensTurn) ?? turn.prompt,
       onCancel: () => this.#questions.cancel((taskCall) => taskCall === undefined),
       onUnresponsive,
       onStarted: () => this.#background.turnStarted(),
@@ -150,7 +150,7 @@ export class Attempt {
     if (this.#stopping) return;
     switch (order.type) {
       case "prompt":
-        if (order.attempt === this.number) this.#turns.prompt(order.turnId, order.prompt, order.steer);
+        if (order.attempt === this.number) this.#turns.prompt(order);
         break;
       case "cancel":
         this.#turns.cancel(order.turnId);

@@ -53,7 +53,7 @@ export interface OpenWorkspace {
   /** It never rejects. A failure is among the reports that it gives. */
   checkpoint(boundary: Boundary): Promise<Report[]>;
   /** Saves a prompt's files, and gives the prompt that tells the agent where they are. */
-  withFiles(prompt: PromptBlock[]): Promise<PromptBlock[]>;
+  withFiles(prompt: PromptBlock[], fromEditor?: boolean): Promise<PromptBlock[]>;
   pendingSetup(): Promise<SetupCommand | undefined>;
 }
 

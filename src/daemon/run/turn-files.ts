@@ -2,6 +2,7 @@ import type { PromptBlock } from "../../wire/content.ts";
 import type { Report } from "../../wire/events.ts";
 import type { Boundary } from "../checkpoints/checkpoint.ts";
 import type { OpenWorkspace } from "./services.ts";
+import type { OrderedTurn } from "./turns.ts";
 
 /** What is done with a run's files around each turn: a checkpoint on either side, and saving what its prompt brings. */
 export class TurnFiles {
@@ -11,9 +12,9 @@ export class TurnFiles {
   ) {}
 
   /** The checkpoint before a turn keeps what the user has changed since the last one out of that turn's diff. */
-  async before(turnId: string, prompt: PromptBlock[], opensTurn: boolean): Promise<PromptBlock[]> {
+  async before({ id: turnId, prompt, fromEditor = false }: OrderedTurn, opensTurn: boolean): Promise<PromptBlock[]> {
     const [withFiles] = await Promise.all([
-      this.workspace.withFiles(prompt),
+      this.workspace.withFiles(prompt, fromEditor),
       opensTurn && this.#take({ opens: turnId }),
     ]);
     return withFiles;

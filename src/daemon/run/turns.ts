@@ -1,5 +1,6 @@
 import type { PromptBlock, StopReason } from "../../wire/content.ts";
 import type { Failure, Report, ReportOf } from "../../wire/events.ts";
+import type { Order } from "../../wire/link.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
 import type { AgentSession } from "../drivers/driver.ts";
 import type { Journal } from "../link/journal.ts";
@@ -8,9 +9,10 @@ import type { Recorder } from "../record/recorder.ts";
 
 type TurnEnding = ReportOf<"turn.ended">["data"];
 
-interface OrderedTurn {
+export interface OrderedTurn {
   id: string;
   prompt: PromptBlock[];
+  fromEditor?: boolean;
   /** Whether `turn.started` has been recorded. */
   started: boolean;
 }
@@ -41,7 +43,7 @@ export interface TurnRunnerOptions {
   /** Undefined means that the agent has exited. The service then ends the turn when it gets `attempt.ended`. */
   explain(error: unknown): Failure | undefined;
   /** Gives the prompt as the agent is to get it. `opensTurn` is false for one that steers the running turn. */
-  prepare(turnId: string, prompt: PromptBlock[], opensTurn: boolean): Promise<PromptBlock[]>;
+  prepare(turn: OrderedTurn, opensTurn: boolean): Promise<PromptBlock[]>;
   onCancel(): void;
   onUnresponsive(): void;
   onChange(): void;
@@ -104,9 +106,9 @@ export class TurnRunner {
     });
   }
 
-  prompt(id: string, prompt: PromptBlock[], steer: boolean): void {
+  prompt({ turnId: id, prompt, steer, fromEditor }: Extract<Order, { type: "prompt" }>): void {
     if (this.#everStarted.has(id) || this.#queue.some((turn) => turn.id === id)) return;
-    const turn = { id, prompt, started: false };
+    const turn = { id, prompt, fromEditor, started: false };
     const { journal, outbox, alreadyRan: error } = this.#options;
     if (journal.hasStarted(id)) {
       // Only a service that has lost its record of the turn sends it again.
@@ -181,7 +183,7 @@ export class TurnRunner {
     const cancelled = new AbortController();
     // A cancel must not wait for a checkpoint, which may take longer than the agent is given to stop.
     const prepared = Promise.race([
-      Promise.all([this.#options.prepare(turn.id, turn.prompt, true), stored]).then(([prompt]) => prompt),
+      Promise.all([this.#options.prepare(turn, true), stored]).then(([prompt]) => prompt),
       new Promise<undefined>((resolve) => cancelled.signal.addEventListener("abort", () => resolve(undefined))),
     ]);
     const delivered = prepared.then(
@@ -237,7 +239,7 @@ export class TurnRunner {
     if (!active || active.phase === "over" || active.cancelDeadline || !session?.steer) return;
     active.joined.push(turn);
     active.delivered = Promise.all([active.delivered, this.#store(turn, { steered: true })])
-      .then(() => this.#options.prepare(turn.id, turn.prompt, false))
+      .then(() => this.#options.prepare(turn, false))
       .then((prompt) => active.phase === "prompted" && !active.cancelDeadline && session.steer?.(prompt))
       .then((taken) => {
         if (taken || active.cancelDeadline) return;

@@ -1,34 +1,33 @@
-import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import filenamify from "filenamify";
 import { decode } from "ufo";
 import type { PromptBlock } from "../../wire/content.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { KiB } from "../../wire/limits.ts";
 import { AgentError } from "../drivers/driver.ts";
-import { orElse } from "../or-else.ts";
-import { isInside } from "./paths.ts";
 
 /** Text up to this length also stays in the prompt, which spares the agent a read. */
 const LONGEST_INLINE_TEXT = 32 * KiB;
 
 /** Saves the files of a prompt under `folder`, and gives the prompt with a link to each. */
-export async function saveAttachments(folder: string, workdir: string, prompt: PromptBlock[]): Promise<PromptBlock[]> {
+export async function saveAttachments(
+  folder: string,
+  prompt: PromptBlock[],
+  fromEditor: boolean,
+): Promise<PromptBlock[]> {
   const blocks: PromptBlock[] = [];
   for (const block of prompt) {
-    if (block.type !== "resource") {
+    // An editor sends its open files and selections as text, perhaps with edits that are not saved.
+    if (block.type !== "resource" || (fromEditor && "text" in block.resource)) {
       blocks.push(block);
       continue;
     }
     const { uri, text, blob, mimeType } = block.resource;
     const isText = typeof text === "string";
-    // An editor sends a file of the project in this way, perhaps with edits that are not saved.
-    const isInProject = isText && orElse(() => isFileOf(workdir, fileURLToPath(uri)), false);
     const isShown = isText ? text.length <= LONGEST_INLINE_TEXT : /^image\/(png|jpeg|gif|webp)$/.test(String(mimeType));
-    if (isShown || isInProject) blocks.push(block);
-    if (isInProject) continue;
+    if (isShown) blocks.push(block);
     const name = nameIn(uri);
     const path = await saveFile(folder, name, isText ? text : Buffer.from(String(blob), "base64"));
     blocks.push({ type: "resource_link", uri: pathToFileURL(path).href, name, mimeType });
@@ -46,10 +45,6 @@ export async function saveFile(folder: string, name: string, content: string | B
   } catch (error) {
     throw new AgentError("disk_failed", `The file ${name} could not be saved on the computer: ${messageOf(error)}`);
   }
-}
-
-function isFileOf(workdir: string, path: string): boolean {
-  return isInside(workdir, path) && existsSync(path);
 }
 
 function nameIn(uri: string): string {

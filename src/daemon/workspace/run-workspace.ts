@@ -38,8 +38,8 @@ export class RunWorkspace implements OpenWorkspace {
     return reports;
   }
 
-  withFiles(prompt: PromptBlock[]): Promise<PromptBlock[]> {
-    return saveAttachments(this.files.attachments, this.description.workdir, prompt);
+  withFiles(prompt: PromptBlock[], fromEditor = false): Promise<PromptBlock[]> {
+    return saveAttachments(this.files.attachments, prompt, fromEditor);
   }
 
   pendingSetup(): Promise<SetupCommand | undefined> {

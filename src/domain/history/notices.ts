@@ -2,8 +2,8 @@
 import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { NoticeItem } from "../../wire/history.ts";
 import type { By } from "../../wire/interactions.ts";
-import { describeBudget } from "../budgets.ts";
 import type { LandAction, Landed } from "../../wire/workspaces.ts";
+import { describeBudget } from "../budgets.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { describeBy } from "../views/interactions.ts";
 

@@ -142,8 +142,8 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
   const due = running ? queue.filter((turn) => turn.steer && run.steers) : queue.slice(0, 1);
   for (const { id: turnId, seq } of due) {
     const build = (): Order => {
-      const { prompt = [], storedPrompt } = log.turn(turnId)?.requested?.data ?? {};
-      return { type: "prompt", attempt, turnId, prompt, storedPrompt, steer: running };
+      const { prompt = [], storedPrompt, by } = log.turn(turnId)?.requested?.data ?? {};
+      return { type: "prompt", attempt, turnId, prompt, storedPrompt, steer: running, fromEditor: by?.via === "acp" };
     };
     orders.push({ key: `${running ? "steer" : "prompt"} ${attempt} ${seq}`, build });
   }

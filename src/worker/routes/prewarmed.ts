@@ -15,7 +15,7 @@ function prewarmedView({ run, runtime, adoptBy }: RunSummary): PrewarmedRuntime 
 }
 
 /** Only the user who started it finds it, and only until a run has taken it. */
-async function findPrewarmed(platform: Platform, principal: Principal, id: string): Promise<RunAccess> {
+export async function findPrewarmed(platform: Platform, principal: Principal, id: string): Promise<RunAccess> {
   const summary = await platform.run(id).summary();
   const isWaiting = summary?.origin.prewarmed && summary.run.status !== "closed" && summary.run.user === principal.user;
   const computer = isWaiting && (await findComputer(platform.db, summary.run.targetId));

@@ -5,12 +5,13 @@ import { askComputer, requireFeature, requireOnline } from "../../service/comput
 import { diffOfRun, diffOfTurn, freezeDiff } from "../../service/diffs.ts";
 import type { Platform } from "../../service/env.ts";
 import { derivedId, newId } from "../../service/ids.ts";
-import { execute, idempotencyOf, openRun, type RunAccess, visibleRun } from "../../service/runs.ts";
+import { execute, findRun, idempotencyOf, openRun, permit, type RunAccess, visibleRun } from "../../service/runs.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import type { Workspace } from "../../wire/events.ts";
 import type { ComputerQuery } from "../../wire/link.ts";
 import { FileContent, FileMatches, WorkspaceFacts } from "../../wire/workspaces.ts";
 import { handlersFor, KEY_HEADER, rawJson } from "../operation.ts";
+import { findPrewarmed } from "./prewarmed.ts";
 
 function askAbout<T>(
   platform: Platform,
@@ -37,7 +38,11 @@ export const workspaceHandlers = handlersFor({
   },
 
   async findFiles({ platform, caller, params, query: { q } }) {
-    const access = await openRun(platform, caller, params.id, "inspect");
+    // A first prompt is written while its run is still a prewarmed agent.
+    const found = findRun(platform, caller, params.id).catch((error) =>
+      findPrewarmed(platform, caller, params.id).catch(() => Promise.reject(error)),
+    );
+    const access = permit(await found, "inspect");
     const { rules } = access.origin.spec.permissionPolicy;
     return askAbout(platform, access, (ofRun) => ({ type: "files", ...ofRun, rules, q }), FileMatches);
   },

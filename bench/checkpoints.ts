@@ -1,0 +1,70 @@
+// What a checkpoint costs in a large repository, beside `git status`, and whether a turn's end waits for it.
+import { execFile } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { Checkpoints } from "../src/daemon/checkpoints/checkpoints.ts";
+import { checkoutAt } from "../src/daemon/workspace/checkout.ts";
+import { Git } from "../src/daemon/workspace/git.ts";
+import { gitFor } from "../test/support/repository.ts";
+import { Service, script } from "../test/support/service.ts";
+import { now } from "./client.ts";
+import { median, report, times } from "./report.ts";
+
+const FILES = 50_000;
+
+export function largeRepository(git: ReturnType<typeof gitFor>, path: string) {
+  for (let n = 0; n < FILES; n++) {
+    const folder = join(path, `package-${n % 50}`, `folder-${n % 1000}`);
+    if (n < 1000) mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, `${n}.ts`), `export const value = ${n};\n`);
+  }
+  git.init(path);
+  git(path, "gc", "--quiet");
+  return path;
+}
+
+async function timed(task: () => Promise<unknown>) {
+  const start = now();
+  await task();
+  return now() - start;
+}
+
+export async function checkpoints() {
+  const service = await Service.start();
+  try {
+    const { home, workdir } = await service.connect();
+    const git = gitFor(home);
+    const [large, small] = [largeRepository(git, join(workdir, "large")), git.init(join(workdir, "small"))];
+    // Git reads again every file that is as new as its index.
+    await sleep(1500);
+    git(large, "status");
+
+    const inLarge = new Git(large, git.env);
+    const subject = { top: large, checkout: await checkoutAt(inLarge), scope: "", excluded: [] };
+    const ours = new Checkpoints(join(home, "measured"), subject, inLarge);
+    await ours.mark({});
+    const rounds = await times(30, async (n) => {
+      writeFileSync(join(large, "package-0/folder-0/0.ts"), `changed ${n}\n`);
+      const status = await timed(() => promisify(execFile)("git", ["status"], { cwd: large, env: git.env }));
+      return { status, checkpoint: await timed(() => ours.mark({ closes: [`${n}`] })) };
+    });
+    const [status, checkpoint] = [median(rounds.map((it) => it.status)), median(rounds.map((it) => it.checkpoint))];
+    report("git status, 50,000 files, one changed", status, "ms");
+    report("A checkpoint of the same", checkpoint, "ms");
+    report("  against git status", checkpoint / status, "×", { atMost: 2 });
+
+    for (const [name, directory] of Object.entries({ "an empty repository": small, "50,000 files": large })) {
+      const { id } = await service.api.createRun({ agent: "scripted", workdir: directory });
+      const lags = await times(15, async (n) => {
+        const { events } = await service.turn(id, script({ touch: join(directory, `new-${n}`) }, { say: "done" }));
+        const at = (type: string) => Date.parse(events.findLast((event: any) => event.type === type).at);
+        return at("turn.ended") - at("message.delta");
+      });
+      report(`From a turn's last word to its end, ${name}`, median(lags), "ms", { atMost: 5 });
+    }
+  } finally {
+    await service.stop();
+  }
+}
