@@ -1,5 +1,4 @@
-// A scripted stand-in for the Anthropic Messages API and the OpenAI Responses API, good enough
-// to drive real Claude Code and Codex.
+// A scripted stand-in for the APIs of Anthropic, OpenAI and Gemini, good enough to drive the real agents.
 //
 // The latest user prompt picks the behaviour:
 //   say <text>           stream the text in several deltas
@@ -226,12 +225,83 @@ async function responses(body, res, requests) {
   res.end();
 }
 
+// --- OpenAI Chat Completions and Gemini, for agents that each name their tools differently ---
+
+const TOOL_NAMES = { run: /^(bash|run_shell_command|run_commands)$/, write: /^(write|write_file|create|editor)$/ };
+
+/** Fills in the arguments of whichever tool the agent offers for the job. */
+function offeredCall(call, tools) {
+  if (call.kind === "tool") return { name: call.name, input: call.input };
+  const { name, parameters, parametersJsonSchema } = tools.find((tool) => TOOL_NAMES[call.kind].test(tool.name));
+  const [path, text] = [call.path, `${call.text}\n`];
+  const values =
+    call.kind === "run"
+      ? { command: call.command, commands: [call.command], description: "Mock command" }
+      : { path, file_path: path, filePath: path, content: text, file_text: text, new_text: text };
+  const { properties } = parameters ?? parametersJsonSchema;
+  return { name, input: Object.fromEntries(Object.entries(values).filter(([key]) => key in properties)) };
+}
+
+/** Some agents put tags and context of their own around a prompt. */
+const promptIn = (text) => text.match(/(?:^|>)((?:say|think|run|write|tool|slow|recall|fail)\b.*?)(?:<\/|$)/m)?.[1] ?? text;
+
+const openEvents = (res) => {
+  res.writeHead(200, { "content-type": "text/event-stream" });
+  return (data) => res.write(`data: ${JSON.stringify(data)}\n\n`);
+};
+
+async function chatCompletions(body, res, requests) {
+  const history = body.messages.flatMap(({ role, content }) => {
+    if (role === "tool") return [{ result: textOf(content) }];
+    return role === "user" ? blocks(content).map(({ text = "" }) => ({ prompt: promptIn(text) })) : [];
+  });
+  // A request without tools is for a title or a summary.
+  const reply = body.tools?.length ? decide(history) : { text: "Mock session" };
+  if (body.tools?.length) requests.push(recordOf(history, body));
+  if (reply.status) return sendError(res, reply.status, "mock failure");
+  const common = { id: newId("chatcmpl"), created: 1, model: body.model };
+  const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
+  if (!body.stream) {
+    const choices = [{ index: 0, message: { role: "assistant", content: reply.text }, finish_reason: "stop" }];
+    return sendJson(res, 200, { ...common, object: "chat.completion", choices, usage });
+  }
+  const send = openEvents(res);
+  const delta = (delta, finish_reason = null, more = {}) =>
+    send({ ...common, object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }], ...more });
+  delta({ role: "assistant" });
+  if (reply.call) {
+    const { name, input } = offeredCall(reply.call, body.tools.map((tool) => tool.function ?? {}));
+    delta({ tool_calls: [{ index: 0, id: newId("call"), type: "function", function: { name, arguments: JSON.stringify(input) } }] });
+  } else for await (const content of words(reply, res)) delta({ content });
+  delta({}, reply.call ? "tool_calls" : "stop", { usage });
+  res.end("data: [DONE]\n\n");
+}
+
+async function geminiContent(body, res, requests) {
+  const history = body.contents
+    .flatMap(({ role, parts }) => (role === "user" ? parts : []))
+    .map(({ text = "", functionResponse: call }) => (call ? { result: JSON.stringify(call.response) } : { prompt: promptIn(text) }));
+  requests.push(recordOf(history, body));
+  const reply = decide(history);
+  if (reply.status) return sendError(res, reply.status, "mock failure");
+  const send = openEvents(res);
+  const part = (part, finishReason) => send({ candidates: [{ content: { role: "model", parts: [part] }, finishReason }] });
+  if (reply.call) {
+    const { name, input } = offeredCall(reply.call, body.tools.flatMap((tool) => tool.functionDeclarations ?? []));
+    part({ functionCall: { name, args: input } });
+  } else for await (const text of words(reply, res)) part({ text });
+  part({ text: "" }, "STOP");
+  res.end();
+}
+
 // --- Server ---
 
 const routes = {
   "/v1/messages": messages,
   "/v1/messages/count_tokens": (_body, res) => sendJson(res, 200, { input_tokens: 100 }),
   "/v1/responses": responses,
+  "/v1/chat/completions": chatCompletions,
+  "/v1beta/models/gemini-2.5-flash:streamGenerateContent": geminiContent,
 };
 
 /** Listens on loopback. `requests` gathers each request of a conversation, with its prompts and tool results as text. */
