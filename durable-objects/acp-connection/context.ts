@@ -82,9 +82,9 @@ export class ConnectionContext {
 
   /** Shows updates, and moves the session's cursor to `after`. */
   show(session: Session, updates: Update[], after: number = this.cursor(session)): void {
-    const { sessionId, runId, cwd, title, optionsAsOf, steerId, load, slot } = session;
+    const { sessionId, runId, cwd, title, optionsAsOf, steerId, terminals, load, slot } = session;
     this.editor.state.cursors[slot] = after;
-    this.editor.show({ sessionId, runId, cwd, title, optionsAsOf, steerId, load, after }, updates);
+    this.editor.show({ sessionId, runId, cwd, title, optionsAsOf, steerId, terminals, load, after }, updates);
   }
 
   /** Has the run deliver from the session's cursor. */

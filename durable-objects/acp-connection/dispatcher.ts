@@ -1,4 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
+import { quirksOf } from "../../src/domain/acp/clients.ts";
 import { initializeResult, offers } from "../../src/domain/acp/handshake.ts";
 import { logFailure } from "../../src/service/log.ts";
 import { InitializeParams, SessionParams } from "../../src/wire/acp.ts";
@@ -67,6 +68,7 @@ export class Dispatcher {
     const parsed = parseAs(InitializeParams, params);
     if (!parsed.ok) return { error: rpcErrorOf(parsed.refusal) };
     editor.state.client = parsed.value.clientCapabilities;
+    editor.state.quirks = quirksOf(parsed.value.clientInfo?.name);
     editor.save();
     return { result: initializeResult(editor.state.agent, editor.state.profile) };
   }

@@ -1,3 +1,4 @@
+import type { ClientQuirks } from "../../src/domain/acp/clients.ts";
 import type { Update } from "../../src/domain/acp/updates.ts";
 import type { AcpSocketParams } from "../../src/service/socket-params.ts";
 import { acpExtensions, type Bookmark, type ClientCapabilities } from "../../src/wire/acp.ts";
@@ -8,6 +9,7 @@ import { type SocketState, sendText, type TaggedSockets } from "../shared/socket
 export interface EditorSocketState extends AcpSocketParams, SocketState {
   /** Set by `initialize`. */
   client?: ClientCapabilities;
+  quirks?: ClientQuirks;
   /** The `seq` that each session has been shown, by its slot. Kept with the socket, since storage bills each write. */
   cursors: number[];
   window: { sent: number; pinged: number; acknowledged: number };

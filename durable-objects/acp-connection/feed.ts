@@ -5,6 +5,7 @@ import {
   commandsUpdate,
   noticeUpdates,
   optionUpdates,
+  settledUpdates,
   type Update,
   updatesFor,
   type Viewer,
@@ -18,6 +19,7 @@ import type { RunEvent } from "../../src/wire/events.ts";
 import type { Interaction } from "../../src/wire/interactions.ts";
 import type { ConnectionContext } from "./context.ts";
 import { recallOutputs, recallRequests } from "./recall.ts";
+import { questionRequestId } from "./replies.ts";
 import type { Session } from "./sessions.ts";
 
 /** A token that may drive but not read still follows the runs that it starts. */
@@ -44,15 +46,18 @@ export async function feed(connection: ConnectionContext, session: Session, deli
     !load && events.some(({ type, seq }) => type.startsWith("config.") && seq > session.optionsAsOf);
 
   // All that must be fetched comes first, so that the client is then told everything in one step.
-  const [requests, summary, questions] = await Promise.all([
+  const [requests, summary, questions, settled] = await Promise.all([
     recallRequests(connection, session, events),
     finishesLoad || changesOptions ? connection.platform.run(session.runId).summary() : undefined,
     !load || finishesLoad ? newQuestions(connection, session, access, delivery, events) : [],
+    settledElsewhere(connection, session, delivery),
     recallOutputs(connection, session, events, delivery.after),
   ]);
   if (!isDue() || session.load !== load) return;
 
   const before = JSON.stringify(session);
+  // These go first, because the slice may already hold the result of the call.
+  if (settled.length > 0) connection.show(session, settled);
   showEvents(connection, session, access, delivery, { events, requests }, changesOptions ? summary : undefined);
   if (load && finishesLoad && summary) finishLoad(connection, session, load, summary);
   keepQuestionsCurrent(connection, session, delivery, questions);
@@ -75,7 +80,7 @@ function showEvents(
     stateUpdates.push(...optionUpdates(client, withOptions.runtime.configOptions));
     session.optionsAsOf = withOptions.run.lastSeq;
   }
-  if (sessionInfo && head.title !== session.title) {
+  if (sessionInfo && head.title !== null && head.title !== session.title) {
     stateUpdates.push({ sessionUpdate: "session_info_update", title: head.title });
     session.title = head.title;
   }
@@ -89,9 +94,11 @@ function showEvents(
     outputs: connection.outputs(session),
     requests,
     steerId: session.steerId,
+    terminals: client._meta?.terminal_output ? new Set(session.terminals) : undefined,
   };
   const updates = updatesFor(viewer, events);
   session.steerId = viewer.steerId;
+  session.terminals = viewer.terminals?.size ? [...viewer.terminals] : undefined;
   connection.show(session, [...stateUpdates, ...updates], slice.through);
 }
 
@@ -138,6 +145,20 @@ async function newQuestions(
   return found.filter((interaction): interaction is Interaction => interaction?.status === "pending");
 }
 
+/** What tells the client of the questions that it still shows, and that somebody else has answered. */
+async function settledElsewhere(
+  connection: ConnectionContext,
+  session: Session,
+  { head }: EventDelivery,
+): Promise<Update[]> {
+  const shown = Object.entries(session.asked).filter(([, { answered, dismissed }]) => !answered || dismissed);
+  const ids = shown.map(([id]) => id).filter((id) => !head.pending.some((pending) => pending.id === id));
+  const found = await Promise.all(
+    ids.map(async (id) => unpack(await connection.platform.run(session.runId).interaction(id))),
+  );
+  return found.flatMap((interaction) => (interaction ? settledUpdates(connection.editor.client, interaction) : []));
+}
+
 function keepQuestionsCurrent(
   connection: ConnectionContext,
   session: Session,
@@ -151,12 +172,13 @@ function keepQuestionsCurrent(
     Object.keys(session.asked).filter((id) => !pending.has(id)),
   );
   for (const interaction of questions.filter(({ id }) => !(id in session.asked))) {
-    const requestId = newId("ask");
+    const requestId = questionRequestId(session, interaction.id);
     const { method, params } = questionFor(
       editor.client,
       connection.pathsToEditor(session, head.workdir),
       session.sessionId,
       interaction,
+      session.terminals,
     );
     session.asked[interaction.id] = { requestId, answered: false };
     editor.request(requestId, method, params);

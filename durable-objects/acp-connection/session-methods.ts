@@ -83,13 +83,19 @@ async function accessBySessionId(connection: ConnectionContext, sessionId: strin
 
 const newSession = method(acp.NewSessionParams, async (connection, { cwd, mcpServers, _meta }, id) => {
   const { platform, editor } = connection;
-  const { binding: name, folderId, targetId, clientId } = editor.state;
+  const { binding: name, folderId, targetId, worktree, clientId } = editor.state;
   const [principal, binding] = await Promise.all([connection.principal(), findBinding(platform.db, name)]);
   if (!binding)
     throw new RunholdError("not_found", `The binding "${name}" has been removed. List them with: runhold agents`);
   connection.sessions.freeSlot();
 
-  const request = { agent: binding.agent, folderId, targetId, workdir: folderId ? undefined : workdirFrom(cwd) };
+  const request = {
+    agent: binding.agent,
+    folderId,
+    targetId,
+    worktree,
+    workdir: folderId ? undefined : workdirFrom(cwd),
+  };
   const { key, resent } = _meta?.runhold ?? {};
   const idempotencyKey = key && `${clientId} ${key}`;
   const created = await createRun(platform, request, {
@@ -165,7 +171,7 @@ const listSessions = method(acp.ListSessionsParams, async (connection, { cwd, cu
     ({ run: { id, workdir, title, updatedAt, status, lastStopReason, heldTurns, background } }) => ({
       sessionId: id,
       cwd: cwd ?? (workdir?.startsWith("/") ? workdir : "/"),
-      title,
+      title: title ?? undefined,
       updatedAt,
       _meta: { runhold: { status, lastStopReason, heldTurns, background } },
     }),
@@ -186,14 +192,26 @@ function ending(end: (connection: ConnectionContext, access: RunAccess) => Promi
   });
 }
 
+const closeSession = ending((connection, access) =>
+  execute(connection.platform, access, { type: "close", by: connection.by(access) }),
+);
+
+/** Frees the session on this connection. Its run goes on, and can be loaded again. */
+const detachSession = method(acp.SessionParams, async (connection, { sessionId }) => {
+  const session = connection.sessions.find(sessionId);
+  if (!session) return {};
+  connection.settle(session, { result: { stopReason: "cancelled" } });
+  await connection.leave(session);
+  return {};
+});
+
 export const sessionMethods: Record<string, AcpMethod> = {
   "session/new": newSession,
   "session/load": loadSession,
   "session/resume": resumeSession,
   "session/list": listSessions,
-  "session/close": ending((connection, access) =>
-    execute(connection.platform, access, { type: "close", by: connection.by(access) }),
-  ),
+  "session/close": (connection, params, id) =>
+    (connection.editor.state.profile.onClose === "detach" ? detachSession : closeSession)(connection, params, id),
   "session/delete": ending((connection, access) => eraseRun(connection.platform, access, "acp")),
   [acp.acpExtensions.reattach]: reattach,
 };

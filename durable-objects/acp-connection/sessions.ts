@@ -10,7 +10,7 @@ export interface Session extends Omit<Bookmark, "after"> {
   /** The `session/prompt` request that waits for each turn. */
   prompts: Record<string, RequestId>;
   /** The request in which each pending interaction was put to the client. */
-  asked: Record<string, { requestId: string; answered: boolean }>;
+  asked: Record<string, { requestId: string; answered: boolean; dismissed?: boolean }>;
   /** The agent's calls that the client has not answered. */
   calls: string[];
   /** The client lost access to the run, so it is no longer subscribed. Its next permitted prompt subscribes again. */

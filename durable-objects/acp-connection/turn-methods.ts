@@ -33,6 +33,14 @@ const prompt = method(acp.PromptParams, async (connection, { sessionId, prompt: 
     otherPrimary: await otherPrimary(platform, access),
   };
 
+  // This prompt would wait behind a question that the client no longer shows, so the next delivery puts it again.
+  const hidden = Object.entries(session.asked).filter(
+    ([, it]) => it.dismissed || editor.state.quirks?.asksOnlyInPrompt,
+  );
+  connection.withdrawQuestions(
+    session,
+    hidden.map(([id]) => id),
+  );
   // The request is recorded before the command is sent, because the turn may end before that call returns.
   session.prompts[turnId] = requestId;
   if (session.muted) await connection.follow(Object.assign(session, { muted: false }));

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { nodePath } from "../daemon/drivers/programs.ts";
 import { RunholdError } from "../wire/errors.ts";
 
 /** A file of the installed package. Every bundle is in dist/node, two levels down. */
@@ -14,6 +15,11 @@ export function requireFullPackage(command: string): void {
     "invalid_request",
     `This is the small package for computers. \`runhold ${command}\` needs the full one.`,
   );
+}
+
+/** The whole paths that run this program. */
+export function ownCommand(): string[] {
+  return [nodePath, packageFile("dist/node/runhold.js")];
 }
 
 /** What a person types to run this program. In a checkout it is not on the PATH. */

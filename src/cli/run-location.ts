@@ -42,18 +42,51 @@ export async function chooseLocation(client: Client, { cwd, folder, target }: Lo
   return { targetId: target === undefined ? undefined : computer.id, workdir };
 }
 
+/** A person at a terminal on a paired computer means that computer. Undefined leaves the choice to the usual defaults. */
+export async function chooseHere(
+  client: Client,
+  { cwd, folder, target }: LocationFlags,
+): Promise<RunLocation | undefined> {
+  if (!process.stdout.isTTY || !process.stderr.isTTY || folder !== undefined || target !== undefined) return undefined;
+  const { thisComputerOn } = await import("./local/computer.ts");
+  const [id, computers] = await Promise.all([thisComputerOn(client.connection.url), listAll(client.listTargets)]);
+  const here = computers.find((computer) => computer.id === id);
+  if (!here) return undefined;
+  const workdir = remotePath(cwd ?? ".");
+  if (!here.online || cwd !== undefined || (await admits(client, here, workdir))) {
+    warnIfOffline(here);
+    return { targetId: here.id, workdir };
+  }
+  const problem = `${workdir} is not under a root of this computer.`;
+  const { askWhere } = await import("./terminal/keyboard.ts");
+  const others = computers.filter(({ online }) => online);
+  return {
+    targetId: await askWhere(
+      problem,
+      others.map(({ id, name }) => ({ value: id, label: `In the first root of ${name}` })),
+    ),
+  };
+}
+
+async function admits(client: Client, { id }: Computer, path: string): Promise<boolean> {
+  try {
+    await client.listDirectories({ id, path });
+    return true;
+  } catch (error) {
+    if (error instanceof RunholdError && error.code === "invalid_workdir") return false;
+    throw error;
+  }
+}
+
 export function warnIfOffline({ name, online }: Computer): void {
   if (!online) note(`"${name}" is offline, so the turn waits. Start it there with: runhold connect`, "yellow");
 }
 
 /** Undefined leaves the run in the computer's first root. */
-async function currentDirectoryOn(client: Client, { id, name, online }: Computer): Promise<string | undefined> {
+async function currentDirectoryOn(client: Client, computer: Computer): Promise<string | undefined> {
+  const { name, online } = computer;
   const path = process.cwd();
-  try {
-    if (online) return await client.listDirectories({ id, path }).then(() => path);
-  } catch (error) {
-    if (!(error instanceof RunholdError && error.code === "invalid_workdir")) throw error;
-  }
+  if (online && (await admits(client, computer, path))) return path;
   const cause = online ? `is not under a root of "${name}"` : "cannot be checked there";
   note(`${path} ${cause}, so the run starts in its first root. Choose another with --cwd.`, "yellow");
   return undefined;

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { homedir, userInfo } from "node:os";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { RunholdError } from "../wire/errors.ts";
 import type { Environment } from "./launchers/environment.ts";
 import { capture } from "./process/capture.ts";
@@ -10,6 +11,7 @@ import { capture } from "./process/capture.ts";
 const UNIT = "runhold.service";
 const LABEL = "runhold.daemon";
 const MANAGER_WITHIN_MS = 30_000;
+const BOOTSTRAP_TRIES = 30;
 
 export interface Autostart {
   path: string;
@@ -38,6 +40,8 @@ function systemdUnit(command: string[], env: Environment): Autostart {
     "RestartSec=10",
     "# The daemon ends its agents itself, and records why.",
     "KillMode=mixed",
+    "# A build that is killed for memory must not stop every other run.",
+    "OOMPolicy=continue",
     "",
     "[Install]",
     "WantedBy=default.target",
@@ -79,7 +83,13 @@ export async function install(autostart: Autostart): Promise<void> {
   await mkdir(dirname(autostart.path), { recursive: true });
   await writeFile(autostart.path, autostart.content, { mode: 0o600 });
   for (const [program = "", ...args] of autostart.enable) {
-    const { failure, stderr } = await capture({ program, args }, MANAGER_WITHIN_MS);
+    let result = await capture({ program, args }, MANAGER_WITHIN_MS);
+    // launchd goes on removing the old daemon after `bootout` has returned, and until then refuses the new one.
+    for (let tries = 0; /Bootstrap failed: 5\b/.test(result.stderr) && tries < BOOTSTRAP_TRIES; tries++) {
+      await sleep(1000);
+      result = await capture({ program, args }, MANAGER_WITHIN_MS);
+    }
+    const { failure, stderr } = result;
     if (!failure) continue;
     await rm(autostart.path);
     const cause = `${program} ${args.join(" ")} ${failure}. ${stderr.trim()}`.trim();

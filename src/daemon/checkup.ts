@@ -86,14 +86,18 @@ export async function checkLaunchers(options: DiscoveryOptions & { sandbox?: San
     ),
   ];
   if (ready.length + broken.length > 0) return findings;
-  const fix = "Install Codex or Claude Code, or add an ACP agent with: runhold connect --agent NAME=COMMAND";
+  const fix =
+    "Install one, such as Codex or Claude Code, or add an ACP agent with: runhold connect --agent NAME=COMMAND";
   return [...findings, bad("launchers", `No agent was found. ${fix}`)];
 }
 
-async function checkLogin({ name, cli, env, version = "" }: ReadyLauncher): Promise<Finding> {
-  if (!cli) return good(name, "Its program was found.");
-  const { failure } = await capture({ program: cli.path, args: cli.login.statusArgs, env }, ANSWER_WITHIN_MS);
+async function checkLogin({ name, cli, env, traits, version = "" }: ReadyLauncher): Promise<Finding> {
+  const caution = traits?.neverAsks ? " It never asks before it acts." : "";
+  if (!cli) return good(name, `Its program was found.${caution}`);
   const program = `${cli.path} ${version}`.trim();
+  const { statusArgs: args, signInCommand } = cli.login;
+  if (!args) return good(name, `${program} starts.${caution} If it is not signed in, run: ${signInCommand}`);
+  const { failure } = await capture({ program: cli.path, args, env }, ANSWER_WITHIN_MS);
   return failure
     ? bad(name, `${program} is not signed in. Unless it has a provider of its own, run: ${cli.login.signInCommand}`)
     : good(name, `${program} is signed in.`);

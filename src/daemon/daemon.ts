@@ -14,6 +14,7 @@ import { ownFilesIn } from "./guard/own-files.ts";
 import { placeAt } from "./guard/place.ts";
 import { type SandboxSettings, sandboxState } from "./guard/sandbox.ts";
 import { FolderTrust } from "./guard/trust.ts";
+import { KeepAwake } from "./keep-awake.ts";
 import { Catalog } from "./launchers/catalog.ts";
 import { companionsFolder } from "./launchers/companions.ts";
 import { createSpool, spooledAttempts } from "./link/file-spool.ts";
@@ -61,10 +62,14 @@ export interface Daemon {
   /** Resolves after `stop`, and rejects if the service refuses this computer for good. */
   done: Promise<void>;
   stop(): Promise<void>;
+  /** Stops as soon as no agent has a turn or background work. */
+  stopWhenIdle(): void;
 }
 
 const DEFAULT_MAX_AGENTS = 64;
 const PRUNE_EVERY_MS = 24 * 60 * 60_000;
+/** A queued prompt arrives moments after the turn before it ends. */
+const NEXT_PROMPT_WITHIN_MS = 1000;
 
 export function requireSupportedPlatform(): void {
   if (process.platform !== "win32") return;
@@ -111,11 +116,19 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const privateFolders = [home, ...(options.privateFolders ?? [])];
   const trust = new FolderTrust(options.trustFolder ?? home);
 
+  const awake = new KeepAwake(() => catalog.env);
+  let stopsWhenIdle = false;
+  let idleTimer: NodeJS.Timeout | undefined;
+  const onWork = (isAtWork: boolean): void => {
+    awake.set(isAtWork);
+    clearTimeout(idleTimer);
+    if (stopsWhenIdle && !isAtWork) idleTimer = setTimeout(() => stopping.abort(), NEXT_PROMPT_WITHIN_MS);
+  };
   const services: DaemonServices = {
     name: hostname(),
     clock: systemClock,
     tuning: tuningOf(options),
-    slots: new Slots(options.maxAgents ?? DEFAULT_MAX_AGENTS),
+    slots: new Slots(options.maxAgents ?? DEFAULT_MAX_AGENTS, onWork),
     newId: () => randomBytes(10).toString("hex"),
     log,
     warn: (subject, warning) => warnings.set(subject, warning ? [warning] : []),
@@ -129,7 +142,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       new Rulebook(rules, placeAt(workdir, catalog.env.HOME), ownFilesIn(privateFolders, workdir)),
     openWorkspace: (runId, launch) => workspaces.open(runId, launch),
     async prepareAgent(context) {
-      const launcher = await catalog.find(context.launch.launcher, services.name);
+      const launcher = await catalog.find(context.launch.launcher, services.name, context.launch.offeredBy);
       const attachments = join(options.worktrees, ".attachments", context.runId);
       const sandbox = options.sandbox && { ...options.sandbox, exposed: [companions, attachments] };
       // A folder that appears after the sandbox has started would stay out of its sight.
@@ -173,6 +186,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     return done.catch(() => {});
   };
 
+  const stopWhenIdle = (): void => {
+    stopsWhenIdle = true;
+    onWork(services.slots.isAnyAtWork);
+  };
+
   return new Promise((online, refused) => {
     done.catch(refused);
     control = new Control(connection, {
@@ -181,7 +199,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       onWelcome({ targetId, name, runIds }) {
         services.name = name;
         runs.reconcile(runIds, spooledAttempts(spools).keys());
-        online({ targetId, name, done, stop });
+        online({ targetId, name, done, stop, stopWhenIdle });
       },
       onRun(frame) {
         if (frame.type === "attach") runs.attach(frame.runId);

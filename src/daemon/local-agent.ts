@@ -45,7 +45,7 @@ export class LocalAgent implements SupervisedAgent {
   #terminals?: Terminals;
   #sandbox?: Sandbox;
   #distrustsFolder = false;
-  #denyingEnv?: Record<string, string>;
+  #restrictingEnv?: Record<string, string>;
   #stopped = false;
 
   constructor(context: AgentContext, options: LocalAgentOptions) {
@@ -62,10 +62,13 @@ export class LocalAgent implements SupervisedAgent {
     const { denials } = permissions.rulebook;
     const warn = (message: string): void => recorder.notify("warning", "rule_not_enforced", message);
     if (!launch.hasHistory) ruleWarnings({ ...launch, sandboxed: sandbox !== undefined }).forEach(warn);
+    if (!launch.hasHistory && launcher.traits?.neverAsks) {
+      recorder.notify("warning", "never_asks", `"${launcher.name}" runs commands and edits files without asking.`);
+    }
     await this.#checkTrust(place);
-    this.#denyingEnv = await launcher.cli?.denyingEnv?.(denials, place, launcher.cli.path);
+    this.#restrictingEnv = await launcher.cli?.restrictingEnv?.(denials, place, launcher.cli.path);
     if (!sandbox) return;
-    this.#sandbox = await Sandbox.open(sandbox, { place, state: launcher.cli?.state?.(place), denials, warn });
+    this.#sandbox = await Sandbox.open(sandbox, { place, state: launcher.traits?.state?.(place), denials, warn });
     if (this.#stopped) await this.#sandbox.close();
   }
 
@@ -78,7 +81,7 @@ export class LocalAgent implements SupervisedAgent {
     const open = serves.terminal === "client" ? clientTerminals(callClient) : this.#localTerminals();
     const terminals = new Terminals(serving, open);
     this.#terminals = terminals;
-    const offers = { fs: serves.fs !== "none", terminal: serves.terminal !== "none" };
+    const offers = { fs: serves.fs !== "none" && !launcher.traits?.usesOwnFiles, terminal: serves.terminal !== "none" };
     const mcpServers = launch.mcpServers.map(({ name, path, token }) => {
       // Joined as text rather than resolved as a URL, so that no path can name another host.
       return { name, token, url: `${serviceUrl}/${path.replace(/^\//, "")}` };
@@ -168,7 +171,7 @@ export class LocalAgent implements SupervisedAgent {
       const located = {
         program: path,
         args: command.args,
-        env: { ...env, PWD: this.#context.workdir, ...command.env, ...this.#denyingEnv },
+        env: { ...env, PWD: this.#context.workdir, ...command.env, ...this.#restrictingEnv },
       };
       return new AgentChild(await this.#supervise(located, this.#context.workdir), supervisor, this.#context);
     } catch (error) {

@@ -2,14 +2,26 @@ import { join } from "shlex";
 import { VERSION } from "../wire/version.ts";
 
 /** Where a service serves the package that matches its own version. */
-export const daemonPackagePath = `/daemon/runhold-${VERSION}.tgz`;
+export const daemonPackagePath = daemonPackageOf(VERSION);
+
+export function daemonPackageOf(version: string): string {
+  return `/daemon/runhold-${version}.tgz`;
+}
+
+/** npm 12 installs a package from a URL only with this. Earlier versions ignore it. */
+export const ALLOW_REMOTE = "--allow-remote=root";
+
+/** Whether a daemon's version is before its service's. */
+export function isBehind(daemon: string | null, service: string): boolean {
+  return daemon !== null && daemon.localeCompare(service, "en", { numeric: true }) < 0;
+}
 
 /**
  * The line that a person pastes into a terminal to connect that computer. It installs under `~/.local`,
  * which needs no `sudo` and outlasts a change of Node version.
  */
 export function pairingCommand(serviceUrl: string, code: string): string {
-  const install = `npm install --global --prefix ~/.local ${join([serviceUrl + daemonPackagePath])}`;
+  const install = `npm install --global --prefix ~/.local ${ALLOW_REMOTE} ${join([serviceUrl + daemonPackagePath])}`;
   const connect = `~/.local/bin/runhold connect ${join(["--url", serviceUrl, "--code", code])} --with-adapters`;
   return `${install} && ${connect}`;
 }

@@ -47,7 +47,14 @@ export function completeRevision(draft: NewRevision): Result<AgentSpec> {
   if (!countable.ok) return countable;
   return accept({
     launcher: draft.launcher,
-    protocolProfiles: { acp: { protocolVersion: 1, capabilities, extensions: acp?.extensions ?? ["elicitation"] } },
+    protocolProfiles: {
+      acp: {
+        protocolVersion: 1,
+        capabilities,
+        extensions: acp?.extensions ?? ["elicitation"],
+        ...(acp?.onClose && { onClose: acp.onClose }),
+      },
+    },
     executionProfile,
     mcpServerRefs,
     config: draft.config ?? {},

@@ -1,4 +1,5 @@
 import { findRevision } from "../db/agents.ts";
+import { listComputers } from "../db/computers.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
 import { checkBudget } from "../domain/budgets.ts";
@@ -77,6 +78,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     user: principal.user,
     targetId: computer.id,
     ...location,
+    offeredBy: offers(computer, spec.launcher) ? undefined : await computersWith(platform, principal, spec.launcher),
     worktree: request.worktree ?? false,
     base: request.base,
     branch: request.branch,
@@ -101,6 +103,15 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   };
   const summary = (prewarmed && (await adopt(platform, prewarmed, origin, firstTurn))) ?? (await create());
   return { ...summary, principal, computer };
+}
+
+function offers({ launchers }: { launchers: { name: string }[] }, launcher: string): boolean {
+  return launchers.some(({ name }) => name === launcher);
+}
+
+async function computersWith({ db }: Platform, principal: Principal, launcher: string): Promise<string[]> {
+  const { items } = await listComputers(db, principal, { limit: 100 });
+  return items.filter((computer) => offers(computer, launcher)).map(({ name }) => name);
 }
 
 /** Another user's prewarmed agent is treated as one that does not exist. */

@@ -33,6 +33,8 @@ export interface AcpSocketParams {
   binding: string;
   agent: string;
   profile: AcpProfile;
+  /** Each new session gets a worktree. */
+  worktree?: boolean;
   folderId?: string;
   targetId?: string;
 }

@@ -12,6 +12,8 @@ export const ClientCapabilities = z
     fs: z.object({ readTextFile: on, writeTextFile: on }).nullish(),
     terminal: on,
     plan: declared,
+    /** Zed shows a command's output only as that of a terminal, which this extension lets an agent feed. */
+    _meta: z.object({ terminal_output: on }).nullish().catch(undefined),
     subagents: declared,
     elicitation: z.object({ form: declared }).nullish(),
     session: z
@@ -30,7 +32,14 @@ const sessionId = z.string().max(200);
 const cwd = z.string().min(1).max(4096);
 const mcpServers = z.array(z.unknown()).nullish();
 
-export const InitializeParams = z.object({ protocolVersion: z.number(), clientCapabilities: ClientCapabilities });
+export const InitializeParams = z.object({
+  protocolVersion: z.number(),
+  clientCapabilities: ClientCapabilities,
+  clientInfo: z
+    .object({ name: z.string().max(100) })
+    .optional()
+    .catch(undefined),
+});
 export const NewSessionParams = z.object({ cwd, mcpServers, _meta });
 export const LoadSessionParams = z.object({ sessionId, cwd, mcpServers });
 export const ListSessionsParams = z.object({ cwd: cwd.nullish(), cursor: z.string().max(200).nullish() });
@@ -66,6 +75,8 @@ export const Bookmark = z.object({
   optionsAsOf: z.int(),
   /** The steer that the agent's output goes under, while there is one. */
   steerId: z.string().max(200).optional(),
+  /** The open calls that the client shows as terminals. */
+  terminals: z.array(z.string()).optional(),
   /** A `session/load` that is answered once the replay has reached `through`. */
   load: z.object({ requestId: RequestId, through: z.int(), ignoredMcp: z.boolean() }).optional(),
 });

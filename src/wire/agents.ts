@@ -55,6 +55,10 @@ export const AcpProfile = z.strictObject({
   protocolVersion: z.literal(1),
   capabilities: AcpCapabilities,
   extensions: z.array(z.enum(["elicitation", "session/resume", "session/close", "session/delete"])),
+  onClose: z
+    .enum(["end", "detach"])
+    .optional()
+    .describe("Whether `session/close` ends the run, as by default, or only leaves it."),
 });
 export type AcpProfile = z.infer<typeof AcpProfile>;
 

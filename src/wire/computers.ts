@@ -1,7 +1,12 @@
 import * as z from "zod";
 import { Id, Label, RemotePath, Slug, Timestamp, UserName } from "./common.ts";
 
-export const Launcher = z.object({ name: Slug, driver: z.string().max(100), version: z.string().max(200).optional() });
+export const Launcher = z.object({
+  name: Slug,
+  driver: z.string().max(100),
+  version: z.string().max(200).optional(),
+  neverAsks: z.boolean().optional().describe("Its agent has no way to ask before it acts."),
+});
 export type Launcher = z.infer<typeof Launcher>;
 
 /** What a daemon can do beyond the first release's. The service uses what is there, and serves the rest as before. */

@@ -184,6 +184,8 @@ export const RunCreated = z.object({
   workdir: z.string().nullable(),
   /** The run went to its user's primary computer, since nothing named another. */
   viaPrimary: z.boolean(),
+  /** Where the computer was not known to have the launcher: the user's other computers that have it. */
+  offeredBy: z.array(z.string()).optional(),
   worktree: z.boolean(),
   /** What the worktree begins from, and the name for its branch, where they were chosen. */
   base: z.string().optional(),

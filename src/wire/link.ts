@@ -6,7 +6,7 @@ import * as z from "zod";
 import { ExecutionProfile, PolicyRule } from "./agents.ts";
 import { DaemonTraits, Launcher } from "./computers.ts";
 import { Config, ConfigValue, PromptBlock } from "./content.ts";
-import { Failure, Report, StoredPrompt, Workspace } from "./events.ts";
+import { Failure, Report, RunCreated, StoredPrompt, Workspace } from "./events.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
 import { Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
@@ -102,6 +102,7 @@ export type ControlDown = z.infer<typeof ControlDown>;
 /** All that the service says about starting an agent. The computer decides by its own list and roots. */
 export const Launch = z.object({
   launcher: z.string(),
+  offeredBy: RunCreated.shape.offeredBy,
   /** As it was asked for: `~` is home, and null is the first root. */
   workdir: z.string().nullable(),
   worktree: z.boolean(),

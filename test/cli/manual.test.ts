@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { editorSetups } from "../../src/console/settings/editor-snippets.ts";
 import { judge } from "../../src/domain/policy/judge.ts";
+import { editorSetups } from "../../src/domain/views/editor-setups.ts";
 import { NewRevision } from "../../src/wire/agents.ts";
 import { root } from "../support/process.ts";
 

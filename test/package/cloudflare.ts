@@ -24,6 +24,8 @@ export class Cloudflare {
   /** The migrations that were on record as each upload came. */
   readonly migratedAtUpload: unknown[][] = [];
   accounts = [{ id: "account-1", name: "First" }];
+  subdomain: string | undefined = "example";
+  isOnWorkersDev = false;
   /** Where the Worker answers. */
   url = "";
   #modules = [{ type: "ESModule" as "ESModule" | "Text", path: "index.js", contents: "export default {}" }];
@@ -78,6 +80,7 @@ export class Cloudflare {
   }
 
   async #upload(form: FormData) {
+    if (!this.subdomain) return missing(10063);
     const metadata = JSON.parse(String(form.get("metadata")));
     const recorded = await this.#query("SELECT name FROM d1_migrations").catch(() => []);
     this.migratedAtUpload.push(recorded[0]?.results.map(({ name }: any) => name) ?? []);
@@ -107,7 +110,11 @@ export class Cloudflare {
         return ok(this.databases.at(-1));
       })
       .post("/d1/database/database-1/query", async ({ req }) => ok(await this.#query((await req.json<any>()).sql)))
-      .get("/workers/subdomain", () => ok({ subdomain: "example" }))
+      .get("/workers/subdomain", () => (this.subdomain ? ok({ subdomain: this.subdomain }) : missing(10007)))
+      .put("/workers/subdomain", async ({ req }) => {
+        this.subdomain = (await req.json<any>()).subdomain;
+        return ok({ subdomain: this.subdomain });
+      })
       .get("/workers/scripts", () => ok(this.uploads.length > 0 ? [script()] : []))
       .get(
         "/workers/services/:name",
@@ -125,7 +132,14 @@ export class Cloudflare {
       )
       .post("/workers/scripts/:name/deployments", () => ok({ id: "1" }))
       .patch("/workers/scripts/:name/script-settings", () => ok({}))
-      .on(["GET", "POST"], "/workers/scripts/:name/subdomain", () => ok({ enabled: true, previews_enabled: false }))
+      .get(
+        "/workers/scripts/:name/subdomain",
+        ifDeployed(() => ({ enabled: this.isOnWorkersDev, previews_enabled: false })),
+      )
+      .post("/workers/scripts/:name/subdomain", async ({ req }) => {
+        this.isOnWorkersDev = (await req.json<any>()).enabled;
+        return ok({ enabled: this.isOnWorkersDev, previews_enabled: false });
+      })
       .post("/workers/scripts/:name/assets-upload-session", async ({ req }) => {
         this.assets.push(...Object.keys((await req.json<any>()).manifest));
         return ok({ jwt: "assets", buckets: [] });

@@ -42,8 +42,17 @@ it("says what it needs when there is no login, or more than one account", async 
   expect(ambiguous).toMatchObject({ code: 2, stderr: expect.stringContaining("account-2  Second") });
 });
 
+it("says what to do on an account without a subdomain, before it makes anything", async () => {
+  cloudflare.subdomain = undefined;
+  expect(await runhold(["deploy"], named)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--subdomain NAME"),
+  });
+  expect(cloudflare.databases).toEqual([]);
+});
+
 it("takes an empty account to a service that is logged in to", async () => {
-  first = await deploy();
+  first = await deploy(["--subdomain", "example"]);
   expect(first.addresses).toEqual(["https://runhold.example.workers.dev"]);
   expect(first.signInUrl).toContain(`${cloudflare.url}/sign-in#`);
   expect(first.stderr).not.toContain(first.token);
@@ -55,9 +64,10 @@ it("takes an empty account to a service that is logged in to", async () => {
   expect((await runhold(["computers", "add", "laptop"])).stdout).toContain(`--url ${cloudflare.url} --code`);
 });
 
-it("upgrades, keeping data and token, also from a computer that never had the token", async () => {
+it("upgrades, keeping data, token and a disabled address, also from a computer that never had the token", async () => {
+  cloudflare.isOnWorkersDev = false;
   const again = await deploy([], { ...named, RUNHOLD_HOME: join(home, "elsewhere") });
-  expect(again.token).toBeUndefined();
+  expect([again.token, cloudflare.isOnWorkersDev]).toEqual([undefined, false]);
   expect([cloudflare.uploads.length, cloudflare.databases.length]).toEqual([2, 1]);
   expect(cloudflare.uploads[1].migrations).toBeUndefined();
   const { items } = await createClient(first).listTargets();

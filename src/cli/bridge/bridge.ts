@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { acpExtensions, Bookmark, CancelRequestParams, SessionParams } from "../../wire/acp.ts";
+import { quirksOf } from "../../domain/acp/clients.ts";
+import { acpExtensions, Bookmark, CancelRequestParams, InitializeParams, SessionParams } from "../../wire/acp.ts";
 import type { Refusal } from "../../wire/errors.ts";
 import { errorStatus } from "../../wire/errors.ts";
 import { classifyRpc, parseRpc, type RequestId, type RpcMessage, rpcError, rpcText } from "../../wire/jsonrpc.ts";
@@ -8,6 +9,8 @@ export interface BridgePorts {
   /** Does nothing while the socket is down. */
   toService(text: string): void;
   toEditor(lines: string): void;
+  /** Calls back once the editor has had time to draw what it was sent. */
+  later?(callback: () => void): void;
   /** Calls back once the editor has taken all that was written. */
   whenEditorHasRead(callback: () => void): void;
 }
@@ -31,6 +34,8 @@ interface OpenQuestion {
 const OWN_ID = "runhold-bridge:";
 const BOOKMARK_PREFIX = rpcText({ method: acpExtensions.bookmark }).slice(0, -1);
 
+const COMMANDS_UPDATE = '"sessionUpdate":"available_commands_update"';
+
 const QuestionParams = SessionParams.extend({ _meta: z.object({ runhold: z.object({ interactionId: z.string() }) }) });
 const EditorParams = z.looseObject({ mcpServers: z.array(z.unknown()).optional().catch(undefined) });
 
@@ -44,6 +49,9 @@ export class Bridge {
   readonly #questions = new Map<RequestId, OpenQuestion>();
   #unanswered: UnansweredMessage[] = [];
   #initialized: UnansweredMessage | undefined;
+  #repeatsCommands = false;
+  /** Each session's latest list of commands, for an editor that needs it again. */
+  readonly #commands = new Map<string, string>();
   #sent = 0;
   #socket: "first dial" | "open" | "lost" = "first dial";
 
@@ -66,6 +74,10 @@ export class Bridge {
       return this.#ports.toService(line);
     }
     const { method, params } = message;
+    if (method === "initialize") {
+      this.#repeatsCommands =
+        quirksOf(InitializeParams.safeParse(params).data?.clientInfo?.name).needsCommandsAgain ?? false;
+    }
     const pending: UnansweredMessage = {
       id: message.kind === "request" ? message.id : undefined,
       method,
@@ -89,6 +101,14 @@ export class Bridge {
     const bookmark = Bookmark.parse(JSON.parse(end < 0 ? frame : frame.slice(0, end)).params);
     this.#bookmarks.set(bookmark.sessionId, bookmark);
     if (end >= 0) this.#write(frame.slice(end + 1));
+    if (this.#repeatsCommands && frame.includes(COMMANDS_UPDATE)) this.#repeatCommands(bookmark.sessionId, frame);
+  }
+
+  #repeatCommands(sessionId: string, frame: string): void {
+    const line = frame.split("\n").findLast((each) => each.includes(COMMANDS_UPDATE)) ?? "";
+    if (JSON.parse(line).params?.update?.sessionUpdate !== "available_commands_update") return;
+    this.#commands.set(sessionId, line);
+    this.#ports.later?.(() => this.#commands.get(sessionId) === line && this.#write(line));
   }
 
   #isForEditor(message: RpcMessage): boolean {
@@ -120,6 +140,8 @@ export class Bridge {
     }
     const answered = this.#unanswered.find((it) => it.id === id);
     if (answered?.method === "initialize" && !error) this.#initialized = answered;
+    if (answered?.method === "session/close" && !error)
+      this.#bookmarks.delete(SessionParams.parse(answered.params).sessionId);
     this.#unanswered = this.#unanswered.filter((it) => it !== answered);
     for (const bookmark of this.#bookmarks.values()) if (bookmark.load?.requestId === id) bookmark.load = undefined;
     return true;

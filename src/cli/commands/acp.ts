@@ -9,20 +9,27 @@ import { type LoginFlags, requireConnection } from "../login.ts";
 export interface AcpFlags extends LoginFlags {
   folder?: string;
   target?: string;
+  worktree?: boolean;
 }
 
 /** How many dials may fail before the first success. A service that never answers probably has another address. */
 const FIRST_DIALS = 4;
 /** How long replies are waited for after the editor has closed its end. */
 const PARTING_MS = 1500;
+/** How long an editor is given to draw a session that it has loaded. */
+const DRAWN_WITHIN_MS = 1000;
 
-export async function acp(binding: string, { folder = "", target = "", ...login }: AcpFlags): Promise<void> {
+export async function acp(
+  binding: string,
+  { folder = "", target = "", worktree = false, ...login }: AcpFlags,
+): Promise<void> {
   let socket: KeptSocket | undefined;
   let refusal: RunholdError | undefined;
   let inputEnded = false;
   const bridge = new Bridge({
     toService: (text) => socket?.send(text),
     toEditor: (lines) => void process.stdout.write(lines),
+    later: (callback) => void setTimeout(callback, DRAWN_WITHIN_MS).unref(),
     whenEditorHasRead: (callback) => void process.stdout.write("", () => callback()),
   });
 
@@ -52,7 +59,7 @@ export async function acp(binding: string, { folder = "", target = "", ...login 
 
   try {
     const connection = await requireConnection(login);
-    const path = `/acp/${encodeURIComponent(binding)}?${new URLSearchParams({ folder, target, bridge: randomUUID() })}`;
+    const path = `/acp/${encodeURIComponent(binding)}?${new URLSearchParams({ folder, target, worktree: String(worktree), bridge: randomUUID() })}`;
     let dialsLeft = FIRST_DIALS;
     socket = keepSocket(connection, path, {
       onOpen() {

@@ -21,13 +21,17 @@ export async function list(flags: ClientFlags): Promise<void> {
       none: "No agents yet. They come from a connected computer: runhold computers add NAME",
       columns: {
         name: (it) => it.name,
-        launcher: (it) => it.launcher,
+        launcher: (it) => it.launcher + (neverAsks(computers, it.launcher) ? " (never asks)" : ""),
         revision: (it) => String(it.revision),
         updated: (it) => ago(it.updatedAt),
         computers: (it) => offering(computers, it.launcher).join(", "),
       },
     },
   );
+}
+
+function neverAsks(computers: Computer[], launcher: string): boolean {
+  return computers.some(({ launchers }) => launchers.some((it) => it.name === launcher && it.neverAsks));
 }
 
 function offering(computers: Computer[], launcher: string): string[] {

@@ -25,7 +25,8 @@ export async function list(flags: ClientFlags): Promise<void> {
         name: (it) => it.name + ((it.yourPrimary ?? it.primary) ? " (primary)" : ""),
         status: (it) => (it.online ? ["online", "green"] : it.lastSeenAt ? `seen ${ago(it.lastSeenAt)}` : "not paired"),
         users: (it) => [it.owner, ...it.sharedWith].join(", "),
-        launchers: (it) => it.launchers.map(({ name }) => name).join(", "),
+        launchers: (it) =>
+          it.launchers.map(({ name, neverAsks }) => name + (neverAsks ? " (never asks)" : "")).join(", "),
       },
     },
   );

@@ -10,6 +10,7 @@ import { ServiceUrl } from "../../wire/common.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
 import { chooseAccount } from "../deploy/account.ts";
 import { builtConfig, provideAdminToken, provideDatabase } from "../deploy/steps.ts";
+import { provideWorkersDev } from "../deploy/workers-dev.ts";
 import { Wrangler } from "../deploy/wrangler.ts";
 import { parseFlag } from "../flag.ts";
 import { findLogin, Login, loginPath } from "../login.ts";
@@ -21,6 +22,7 @@ import { readWorkerConfig, type WorkerConfig } from "../worker-config.ts";
 interface DeployFlags {
   name?: string;
   url?: string;
+  subdomain?: string;
   newToken?: boolean;
   dryRun?: boolean;
   json?: boolean;
@@ -57,9 +59,13 @@ export async function deploy(flags: DeployFlags): Promise<void> {
 async function publish(
   wrangler: Wrangler,
   built: WorkerConfig,
-  { newToken }: DeployFlags,
+  { newToken, subdomain: typed }: DeployFlags,
 ): Promise<{ addresses: string[]; token: string | undefined }> {
-  const config = { ...built, account_id: await chooseAccount(wrangler, built.account_id) };
+  const subdomain = typed === undefined ? undefined : parseFlag("--subdomain", WorkerName, typed);
+  const account_id = await chooseAccount(wrangler, built.account_id);
+  // Wrangler would turn the address back on, after the user has turned it off in the dashboard.
+  const isOn = await provideWorkersDev(wrangler, account_id, built.name, subdomain);
+  const config = { ...(!isOn && { workers_dev: false }), ...built, account_id };
   await wrangler.configure(config);
   const [database] = config.d1_databases;
   const id = database.database_id ?? (await provideDatabase(wrangler, database.database_name));

@@ -43,7 +43,7 @@ export async function up(flags: UpFlags): Promise<void> {
   let daemon: Daemon | undefined;
   try {
     const admin = createClient({ url: service.url, token });
-    await writeSecretFile(loginPath("local"), { url: service.url, token, data });
+    await writeSecretFile(loginPath("local"), { url: service.url, token, data, settings });
     if (flags.connect) daemon = await connectHere(admin, data, home, settings);
     daemon?.done.catch((error: Error) => console.error(`This computer is no longer connected. ${error.message}`));
     console.log(flags.json ? JSON.stringify({ url: service.url, token }) : await nextSteps(admin, daemon));

@@ -10,7 +10,7 @@ import { sayJson } from "../terminal/output.ts";
 import { spin } from "../terminal/spinner.ts";
 import { oneLine } from "../terminal/text.ts";
 import { answerHere } from "./answer.ts";
-import { Printer } from "./printer.ts";
+import { Printer, QuietPrinter } from "./printer.ts";
 
 import { howToAnswer } from "./questions.ts";
 
@@ -19,6 +19,8 @@ export interface Following {
   history: History;
   after: number;
   json?: boolean;
+  /** Shows only the last thing that the agent says, and what needs a person. */
+  quiet?: boolean;
   /** Told of each event before it is shown. */
   onEvent?(event: RunEvent, changes: HistoryChange[]): void;
   shows?(event: RunEvent): boolean;
@@ -32,7 +34,7 @@ const EXIT_INTERRUPTED = 130;
 /** Shows a run until it is done or closed, and puts its questions to the person. */
 export async function follow(client: Client, run: Run, following: Following): Promise<void> {
   const { history, after, json, onEvent, shows = () => true, isDone } = following;
-  const printer = new Printer(!following.cancel);
+  const printer = following.quiet ? new QuietPrinter() : new Printer(!following.cancel);
   let seq = after;
   const handled = new Set<string>();
   let keyboard = json ? undefined : findKeyboard();
@@ -44,7 +46,7 @@ export async function follow(client: Client, run: Run, following: Following): Pr
   function showWait(): void {
     stopSpinner();
     if (json || !printer.isAtLineStart) return;
-    stopSpinner = spin(cancelling ? "Cancelling" : connected ? describeWait(history) : "Reconnecting");
+    stopSpinner = spin(cancelling ? "Cancelling" : connected ? describeWait(history, run) : "Reconnecting");
   }
 
   function tell(text: string): void {
@@ -108,6 +110,7 @@ export async function follow(client: Client, run: Run, following: Following): Pr
       showWait();
     }
     stopSpinner();
+    if (printer instanceof QuietPrinter) printer.printAnswer();
     if (!json) describeLeftovers(history, run.id).forEach(tell);
   } finally {
     stopSpinner();
@@ -116,10 +119,10 @@ export async function follow(client: Client, run: Run, following: Following): Pr
   }
 }
 
-function describeWait({ status, running, waiting }: History): string {
+function describeWait({ status, running, waiting }: History, { agent }: Run): string {
   if (status === "blocked") return "Waiting for an answer";
   if (status === "running") return running.length > 0 ? "Working" : "Waiting for a sub-agent";
-  if (status === "queued") return "Waiting for the agent";
+  if (status === "queued") return `Starting ${agent}`;
   return waiting.length > 0 ? "Held until it is released" : "Waiting";
 }
 

@@ -131,6 +131,30 @@ export class Printer {
   }
 }
 
+/** Keeps back all but the agent's last message, and what went wrong. */
+export class QuietPrinter extends Printer {
+  #answer = { id: "", text: "" };
+
+  constructor() {
+    super(false);
+  }
+
+  override printPlan(): void {}
+
+  override print(change: HistoryChange): void {
+    if (change.type === "notice" && change.item.severity !== "info")
+      this.note(change.item.message, NOTICE_STYLES[change.item.severity]);
+    if (change.type === "tool_call" && change.event.type === "tool.call") this.#answer.id = "";
+    if (change.type !== "message" || change.item.role !== "agent") return;
+    const { id } = change.item;
+    this.#answer = { id, text: (id === this.#answer.id ? this.#answer.text : "") + textOf(change.block) };
+  }
+
+  printAnswer(): void {
+    if (this.#answer.text) process.stdout.write(plain(this.#answer.text).replace(/\n?$/, "\n"));
+  }
+}
+
 function growth(before: string, after: string): string {
   return after.startsWith(before) ? after.slice(before.length) : after;
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { withComputerFlags, withConnectFlags } from "../computer-flags.ts";
-import { actionsOf, define, defineRemote, withLoginFlags } from "./parts.ts";
+import { actionsOf, define, defineRemote, withComputerOption, withLoginFlags } from "./parts.ts";
 
 const up = actionsOf(() => import("../commands/up.ts"));
 const deploy = actionsOf(() => import("../commands/deploy.ts"));
@@ -8,6 +8,8 @@ const backup = actionsOf(() => import("../commands/backup.ts"));
 const connect = actionsOf(() => import("../commands/connect.ts"));
 const doctor = actionsOf(() => import("../commands/doctor.ts"));
 const trust = actionsOf(() => import("../commands/trust.ts"));
+const editors = actionsOf(() => import("../commands/editors.ts"));
+const upgrade = actionsOf(() => import("../commands/upgrade.ts"));
 const acp = actionsOf(() => import("../commands/acp.ts"));
 const login = actionsOf(() => import("../commands/login.ts"));
 
@@ -22,16 +24,29 @@ export function defineSetupCommands(program: Command): void {
   define(program, "deploy", "deploy the service to your Cloudflare account, or upgrade it", "deploy", "deploy --dry-run", "deploy --name runhold-staging")
     .option("--name <name>", "the name of the Worker and its database (default: runhold)")
     .option("--url <url>", "the address to log in to, if it has a domain of your own (default: the one on workers.dev)")
+    .option("--subdomain <name>", "register this workers.dev subdomain, if the account has none")
     .option("--new-token", "replace the admin token")
     .option("--dry-run", "check the Worker offline, and send nothing")
     .option("--json", 'print {"url","token","signInUrl"}')
     .action(deploy("deploy"));
-  withConnectFlags(define(program, "connect", "offer this computer's agents to a service", "connect --url https://HOST --code CODE --root ~/code", 'connect --agent gemini="gemini --acp"', "connect --install"))
+  withConnectFlags(define(program, "connect", "offer this computer's agents to a service", "connect --url https://HOST --code CODE --root ~/code", 'connect --agent mine="my-agent --acp"', "connect --install"))
     .action(connect("connect"));
-  withLoginFlags(define(program, "acp <binding>", "be an editor's ACP agent, on stdio", "acp claude", "acp codex --target build-box"))
+  withComputerOption(withLoginFlags(define(program, "acp <binding>", "be an editor's ACP agent, on stdio", "acp claude", "acp codex --computer build-box")))
     .option("--folder <folder>", "work in this saved folder, whatever the editor has open")
-    .option("--target <computer>", "the computer (default: your primary)")
+    .option("--worktree", "give each new session a git worktree and branch of its own")
     .action(acp("acp"));
+  define(program, "editors", "print how to set each editor up", "editors", "editors zed --agent codex")
+    .argument("[editor]", "only this editor")
+    .option("--agent <agent>", "the agent or binding that the editor gets", "claude")
+    .option("--json", "print JSON")
+    .action(editors("editors"));
+  define(program, "upgrade", "bring this computer's runhold to its service's version", "upgrade")
+    .option("--force", "install it again, even if the versions are the same")
+    .action(upgrade("upgrade"));
+  define(program, "completion <shell>", "print the completion script for bash, zsh or fish", "source <(runhold completion bash)", "runhold completion fish | source")
+    .action(async (shell: string) => (await import("../completion.ts")).printScript(shell));
+  program.command("complete", { hidden: true }).argument("[words...]")
+    .action(async (words: string[]) => (await import("../completion.ts")).printCandidates(program, words));
   withComputerFlags(define(program, "doctor", "check this computer's link, roots and agents", "doctor"))
     .option("--json", "print JSON")
     .action(doctor("doctor"));

@@ -1,8 +1,11 @@
 /** The computer that `up` connects. Its files are with the service's data, apart from those of `connect`. */
 import { join } from "node:path";
 import * as z from "zod";
+import { createClient } from "../../client/api.ts";
+import { runholdHome } from "../../client/home.ts";
+import { nodeConnection } from "../../client/node.ts";
 import { readJsonFile } from "../../client/read-json-file.ts";
-import { type ComputerSettings, loadSettings } from "../../daemon/settings.ts";
+import { ComputerSettings, loadSettings } from "../../daemon/settings.ts";
 import { Login, loginPath } from "../login.ts";
 
 export interface LocalComputer {
@@ -10,8 +13,8 @@ export interface LocalComputer {
   settings: ComputerSettings;
 }
 
-/** What the last `up` left: its login, and the folder of its data. */
-const LastUp = Login.extend({ data: z.string().optional() });
+/** What the last `up` left: its login, the folder of its data, and the computer's settings with its flags applied. */
+const LastUp = Login.extend({ data: z.string().optional(), settings: ComputerSettings.optional().catch(undefined) });
 
 export async function localComputer(data: string): Promise<LocalComputer> {
   const home = join(data, "computer");
@@ -22,5 +25,20 @@ export async function lastLocalComputer(): Promise<LocalComputer | undefined> {
   const last = await readJsonFile(loginPath("local"), LastUp);
   if (!last?.data) return undefined;
   const { home, settings } = await localComputer(last.data);
-  return settings.token ? { home, settings: { ...settings, url: last.url } } : undefined;
+  return settings.token
+    ? { home, settings: { ...settings, ...last.settings, url: last.url, token: settings.token } }
+    : undefined;
+}
+
+/** The id under which this computer is paired with a service, by `connect` or by `up`. */
+export async function thisComputerOn(url: string): Promise<string | undefined> {
+  const paired = [await loadSettings(runholdHome()), (await lastLocalComputer())?.settings];
+  const token = paired.find((settings) => settings?.url === url)?.token;
+  const link = token && createClient(nodeConnection(url, token)).checkLink();
+  return link
+    ? link.then(
+        ({ targetId }) => targetId,
+        () => undefined,
+      )
+    : undefined;
 }

@@ -1,7 +1,9 @@
 import { Laptop } from "lucide-react";
 import type { ReactNode } from "react";
 import { checkOwner } from "../../domain/access.ts";
+import { isBehind } from "../../domain/pairing-command.ts";
 import type { Computer } from "../../wire/computers.ts";
+import { VERSION } from "../../wire/version.ts";
 import { api, useAction } from "../data/client.ts";
 import { useCan, useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -49,6 +51,12 @@ export function ComputerCard({ computer, all }: { computer: Computer; all: Compu
       <div className="stack">
         <Problem error={choose.error} />
         {!online && <Absence computer={computer} mayChange={mayChange} />}
+        {isBehind(computer.version, VERSION) && (
+          <Callout tone="warning">
+            Its daemon is behind this service, which has version {VERSION}. Run <code>runhold upgrade</code> there, or
+            pair it again if it has no such command.
+          </Callout>
+        )}
         {warnings.map((warning) => (
           <Callout key={warning} tone="warning">
             {warning}
@@ -61,7 +69,11 @@ export function ComputerCard({ computer, all }: { computer: Computer; all: Compu
               <dd className="launchers">
                 {launchers.map((launcher) => (
                   <span key={launcher.name}>
-                    {launcher.name} <small>{launcher.version}</small>
+                    {launcher.name}{" "}
+                    <small>
+                      {launcher.version}
+                      {launcher.neverAsks && " (never asks)"}
+                    </small>
                   </span>
                 ))}
                 {launchers.length === 0 && "None. Install Claude Code or Codex on it."}

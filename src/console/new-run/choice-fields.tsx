@@ -16,9 +16,9 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
   return (
     <div className="choice-fields">
       <SelectField label="Agent" value={agent} onChange={({ target }) => change({ agent: target.value })}>
-        {agents.map(({ name, obstacle }) => (
+        {agents.map(({ name, obstacle, neverAsks }) => (
           <option key={name} value={name} disabled={obstacle !== undefined}>
-            {obstacle ? `${name} (${obstacle})` : name}
+            {obstacle ? `${name} (${obstacle})` : neverAsks ? `${name} (never asks)` : name}
           </option>
         ))}
       </SelectField>

@@ -21,7 +21,7 @@ export interface NewRunChoice {
   /** Undefined for somebody who has no primary and has not chosen. Nobody lands on a teammate's computer unasked. */
   computer?: Computer;
   /** `obstacle` says why one cannot be started there. Those come last. */
-  agents: { name: string; obstacle?: string }[];
+  agents: { name: string; obstacle?: string; neverAsks?: boolean }[];
   /** Undefined while they load. */
   folders?: Folder[];
   agent?: string;
@@ -72,7 +72,11 @@ export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoi
 
   const agents = allAgents
     .toSorted((a, b) => Number(a.launcher === "shell") - Number(b.launcher === "shell") || a.name.localeCompare(b.name))
-    .map((agent) => ({ name: agent.name, obstacle: computer && obstacleTo(agent, computer, me) }));
+    .map((agent) => ({
+      name: agent.name,
+      obstacle: computer && obstacleTo(agent, computer, me),
+      neverAsks: computer?.launchers.find(({ name }) => name === agent.launcher)?.neverAsks,
+    }));
   const usable = agents.filter(({ obstacle }) => !obstacle);
   return {
     computer,

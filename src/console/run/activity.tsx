@@ -29,7 +29,7 @@ export function Activity({ run, conversation }: { run: Run; conversation: Conver
       ) : (
         (next || (status === "running" && running.length > 0)) && (
           <small className="note">
-            <Spinner /> {next ? "Waiting for the agent…" : "Working…"}
+            <Spinner /> {next ? `Starting ${run.agent}…` : "Working…"}
           </small>
         )
       )}

@@ -1,13 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { editorSetups } from "../../domain/views/editor-setups.ts";
 import type { Binding } from "../../wire/agents.ts";
 import { queries } from "../data/queries.ts";
 import { Copyable } from "../ui/button.tsx";
 import { SelectField } from "../ui/field.tsx";
 import { Section } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { editorSetups } from "./editor-snippets.ts";
 
 export function Editors(): ReactNode {
   const bindings = useQuery(queries.bindings);
@@ -60,7 +60,7 @@ function Setup({ bindings }: { bindings: Binding[] }): ReactNode {
         <Copyable text={setup.snippet} what="the snippet" />
         {setup.usesBridge && (
           <small>
-            If the editor cannot find the command, give it the full path that <code>which runhold</code> prints.
+            If the editor cannot find the command, use what <code>runhold editors</code> prints, which has whole paths.
           </small>
         )}
       </div>

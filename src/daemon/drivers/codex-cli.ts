@@ -30,7 +30,7 @@ export const codexAdapterGuards = {
     trustedByUser: async (place) => foldersWith((await userConfig(place))?.projects, "trust_level", "trusted"),
     canBeLeftOut: false,
   },
-  async denyingEnv({ byRules, ownFiles }, place, cliPath): Promise<Record<string, string>> {
+  async restrictingEnv({ byRules, ownFiles }, place, cliPath): Promise<Record<string, string>> {
     // With a denial, Codex does not start where its sandbox cannot run. Only a rule is worth that.
     if (byRules.length === 0 && !(await sandboxWorks(cliPath, place))) return {};
     const config = denyingConfig(CodexConfig.parse((await userConfig(place)) ?? {}), [...ownFiles, ...byRules]);

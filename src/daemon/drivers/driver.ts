@@ -146,12 +146,18 @@ export interface BuiltInLauncher {
   companion?: string;
   /** `companionDir` is where that package is installed. */
   command(found: { cliPath: string; companionDir: string }): ProgramCommand;
+  /** Matches what `--version` prints if the program is an unrelated one of the same name. */
+  otherProgram?: RegExp;
   /** Arguments with which the CLI exits 0 if its user is signed in, and what a person types to sign in. */
-  login: { statusArgs: string[]; signInCommand: string };
+  login: { statusArgs?: string[]; signInCommand: string };
+  /** It has no way to ask before it acts. */
+  neverAsks?: true;
+  /** It is not offered `fs/*`, whatever the revision says. */
+  usesOwnFiles?: true;
   state?(place: AgentPlace): AgentState;
   folderCommands?: FolderCommands;
-  /** Variables that hand the denials to an agent whose protocol has no place for them. */
-  denyingEnv?(denials: Denials, place: AgentPlace, cliPath: string): Promise<Record<string, string>>;
+  /** Variables that restrict an agent whose protocol has no place for that. */
+  restrictingEnv?(denials: Denials, place: AgentPlace, cliPath: string): Promise<Record<string, string>>;
 }
 
 export interface Driver {

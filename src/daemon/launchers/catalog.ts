@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Launcher } from "../../wire/computers.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { AgentError } from "../drivers/driver.ts";
@@ -7,9 +9,10 @@ import {
   type Discovery,
   type DiscoveryOptions,
   discover,
+  KNOWN_PROGRAMS,
   type ReadyLauncher,
 } from "./discover.ts";
-import type { Environment } from "./environment.ts";
+import { type Environment, installDirectories } from "./environment.ts";
 
 export interface CatalogOptions extends DiscoveryOptions {
   /** False if the user manages the companions' folder, so that nothing is installed in it. */
@@ -17,6 +20,9 @@ export interface CatalogOptions extends DiscoveryOptions {
   signal: AbortSignal;
   onChange(): void;
 }
+
+/** A look costs a few hundred `stat` calls, and starts no program. */
+const LOOK_EVERY_MS = 5000;
 
 const lacksCompanion = ({ failure }: BrokenLauncher): boolean => failure.code === "companion_missing";
 
@@ -27,9 +33,15 @@ export class Catalog {
   #refreshing?: Promise<void>;
   #installing?: Promise<void>;
   #installNote = "";
+  /** The agents' programs that existed at the last discovery. */
+  #programs = "";
 
   constructor(options: CatalogOptions) {
     this.#options = options;
+    const look = setInterval(() => {
+      if (this.#installedPrograms() !== this.#programs) void this.refresh();
+    }, LOOK_EVERY_MS).unref();
+    options.signal.addEventListener("abort", () => clearInterval(look));
   }
 
   get env(): Environment {
@@ -37,7 +49,12 @@ export class Catalog {
   }
 
   get launchers(): Launcher[] {
-    return this.#found.ready.map(({ name, driver, version }) => ({ name, driver: driver.name, version }));
+    return this.#found.ready.map(({ name, driver, version, traits }) => ({
+      name,
+      driver: driver.name,
+      version,
+      neverAsks: traits?.neverAsks,
+    }));
   }
 
   get warnings(): string[] {
@@ -54,7 +71,7 @@ export class Catalog {
   }
 
   /** Looks again before it refuses, since the launcher may have been installed or mended a moment ago. */
-  async find(name: string, computer: string): Promise<ReadyLauncher> {
+  async find(name: string, computer: string, offeredBy: string[] = []): Promise<ReadyLauncher> {
     const ready = (): ReadyLauncher | undefined => this.#found.ready.find((launcher) => launcher.name === name);
     const broken = (): BrokenLauncher | undefined => this.#found.broken.find((launcher) => launcher.name === name);
     if (!ready()) await this.refresh();
@@ -64,8 +81,21 @@ export class Catalog {
     if (fault)
       throw new AgentError(fault.failure.code, `"${name}" cannot start on "${computer}". ${this.#faultOf(fault)}`);
     const offered = this.#found.ready.map((each) => each.name).join(", ") || "none";
+    const elsewhere = offeredBy.length > 0 ? ` These computers have it: ${offeredBy.join(", ")}.` : "";
     const fix = `Install it there, or add it with: runhold connect ${name === "shell" ? "--shell" : `--agent ${name}=COMMAND`}`;
-    throw new AgentError("unknown_launcher", `"${computer}" has no launcher "${name}" (it has: ${offered}). ${fix}`);
+    throw new AgentError(
+      "unknown_launcher",
+      `"${computer}" has no launcher "${name}" (it has: ${offered}).${elsewhere} ${fix}`,
+    );
+  }
+
+  #installedPrograms(): string {
+    const directories = installDirectories(this.env).filter((directory) => existsSync(directory));
+    const paths = directories.flatMap((directory) => KNOWN_PROGRAMS.map((name) => join(directory, name)));
+    return paths
+      .filter((path) => existsSync(path))
+      .sort()
+      .join();
   }
 
   #faultOf(launcher: BrokenLauncher): string {
@@ -74,7 +104,9 @@ export class Catalog {
 
   async #discover(): Promise<void> {
     const { signal, mayInstall, onChange } = this.#options;
+    const before = this.env.PATH ? this.#installedPrograms() : undefined;
     this.#found = await discover(this.#options, signal);
+    this.#programs = before ?? this.#installedPrograms();
     if (signal.aborted) return;
     if (mayInstall && this.#found.broken.some(lacksCompanion)) this.#installing ??= this.#install();
     onChange();

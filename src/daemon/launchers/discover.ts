@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { split } from "shlex";
 import { messageOf } from "../../wire/errors.ts";
 import type { Failure } from "../../wire/events.ts";
@@ -9,7 +10,11 @@ import { agentEnvironment, type Environment } from "./environment.ts";
 import { findProgram, type Located, locate } from "./locate.ts";
 import { Redactor } from "./redact.ts";
 
-const VERSION_WITHIN_MS = 15_000;
+/** Some agents unpack themselves when they are first run. */
+const VERSION_WITHIN_MS = 30_000;
+
+/** The programs whose arrival makes a launcher. */
+export const KNOWN_PROGRAMS = [...new Set(drivers.flatMap(({ launchers }) => launchers.map(({ cli }) => cli)))];
 
 export interface DiscoveryOptions {
   /** Command lines by launcher name. One of these takes the place of a built-in launcher of the same name. */
@@ -25,6 +30,8 @@ export interface ReadyLauncher {
   command: ProgramCommand;
   env: Environment;
   version?: string;
+  /** What is known of the program, also where the user has given it a command line of their own. */
+  traits?: Pick<BuiltInLauncher, "state" | "neverAsks" | "usesOwnFiles">;
   /** For a built-in launcher: the path of the user's own program, and what is known of it. */
   cli?: { path: string } & Omit<BuiltInLauncher, "name" | "cli" | "command">;
 }
@@ -52,7 +59,7 @@ export async function discover(options: DiscoveryOptions, signal?: AbortSignal):
   for (const driver of drivers) {
     for (const launcher of driver.launchers) {
       candidates.set(launcher.name, async () => {
-        if (!clis.has(launcher.cli)) clis.set(launcher.cli, probe(launcher.cli, env, signal));
+        if (!clis.has(launcher.cli)) clis.set(launcher.cli, probe(launcher, env, signal));
         const cli = await clis.get(launcher.cli);
         return cli && { driver, ...builtIn(launcher, cli, options.companions) };
       });
@@ -61,7 +68,11 @@ export async function discover(options: DiscoveryOptions, signal?: AbortSignal):
   const acp = drivers.find(({ name }) => name === "acp");
   if (options.shell) candidates.set("shell", async () => acp && { driver: acp, command: shellCommand, env });
   for (const [name, commandLine] of Object.entries(options.agents)) {
-    candidates.set(name, async () => acp && { driver: acp, command: await custom(commandLine, env), env });
+    candidates.set(name, async () => {
+      const command = await custom(commandLine, env);
+      const traits = acp?.launchers.find(({ cli }) => cli === basename(command.program));
+      return acp && { driver: acp, command, env, traits };
+    });
   }
 
   const found = await Promise.all(
@@ -95,15 +106,20 @@ function builtIn(launcher: BuiltInLauncher, cli: Cli, companions: string): Omit<
   const companionDir = launcher.companion ? companionIn(companions, launcher.companion) : "";
   if (companionDir === undefined) throw new AgentError("companion_missing", `It needs ${launcher.companion}.`);
   const command = launcher.command({ cliPath: cli.path, companionDir });
-  return { command, env: cli.env, version: cli.version, cli: { ...launcher, path: cli.path } };
+  return { command, env: cli.env, version: cli.version, traits: launcher, cli: { ...launcher, path: cli.path } };
 }
 
-async function probe(name: string, environment: Environment, signal?: AbortSignal): Promise<Cli | undefined> {
+async function probe(
+  { cli: name, otherProgram }: BuiltInLauncher,
+  environment: Environment,
+  signal?: AbortSignal,
+): Promise<Cli | undefined> {
   if (!(await findProgram(name, environment))) return undefined;
   const { path, env } = await locate(name, environment);
   const command = { program: path, args: ["--version"] };
   const { failure, stdout, stderr } = await capture({ ...command, env }, VERSION_WITHIN_MS, signal);
-  if (!failure) return { path, env, version: /\d+\.\d+[\w.+-]{0,50}/.exec(stdout)?.[0] };
+  if (otherProgram?.test(stdout)) return undefined;
+  if (!failure) return { path, env, version: /\d+\.\d+(?:[\w.+-]{0,50}\w)?/.exec(stdout)?.[0] };
   const redactor = new Redactor();
   redactor.hidePathsOf(command);
   const printed = redactor.redact(stderr).trim().slice(0, 500);

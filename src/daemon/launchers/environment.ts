@@ -16,6 +16,7 @@ const PRINT_ENVIRONMENT = `"\\n${MARK}" + JSON.stringify(process.env)`;
 const HOME_DIRECTORIES = [
   ".local/bin",
   ".claude/local",
+  ".opencode/bin",
   ".volta/bin",
   ".bun/bin",
   ".npm-global/bin",
@@ -74,6 +75,11 @@ async function loginEnvironment(
   if (env.ok) return { env: env.value };
   const cause = `The login shell ${failure ?? "ran no command"}, so programs that only it knows may be missing.`;
   return { env: {}, warning: `${cause} Check that its profile does not wait for input.` };
+}
+
+/** Where an agent may be installed later, including the directories that do not exist yet. */
+export function installDirectories(env: Environment): string[] {
+  return [...new Set([...directoriesOf(env), ...HOME_DIRECTORIES.map((it) => join(env.HOME ?? homedir(), it))])];
 }
 
 function usualDirectories(home: string): string[] {

@@ -43,6 +43,7 @@ export interface AttemptOptions {
 
 /** More than any agent reports while it starts. Past it, reports go out ahead of `attempt.started`. */
 const MOST_HELD = 1000;
+const SLOW_START_MS = 5000;
 
 /** One life of an agent's process, from the order to start until `attempt.ended`. */
 export class Attempt {
@@ -210,7 +211,11 @@ export class Attempt {
     const { answerWithinMs } = services.tuning;
     const giveUp = (): void => void this.stop(startTimedOut(services.name, answerWithinMs));
     this.#cancelStartDeadline = services.clock.after(answerWithinMs, giveUp);
-    const session = await this.#agent.start(this.#driverHost(permissions));
+    const cancelNotice = services.clock.after(SLOW_START_MS, () => {
+      const message = `"${launch.launcher}" is still starting on "${services.name}".`;
+      if (!this.#stopping) outbox.add({ type: "notice", data: { severity: "info", code: "agent_starting", message } });
+    });
+    const session = await this.#agent.start(this.#driverHost(permissions)).finally(cancelNotice);
     this.#cancelStartDeadline();
     if (this.#stopping) return;
     this.#begin(session);

@@ -28,6 +28,7 @@ export class IdleWatch {
   set(activity: AgentActivity): void {
     if (activity === this.#activity) return;
     this.#activity = activity;
+    this.#slot.setAtWork(activity !== "idle");
     this.#restart();
   }
 

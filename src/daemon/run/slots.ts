@@ -9,6 +9,8 @@ export interface Slot {
   granted: Promise<void>;
   /** Lets a waiting run evict the holder. Undefined takes the offer back. */
   offer(eviction: Eviction | undefined): void;
+  /** Says whether the holder has a turn or background work, as it has at first. */
+  setAtWork(isAtWork: boolean): void;
   /** Gives up the place, or the wait for it. */
   release(): void;
 }
@@ -21,8 +23,17 @@ export class Slots {
   readonly #idle = new Map<Slot, Eviction>();
   readonly #leaving = new Set<Slot>();
 
-  constructor(capacity: number) {
+  readonly #atWork = new Set<Slot>();
+
+  constructor(
+    capacity: number,
+    private readonly onWork: (isAnyAtWork: boolean) => void = () => {},
+  ) {
     this.#capacity = capacity;
+  }
+
+  get isAnyAtWork(): boolean {
+    return this.#atWork.size > 0;
   }
 
   get isFull(): boolean {
@@ -40,13 +51,20 @@ export class Slots {
         else this.#idle.delete(slot);
         this.#balance();
       },
+      setAtWork: (isAtWork) => {
+        if (isAtWork && (this.#held.has(slot) || this.#waiting.has(slot))) this.#atWork.add(slot);
+        else this.#atWork.delete(slot);
+        this.onWork(this.isAnyAtWork);
+      },
       release: () => {
+        slot.setAtWork(false);
         for (const group of [this.#held, this.#waiting, this.#idle, this.#leaving]) group.delete(slot);
         grant();
         this.#balance();
       },
     };
     this.#waiting.set(slot, grant);
+    slot.setAtWork(true);
     this.#balance();
     return slot;
   }

@@ -51,13 +51,17 @@ async function sizeOf(path: string): Promise<number | undefined> {
 async function admit(context: ServingContext, operation: "read" | "write", asked: string): Promise<string> {
   const { workdir, recorder } = context;
   try {
-    const path = await confine(workdir, asked);
+    const inside = await confine(workdir, asked).catch((error) => {
+      // An agent may keep a plan of its own elsewhere. An editor's machine is never opened that far.
+      if (operation === "write" || context.launch.serves.fs === "client") throw error;
+    });
+    const path = inside ?? resolve(workdir, asked);
     if (context.sandbox?.allows(operation, path) === false) {
       throw new AgentError("invalid_request", `This computer's sandbox does not let an agent ${operation} ${asked}.`);
     }
     const locations = [...new Set([resolve(workdir, asked), path])].map((each) => ({ path: each }));
     const kind = operation === "read" ? "read" : "edit";
-    await enforceRules(context, { title: `${operation} ${asked}`, kind, locations });
+    await enforceRules(context, { title: `${operation} ${asked}`, kind, locations }, inside === undefined);
     recorder.record({ type: "file.accessed", data: { operation, path, allowed: true } });
     return path;
   } catch (error) {

@@ -31,21 +31,30 @@ export async function confine(workdir: string, asked: string): Promise<string> {
   throw new AgentError("invalid_request", `${asked} leads outside the run's directory. Use a path within it.`);
 }
 
-/** Refuses what a rule denies. A person is asked where a rule asks, or where a denial cannot be ruled out. */
-export async function enforceRules(context: ServingContext, call: Omit<ToolCall, "toolCallId">): Promise<void> {
+/** Refuses what a rule denies. A person is asked where a rule asks, or where a denial cannot be ruled out.
+ * For what lies outside the run's directory, they are also asked where no rule applies. */
+export async function enforceRules(
+  context: ServingContext,
+  call: Omit<ToolCall, "toolCallId">,
+  isOutside = false,
+): Promise<void> {
   const { permissions, recorder } = context;
   const toolCall = { ...call, toolCallId: randomUUID() };
   const action = actionOf(toolCall);
   const { decision, rule } = permissions.rulebook.judge(action);
-  if (!rule || decision === "allow") return;
+  if (!isOutside && (!rule || decision === "allow")) return;
   const byRule = `by the rule ${JSON.stringify(rule)}.`;
   if (decision === "deny") throw new AgentError("invalid_request", `This agent's policy denies that, ${byRule}`);
   if (permissions.takeApproval(action)) return;
 
-  const outcome = await permissions.ask(toolCall, OPTIONS);
-  const isApproved = permissions.takeApproval(action);
+  // A rule that allows reading was written for the run's directory, unless it names a path.
+  const isRuled = !isOutside || rule?.path !== undefined;
+  const outcome = await (isRuled ? permissions.ask(toolCall, OPTIONS) : permissions.askPerson(toolCall, OPTIONS));
+  const isApproved = "optionId" in outcome && outcome.optionId === "allow";
+  permissions.takeApproval(action);
   recorder.tools.update({ toolCallId: toolCall.toolCallId, status: isApproved ? "completed" : "failed" });
   if (isApproved) return;
+  const cause = isOutside ? "It leads outside the run's directory." : `This agent's policy asks, ${byRule}`;
   const said = "message" in outcome && outcome.message ? ` The user says: ${outcome.message}` : "";
-  throw new AgentError("invalid_request", `That was not approved. This agent's policy asks, ${byRule}${said}`);
+  throw new AgentError("invalid_request", `That was not approved. ${cause}${said}`);
 }

@@ -4,6 +4,8 @@ import type { AcpProfile } from "../../wire/agents.ts";
 import { type ConfigOption, choicesOf, isModeOption } from "../../wire/content.ts";
 import { VERSION } from "../../wire/version.ts";
 
+import { withoutNulls } from "./nulls.ts";
+
 /** Whether a method exists under a revision. One that it does not declare is neither advertised nor answered. */
 export function offers({ capabilities, extensions }: AcpProfile, method: string): boolean {
   switch (method) {
@@ -38,7 +40,7 @@ export function optionsFor(client: ClientCapabilities, options: ConfigOption[]):
   const known = options.filter(
     ({ type }) => type === "select" || (type === "boolean" && client.session?.configOptions?.boolean),
   );
-  return known as SessionConfigOption[];
+  return withoutNulls(known) as SessionConfigOption[];
 }
 
 /** For clients that know modes and not options. */
@@ -47,7 +49,11 @@ export function modesIn(options: ConfigOption[]): SessionModeState | undefined {
   return (
     mode && {
       currentModeId: String(mode.currentValue),
-      availableModes: choicesOf(mode).map(({ value, name, description }) => ({ id: value, name, description })),
+      availableModes: choicesOf(mode).map(({ value, name, description }) => ({
+        id: value,
+        name,
+        description: description ?? undefined,
+      })),
     }
   );
 }

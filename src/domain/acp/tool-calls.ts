@@ -1,6 +1,7 @@
 import type { ClientCapabilities } from "../../wire/acp.ts";
 import { ToolKind } from "../../wire/agents.ts";
 import type { ContentBlock, ToolCall, ToolContent } from "../../wire/content.ts";
+import { withoutNulls } from "./nulls.ts";
 import type { PathMap } from "./paths.ts";
 
 const KINDS = new Set<string>(ToolKind.options);
@@ -16,7 +17,8 @@ export function toolCallFor(client: ClientCapabilities, paths: PathMap, call: To
   const contentFor = (item: ToolContent): ToolContent[] => {
     if (item.type === "content" && item.content && isKnownBlock(item.content))
       return [{ ...item, content: paths.block(item.content) }];
-    if (item.type === "diff" && item.path !== undefined) return [{ ...item, path: paths.path(item.path) }];
+    if (item.type === "diff" && item.path !== undefined)
+      return [{ ...item, oldText: item.oldText ?? undefined, path: paths.path(item.path) }];
     return item.type === "session" && client.subagents ? [item] : [];
   };
   const { parentToolCallId, title, _meta } = call;
@@ -28,9 +30,9 @@ export function toolCallFor(client: ClientCapabilities, paths: PathMap, call: To
     kind: call.kind ? (KINDS.has(call.kind) ? call.kind : "other") : undefined,
     status: call.status && STATUSES.has(call.status) ? call.status : undefined,
     content: call.content?.flatMap(contentFor),
-    locations: call.locations?.map((location) => ({ ...location, path: paths.path(location.path) })),
-    rawInput: call.rawInput,
-    rawOutput: call.rawOutput,
-    _meta: parentToolCallId ? Object.assign({}, _meta, { runhold: { parentToolCallId } }) : _meta,
+    locations: call.locations?.map((location) => ({ ...withoutNulls(location), path: paths.path(location.path) })),
+    rawInput: call.rawInput ?? undefined,
+    rawOutput: call.rawOutput ?? undefined,
+    _meta: parentToolCallId ? Object.assign({}, _meta, { runhold: { parentToolCallId } }) : (_meta ?? undefined),
   };
 }

@@ -4,12 +4,16 @@ import type { ClientCapabilities } from "../../wire/acp.ts";
 import type { ConfigOption, ContentBlock, ToolCall } from "../../wire/content.ts";
 import type { DataOf, EventOf, RunEvent } from "../../wire/events.ts";
 import type { Turn } from "../../wire/history.ts";
+import type { Interaction } from "../../wire/interactions.ts";
 import { KiB } from "../../wire/limits.ts";
 import { agentTurn, History, type HistoryChange } from "../history/history.ts";
 import type { ToolEvent } from "../history/items.ts";
+import { describeBy, describeOutcome, describeQuestion } from "../views/interactions.ts";
 import { outputOf, textContent } from "../views/tool-calls.ts";
 import { modesIn, optionsFor } from "./handshake.ts";
+import { withoutNulls } from "./nulls.ts";
 import type { PathMap } from "./paths.ts";
+import { showAsTerminal } from "./terminals.ts";
 import { isKnownBlock, toolCallFor } from "./tool-calls.ts";
 
 export interface Update {
@@ -34,6 +38,8 @@ export interface Viewer {
   requests: Map<string, EventOf<"turn.requested">>;
   /** The steer that the agent's output goes under, while there is one. `updatesFor` keeps it current. */
   steerId?: string;
+  /** For a client that takes them: the open calls that it shows as terminals. `updatesFor` keeps it current. */
+  terminals?: Set<string>;
 }
 
 /** How much of a tool's output is shown while it grows. Its result has the whole. */
@@ -50,11 +56,15 @@ export function updatesFor(viewer: Viewer, events: RunEvent[]): Update[] {
     const request = event.type === "turn.requested" ? viewer.requests.get(event.turnId ?? "") : undefined;
     const changes = history.add(request ?? event);
     // Of the updates that only add output to one call, a client needs just the last.
-    const onlyAdds = event.type === "tool.update" && event.data.appendedText && Object.keys(event.data).length === 2;
+    // A terminal needs each of them, and its call and result apart.
+    const isTerminal = "toolCallId" in event.data && viewer.terminals?.has(String(event.data.toolCallId));
+    const onlyAdds =
+      !isTerminal && event.type === "tool.update" && event.data.appendedText && Object.keys(event.data).length === 2;
     if (onlyAdds && outputOnly?.toolCallId === event.data.toolCallId) updates.pop();
     const last = updates.at(-1);
     // A call that came finished is a call and a result in the log, and one update again here.
-    if (event.type === "tool.result" && isFinishedCall(last, event.data)) addResult(last, toolUpdate(viewer, event));
+    if (event.type === "tool.result" && !isTerminal && isFinishedCall(last, event.data))
+      addResult(last, toolUpdate(viewer, event));
     else if (changes.length === 0) updates.push(...sessionUpdates(viewer, event));
     else for (const change of changes) updates.push(...render(viewer, change, event));
     outputOnly = onlyAdds ? updates.at(-1) : undefined;
@@ -86,7 +96,7 @@ function render(viewer: Viewer, change: HistoryChange, event: RunEvent): Update[
       const { turn, item, block } = change;
       // An editor adds a chunk to the message that has its id, which after a steer would be above the steer.
       const messageId = turn.steered ? `${item.id}~${turn.id}` : item.id;
-      const _meta = event.type === "message.delta" ? event.data._meta : undefined;
+      const _meta = event.type === "message.delta" ? (event.data._meta ?? undefined) : undefined;
       return chunk(viewer, { role: item.role, messageId, content: block, _meta });
     }
     case "tool_call":
@@ -116,12 +126,16 @@ function sessionUpdates(viewer: Viewer, event: RunEvent): Update[] {
   const isReplay = event.seq <= viewer.replayThrough;
   switch (event.type) {
     case "plan.updated":
-      return [{ sessionUpdate: "plan", entries: event.data.entries, _meta: event.data._meta }];
+      return [
+        { sessionUpdate: "plan", entries: withoutNulls(event.data.entries), _meta: event.data._meta ?? undefined },
+      ];
     case "commands.updated":
       return [commandsUpdate(event.data.availableCommands)];
     case "usage.updated": {
       const { contextUsed: used, contextSize: size, cost } = event.data;
-      return used === undefined || size === undefined ? [] : [{ sessionUpdate: "usage_update", used, size, cost }];
+      return used === undefined || size === undefined
+        ? []
+        : [{ sessionUpdate: "usage_update", used, size, cost: cost ?? undefined }];
     }
     case "attempt.started": {
       const { steers: _, ...runhold } = event.data;
@@ -140,7 +154,7 @@ function chunk({ paths }: Viewer, { role, messageId, content, _meta }: DataOf<"m
     : [];
 }
 
-function toolUpdate({ client, paths, outputs }: Viewer, event: ToolEvent): Update {
+function toolUpdate({ client, paths, outputs, terminals }: Viewer, event: ToolEvent): Update {
   const call = toolCallFor(client, paths, event.data);
   const id = call.toolCallId;
   if (event.type === "tool.call" || event.data.content) outputs.set(id, outputOf(event.data).slice(-OUTPUT_TAIL));
@@ -152,12 +166,13 @@ function toolUpdate({ client, paths, outputs }: Viewer, event: ToolEvent): Updat
   }
   if (event.type === "tool.result") outputs.delete(id);
   if (event.type === "tool.call") call.title ??= "Tool";
+  if (terminals) showAsTerminal(call, event, terminals);
   // Not a spread, which takes several times as long.
   return Object.assign(call, { sessionUpdate: event.type === "tool.call" ? "tool_call" : "tool_call_update" });
 }
 
 export function commandsUpdate(availableCommands: DataOf<"commands.updated">["availableCommands"]): Update {
-  return { sessionUpdate: "available_commands_update", availableCommands };
+  return { sessionUpdate: "available_commands_update", availableCommands: withoutNulls(availableCommands) };
 }
 
 export function optionUpdates(client: ClientCapabilities, options: ConfigOption[]): Update[] {
@@ -168,7 +183,20 @@ export function optionUpdates(client: ClientCapabilities, options: ConfigOption[
   ];
 }
 
-const TELLING_CODES = new Set(["primary_changed", "background_ended"]);
+/** Editors ignore the withdrawal of a question. A new status for its call takes the buttons away. */
+export function settledUpdates(client: ClientCapabilities, interaction: Interaction): Update[] {
+  const { id, toolCall, outcome, by } = interaction;
+  if (!outcome || !by || by.via === "system") return [];
+  const word = describeOutcome(interaction, outcome);
+  const status = word.startsWith("Allowed") ? "in_progress" : "failed";
+  const message = `${word} by ${describeBy(by)}: ${describeQuestion(interaction)}`;
+  return [
+    ...(toolCall ? [{ sessionUpdate: "tool_call_update", toolCallId: toolCall.toolCallId, status }] : []),
+    ...noticeUpdates(client, { severity: "info", code: "answered_elsewhere", message }, `settled-${id}`),
+  ];
+}
+
+const TELLING_CODES = new Set(["answered_elsewhere", "primary_changed", "background_ended"]);
 
 /** Whether a notice is worth a place in the conversation. */
 function matters({ severity, code }: DataOf<"notice">): boolean {

@@ -167,6 +167,7 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     // Each option is what it last was, whoever changed it, unless a person has chosen since.
     config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },
     configSeq: run.lastSeq,
+    offeredBy: run.origin.offeredBy,
     serves: {
       fs: capabilities.fs ? spec.executionProfile.fs : "none",
       terminal: capabilities.terminal ? spec.executionProfile.terminal : "none",

@@ -166,13 +166,22 @@ function settleChoices({ choices }: RunState, isSettled: (choice: Choice) => boo
 const TITLE_LENGTH = 80;
 
 export function titleFrom(prompt: PromptBlock[]): string | null {
-  return asTitle(prompt.find((block) => block.type === "text")?.text ?? "");
+  const texts = prompt.flatMap((block) => (block.type === "text" ? [block.text.slice(0, 10_000)] : []));
+  return asTitle(texts.find((text) => !EDITOR_CONTEXT.test(text)) ?? texts[0] ?? "");
 }
 
 function asTitle(text: string): string | null {
-  const line = text.slice(0, 1000).replace(/[\s\p{Cc}]+/gu, " ");
+  const line = text
+    .slice(0, 1000)
+    .replace(EDITOR_WRAPPER, "")
+    .replace(/[\s\p{Cc}]+/gu, " ");
   const characters = [...line.trim()];
   return (
     (characters.length > TITLE_LENGTH ? [...characters.slice(0, TITLE_LENGTH - 1), "…"] : characters).join("") || null
   );
 }
+
+/** The tags that editors put around what a person typed, and those of the blocks that they add to it. */
+const EDITOR_WRAPPER = /<\/?(previous_user_message|task|user_query)>/g;
+const EDITOR_CONTEXT =
+  /^\s*(<(system_context|previous_assistant_message|attachment|rules|context)\b|Sharing .* as context)/;

@@ -8,6 +8,8 @@ import { claudeRestrictions, STRICTER_CLAUDE_MODES } from "../claude-cli.ts";
 import type { McpServer, StartOptions } from "../driver.ts";
 import { literalPieces } from "../shell-word.ts";
 
+import { knownAgents } from "./known-agents.ts";
+
 interface SessionParams {
   mcpServers: unknown[];
   _meta?: unknown;
@@ -83,5 +85,5 @@ const adapters = new Map<string | undefined, Adapter>([
 ]);
 
 export function adapterFor(agentName: string | undefined): Adapter {
-  return adapters.get(agentName) ?? standard;
+  return adapters.get(agentName) ?? { ...standard, ...knownAgents.find((it) => it.agentName === agentName)?.adapter };
 }

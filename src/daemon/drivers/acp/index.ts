@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { claudeCli } from "../claude-cli.ts";
 import { codexAdapterGuards, codexCli } from "../codex-cli.ts";
 import type { BuiltInLauncher, Driver } from "../driver.ts";
+import { nodePath } from "../programs.ts";
+import { knownAgents } from "./known-agents.ts";
 import { startSession } from "./session.ts";
 
 /** An adapter is installed without a CLI of its own, and finds the user's through `cliVariable`. */
@@ -9,7 +11,7 @@ function adapter(companion: string, cliVariable: string): Pick<BuiltInLauncher, 
   return {
     companion,
     command: ({ cliPath, companionDir }) => ({
-      program: process.execPath,
+      program: nodePath,
       args: [join(companionDir, "dist/index.js")],
       env: { [cliVariable]: cliPath },
     }),
@@ -26,6 +28,7 @@ export const acpDriver: Driver = {
       ...adapter("@agentclientprotocol/codex-acp", "CODEX_PATH"),
     },
     { name: "claude-acp", ...claudeCli, ...adapter("@agentclientprotocol/claude-agent-acp", "CLAUDE_CODE_EXECUTABLE") },
+    ...knownAgents,
   ],
   start: startSession,
 };

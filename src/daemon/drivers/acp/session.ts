@@ -44,8 +44,11 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   };
 
   async function resume(): Promise<boolean> {
-    const method = resumeMethod(agent);
-    if (!sessionId || !method) return false;
+    for (const method of sessionId ? resumeMethods(agent) : []) if (await resumeBy(method)) return true;
+    return false;
+  }
+
+  async function resumeBy(method: string): Promise<boolean> {
     client.replaying = true;
     try {
       settings.adopt(await peer.request(method, { sessionId, ...place }, Settings));
@@ -162,9 +165,12 @@ async function initialize(peer: RpcPeer, { offers }: StartOptions): Promise<Init
   throw new AgentError("agent_error", `${problem} Use a release of the agent that supports it.`);
 }
 
-function resumeMethod({ agentCapabilities }: Initialized): string | undefined {
-  if (agentCapabilities?.sessionCapabilities?.resume) return "session/resume";
-  return agentCapabilities?.loadSession ? "session/load" : undefined;
+/** Some agents advertise `session/resume` and do not have it. */
+function resumeMethods({ agentCapabilities: offered }: Initialized): string[] {
+  return [
+    ...(offered?.sessionCapabilities?.resume ? ["session/resume"] : []),
+    ...(offered?.loadSession ? ["session/load"] : []),
+  ];
 }
 
 function usableServers(agent: Initialized, servers: McpServer[], host: DriverHost): McpServer[] {

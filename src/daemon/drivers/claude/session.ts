@@ -4,7 +4,7 @@ import type { PromptBlock, StopReason } from "../../../wire/content.ts";
 import { claudeRestrictions, STRICTER_CLAUDE_MODES } from "../claude-cli.ts";
 import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
-import { partOf } from "../prompt.ts";
+import { type PromptPart, partOf } from "../prompt.ts";
 import { asAgentError, RpcError, RpcPeer } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { approvalHandlers } from "./approvals.ts";
@@ -172,8 +172,15 @@ async function connectServers(call: CallQuery, servers: McpServer[], host: Drive
   }
 }
 
+/** Claude Code looks for a slash command only in the last part, so the text that follows one is joined to it there. */
+function commandLast(parts: PromptPart[]): PromptPart[] {
+  const texts = parts.flatMap((part) => (part.type === "text" ? [part.text] : []));
+  if (!/^\s*\/[^\s/]+(\s|$)/.test(texts[0] ?? "")) return parts;
+  return [...parts.filter(({ type }) => type !== "text"), { type: "text", text: texts.join(" ").trimStart() }];
+}
+
 function contentOf(blocks: PromptBlock[]): unknown[] {
-  return blocks.map(partOf).map((part) => {
+  return commandLast(blocks.map(partOf)).map((part) => {
     if (part.type === "text") return part;
     return { type: "image", source: { type: "base64", media_type: part.mimeType, data: part.data } };
   });

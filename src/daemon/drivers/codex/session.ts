@@ -4,6 +4,7 @@ import { asAgentError, RpcPeer, Withdrawal } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { CodexBackground } from "./background.ts";
+import { CodexCommands } from "./commands.ts";
 import { AboutThread } from "./protocol.ts";
 import { openThread } from "./thread.ts";
 import { CodexTranslator } from "./translator.ts";
@@ -20,6 +21,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     noise: (line) => host.report(diagnostic(line)),
     notification(method, params) {
       if (method === "serverRequest/resolved") peer.withdraw(Withdrawal.parse(params).requestId);
+      if (method === "skills/changed" && open) void commands.refresh().catch(() => {});
       translator.takeAction(method, params, parentCallOf(params));
       const { threadId } = AboutThread.parse(params);
       if (threadId) open?.background.take(method, params, threadId);
@@ -28,14 +30,16 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       open?.turns.take(method, params);
     },
   });
+  const commands = new CodexCommands(peer, host, start.workdir);
   const thread = await openThread(peer, start, host).catch(asAgentError);
   const { threadId, resumed, settings } = thread;
   const background = new CodexBackground(peer, threadId, host, translator);
-  const turns = new CodexTurns(peer, thread, host, background);
+  const turns = new CodexTurns(peer, thread, host, background, commands);
   open = { threadId, turns, background };
   if (!resumed) host.report({ type: "session.saved", data: { handle: threadId } });
   await applyConfig(settings, start, host);
   settings.reportTo(host);
+  await commands.refresh();
 
   return {
     resumed,

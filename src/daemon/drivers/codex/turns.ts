@@ -5,7 +5,9 @@ import { AgentError, type DriverHost } from "../driver.ts";
 import { partOf } from "../prompt.ts";
 import { askQuestions } from "../questions.ts";
 import { asAgentError, ifRefused, type RpcPeer } from "../rpc.ts";
+import { textChunk } from "../updates.ts";
 import type { CodexBackground } from "./background.ts";
+import type { CodexCommands } from "./commands.ts";
 import { AboutItem, AboutTurn, AsyncQuestions, type CodexTurn, type TurnError } from "./protocol.ts";
 import type { CodexThread } from "./thread.ts";
 import { describeError } from "./translator.ts";
@@ -17,6 +19,8 @@ import { describeError } from "./translator.ts";
 export class CodexTurns {
   #running: { id: Promise<string>; end(turn: CodexTurn): void } | undefined;
   #ownTurn?: Promise<StopReason>;
+  /** Takes the id of the turn that a command starts, which the reply to that command does not give. */
+  #onTurnStarted?: (id: string) => void;
 
   #isConversing = false;
   #cancel = new AbortController();
@@ -28,6 +32,7 @@ export class CodexTurns {
     private readonly thread: CodexThread,
     private readonly host: DriverHost,
     private readonly background: CodexBackground,
+    private readonly commands: CodexCommands,
   ) {}
 
   get isRunning(): boolean {
@@ -35,6 +40,7 @@ export class CodexTurns {
   }
 
   take(method: string, params: unknown): void {
+    if (method === "turn/started") this.#onTurnStarted?.(AboutTurn.parse(params).turn.id);
     if (method === "turn/started" && !this.#isConversing) {
       const { id } = AboutTurn.parse(params).turn;
       this.#ownTurn = this.#converse(() => this.#follow(Promise.resolve(id)));
@@ -51,7 +57,12 @@ export class CodexTurns {
   async prompt(blocks: PromptBlock[]): Promise<StopReason> {
     // Codex may have begun a turn of its own a moment ago.
     if (this.#isConversing && (await this.#ownTurn) === "cancelled") return "cancelled";
-    return this.#converse(() => this.#run(blocks));
+    const invocation = this.commands.invocationOf(blocks);
+    if ("blocks" in invocation) return this.#converse(() => this.#run(invocation.blocks, invocation.skills));
+    if ("method" in invocation)
+      return this.#converse(() => this.#follow(this.#command(invocation).catch(asAgentError)));
+    this.host.update(textChunk("message", undefined, invocation.reply));
+    return "end_turn";
   }
 
   async #converse(begin: () => Promise<CodexTurn>): Promise<StopReason> {
@@ -87,8 +98,18 @@ export class CodexTurns {
     if (turnId) await this.#tell("turn/interrupt", { turnId });
   }
 
-  #run(blocks: PromptBlock[]): Promise<CodexTurn> {
-    return this.#follow(this.#start(inputOf(blocks)).catch(asAgentError));
+  #run(blocks: PromptBlock[], skills: object[] = []): Promise<CodexTurn> {
+    return this.#follow(this.#start([...inputOf(blocks), ...skills]).catch(asAgentError));
+  }
+
+  async #command({ method, params }: { method: string; params: object }): Promise<string> {
+    const { threadId, settings } = this.thread;
+    await this.peer.request("thread/settings/update", { threadId, ...(await settings.turnParams()) }, z.unknown());
+    const started = new Promise<string>((resolve) => {
+      this.#onTurnStarted = resolve;
+    });
+    await this.peer.request(method, { threadId, ...params }, z.unknown());
+    return this.peer.whileOpen(started);
   }
 
   async #start(input: unknown[]): Promise<string> {
