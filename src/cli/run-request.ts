@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import type { Client } from "../client/api.ts";
 import type { Config } from "../wire/content.ts";
 import { RunholdError } from "../wire/errors.ts";
-import type { NewRun } from "../wire/runs.ts";
+import type { NewRun, RunLocation } from "../wire/runs.ts";
 import { type Budget, BudgetKind } from "../wire/spending.ts";
 import { findAgent } from "./lookup.ts";
 import { chooseLocation, type LocationFlags } from "./run-location.ts";
@@ -19,10 +19,11 @@ export async function runRequest(
   client: Client,
   agent: string,
   flags: RunRequestFlags,
+  chosen?: RunLocation,
 ): Promise<Omit<NewRun, "prompt">> {
   const { worktree, waitForQuota } = flags;
   const budget = budgetOf(flags);
-  const [{ name }, location] = await Promise.all([findAgent(client, agent), chooseLocation(client, flags)]);
+  const [{ name }, location] = await Promise.all([findAgent(client, agent), chosen ?? chooseLocation(client, flags)]);
   return { agent: name, ...location, worktree, config: configOf(flags), budget, waitForQuota };
 }
 

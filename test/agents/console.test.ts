@@ -54,8 +54,6 @@ it.each(routes.filter(({ launcher }) => !launcher.endsWith("-acp")))(
     await sees(page.getByRole("status", { name: "Status" }), "Idle");
 
     expect(chromium.faults).toEqual([]);
-    // Codex's driver lists no commands.
-    if (launcher === "codex") return;
     const turns = (await run.eventsOf("turn.ended")).length;
     await prompt.fill("/compac");
     await page.getByRole("option", { name: "/compact" }).first().click();

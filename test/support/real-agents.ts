@@ -64,12 +64,27 @@ function descendantsOf(pid: number, all = liveProcesses()): Processes {
   return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
 }
 
+/** An agent besides Claude and Codex, and how it is aimed at the mock model. */
+export interface OtherAgent {
+  launcher: string;
+  /** From test/agents. */
+  program: string;
+  env(modelUrl: string): Record<string, string>;
+  files?(modelUrl: string): Record<string, string>;
+  setUp?(modelUrl: string): string[];
+}
+
 export type RealAgents = Awaited<ReturnType<typeof startRealAgents>>;
 
-export async function startRealAgents({ signedIn = true, flags = [] as string[], throughRelay = false } = {}) {
+export async function startRealAgents({
+  signedIn = true,
+  flags = [] as string[],
+  throughRelay = false,
+  other = undefined as OtherAgent | undefined,
+} = {}) {
   const model = await startMockModel();
   const home = tempDir();
-  const files = userFiles(model.url, signedIn);
+  const files = { ...userFiles(model.url, signedIn), ...other?.files?.(model.url) };
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(home, name)), { recursive: true });
     if (content !== null) writeFileSync(join(home, name), content);
@@ -78,6 +93,7 @@ export async function startRealAgents({ signedIn = true, flags = [] as string[],
   mkdirSync(programs);
   symlinkSync(join(INSTALLED, "node_modules/.bin/codex"), join(programs, "codex"));
   symlinkSync(join(INSTALLED, CLAUDE), join(programs, "claude"));
+  if (other) symlinkSync(join(INSTALLED, other.program), join(programs, other.launcher));
   const env = {
     ...bareEnv(home),
     PATH: `${programs}:${bareEnv(home).PATH}`,
@@ -86,7 +102,9 @@ export async function startRealAgents({ signedIn = true, flags = [] as string[],
     ANTHROPIC_BASE_URL: model.url,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     RUNHOLD_COMPANIONS: INSTALLED,
+    ...other?.env(model.url),
   };
+  if (other?.setUp) execFileSync(other.launcher, other.setUp(model.url), { env });
   const service = await Service.start();
   const relay = throughRelay ? await Relay.before(service.url) : undefined;
   const computer = await service.connect({ home, env, flags, url: relay?.url }).catch(async (error) => {

@@ -11,7 +11,7 @@ import { type ClientFlags, requireClient } from "../client.ts";
 import { type Following, follow } from "../follow/follow.ts";
 import { PromptWork } from "../follow/prompt-work.ts";
 import { findRun } from "../lookup.ts";
-import { warnIfOffline } from "../run-location.ts";
+import { chooseHere, warnIfOffline } from "../run-location.ts";
 import { type RunRequestFlags, runRequest } from "../run-request.ts";
 import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
@@ -19,27 +19,36 @@ import { type WorktreeFlags, withWorktree } from "../worktree-flags.ts";
 
 interface RunFlags extends ClientFlags, RunRequestFlags, WorktreeFlags {
   attach?: string[];
+  quiet?: boolean;
   detach?: boolean;
 }
 
 export async function run(agent: string, typed: string | undefined, flags: RunFlags): Promise<void> {
   const { text, prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
+  const here = await chooseHere(client, flags);
   const create = async (): Promise<Run> => {
-    const request = await runRequest(client, agent, flags);
+    const request = await runRequest(client, agent, flags, here);
     return withWorktree(flags, text, (worktree) => client.createRun({ ...request, ...worktree, prompt }));
   };
   const created = await waitFor("Starting", create());
   if (flags.detach) return report(flags, created, created.id);
-  note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
+  if (!flags.quiet)
+    note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
   const cancel = (): Promise<unknown> => client.cancelRun({ id: created.id });
-  await followPrompt(client, created, new PromptWork(), { history: new History(), after: 0, json: flags.json, cancel });
+  await followPrompt(client, created, new PromptWork(), {
+    history: new History(),
+    after: 0,
+    json: flags.json,
+    quiet: flags.quiet,
+    cancel,
+  });
 }
 
 export async function prompt(
   name: string,
   typed: string | undefined,
-  flags: ClientFlags & { steer?: boolean; afterFailure?: AfterFailure; detach?: boolean; attach?: string[] },
+  flags: ClientFlags & { steer?: boolean; afterFailure?: AfterFailure; detach?: boolean; attach?: string[]; quiet?: boolean },
 ): Promise<void> {
   const { prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
@@ -55,6 +64,7 @@ export async function prompt(
   await followPrompt(client, found, work, {
     history,
     after: page.lastSeq,
+    quiet: flags.quiet,
     json: flags.json,
     // What the agent says after a steer is part of the turn that was steered.
     shows: (event) => steer || work.includes(event.turnId),

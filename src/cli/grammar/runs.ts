@@ -13,6 +13,8 @@ const attach = (): Option =>
   new Option("--attach <file>", "send a file with the prompt, or - for standard input; may be repeated").argParser(
     repeated,
   );
+const quiet = (): Option =>
+  new Option("-q, --quiet", "print only the agent's final answer").conflicts(["json", "detach"]);
 
 /** A prompt such as a Markdown list is otherwise refused as an unknown option, with no way out named. */
 const PROMPT_HINT = "Put -- before a prompt that starts with a dash. Add --help for usage and examples.";
@@ -28,6 +30,7 @@ export function defineRunCommands(program: Command): void {
     .option("--base <branch>", "begin the worktree from this branch or commit (default: HEAD)")
     .option("--branch <name>", "name the worktree's branch (default: after the task at a terminal, else after the run)")
     .addOption(attach())
+    .addOption(quiet())
     .option("--detach", "print the run's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)
     .action(live("run"));
@@ -35,6 +38,7 @@ export function defineRunCommands(program: Command): void {
     .addOption(attach())
     .option("--steer", "join the running turn where the agent allows it, instead of queueing")
     .option("--after-failure <choice>", "run, or hold it if the turn before it fails (default: hold at a terminal, else run)", oneOf("run", "hold"))
+    .addOption(quiet())
     .option("--detach", "print the turn's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)
     .action(live("prompt"));
