@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { buffer } from "node:stream/consumers";
@@ -6,8 +7,8 @@ import { attachmentBlock } from "../domain/attachment.ts";
 import type { PromptBlock } from "../wire/content.ts";
 import { messageOf, RunholdError } from "../wire/errors.ts";
 import { limits, MiB } from "../wire/limits.ts";
-
 import { readPrompt } from "./run-request.ts";
+import { note } from "./terminal/output.ts";
 
 /** A prompt with the files of `--attach`, where `-` is standard input. */
 export async function readPromptAndFiles(
@@ -20,7 +21,16 @@ export async function readPromptAndFiles(
       "Standard input can be read once. Give the prompt in quotes, and attach - once.",
     );
   const text = await readPrompt(typed);
+  // Reading it unasked would take the lines of a script's loop.
+  if (![typed ?? "-", ...attach].includes("-") && mayHaveInput()) {
+    note("Note: stdin was not read. To send it with the prompt, add: --attach -", "yellow");
+  }
   return { text, prompt: [{ type: "text", text }, ...(await readAttachments(attach))] };
+}
+
+function mayHaveInput(): boolean {
+  const stdin = fstatSync(0);
+  return stdin.isFIFO() || stdin.isSocket() || stdin.size > 0;
 }
 
 async function readAttachments(paths: string[]): Promise<PromptBlock[]> {

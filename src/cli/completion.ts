@@ -50,7 +50,9 @@ async function candidatesAfter(program: Command, words: string[], typed: string)
     const subcommand = command.commands.find((it) => it.name() === word || it.aliases().includes(word));
     if (placeholder) placeholder = undefined;
     else if (word.startsWith("-"))
-      placeholder = /<(\w+)/.exec(command.options.find((it) => word === it.long || word === it.short)?.flags ?? "")?.[1];
+      placeholder = /<(\w+)/.exec(
+        command.options.find((it) => word === it.long || word === it.short)?.flags ?? "",
+      )?.[1];
     else if (subcommand) command = subcommand;
     else argumentsGiven++;
   }

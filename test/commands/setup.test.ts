@@ -41,6 +41,12 @@ it("keeps the primary for a script, and prints only the final answer with --quie
   expect((await service.api.listRuns()).items[0]?.targetId).toBe(primary.id);
 });
 
+it("says that piped input was not read", async () => {
+  expect((await service.cli(["run", "scripted", "say hi"], { input: "a log" })).stderr).toMatch(
+    /stdin was not read.*--attach -/,
+  );
+});
+
 it("names the computers that have a missing launcher", async () => {
   const { id } = await service.api.createRun({ agent: "shell", targetId: here.id, prompt: "true" });
   expect((await service.ended(id)).error.message).toContain("These computers have it: server.");

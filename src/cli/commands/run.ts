@@ -48,7 +48,13 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
 export async function prompt(
   name: string,
   typed: string | undefined,
-  flags: ClientFlags & { steer?: boolean; afterFailure?: AfterFailure; detach?: boolean; attach?: string[]; quiet?: boolean },
+  flags: ClientFlags & {
+    steer?: boolean;
+    afterFailure?: AfterFailure;
+    detach?: boolean;
+    attach?: string[];
+    quiet?: boolean;
+  },
 ): Promise<void> {
   const { prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
