@@ -5,21 +5,21 @@ import { RunholdError } from "../wire/errors.ts";
 const SCRIPTS = new Map([
   [
     "bash",
-    `_runhold() { COMPREPLY=($(runhold complete -- "\${COMP_WORDS[@]:1:COMP_CWORD}" | cut -f1)); }
+    `_runhold() { COMPREPLY=($(runhold completion bash -- "\${COMP_WORDS[@]:1:COMP_CWORD}" | cut -f1)); }
 complete -o default -F _runhold runhold`,
   ],
   [
     "zsh",
     `#compdef runhold
 _runhold() {
-  local -a found=(\${(f)"$(runhold complete -- "\${(@)words[2,CURRENT]}" | tr '\\t' :)"})
+  local -a found=(\${(f)"$(runhold completion zsh -- "\${(@)words[2,CURRENT]}" | tr '\\t' :)"})
   _describe runhold found || _files
 }
 compdef _runhold runhold`,
   ],
   [
     "fish",
-    `complete -c runhold -a '(set -l last (commandline -ct); runhold complete -- (commandline -opc)[2..] "$last")'`,
+    `complete -c runhold -a '(set -l last (commandline -ct); runhold completion fish -- (commandline -opc)[2..] "$last")'`,
   ],
 ]);
 

@@ -38,7 +38,7 @@ it("lists the same runs, with the same titles and statuses", async () => {
   const statuses = async () => (await lab.api.listRuns()).items.map(({ status }) => status);
   await expect.poll(statuses).toEqual(["closed", "blocked", "idle"]);
   const { sessions } = await editor.request("session/list", {});
-  expect(sessions.map((it: any) => [it.sessionId, it.title, it._meta.runhold.status])).toEqual(
+  expect(sessions.map((it: any) => [it.sessionId, it.title ?? null, it._meta.runhold.status])).toEqual(
     (await lab.api.listRuns()).items.map((it) => [it.id, it.title, it.status]),
   );
 });

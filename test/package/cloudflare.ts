@@ -98,7 +98,12 @@ export class Cloudflare {
 
   #routes() {
     const ifDeployed = (result: () => unknown) => () => (this.uploads.length > 0 ? ok(result()) : missing(10007));
-    const script = () => ({ id: "runhold", tag: "1", migration_tag: "v1", last_deployed_from: "wrangler" });
+    const script = () => ({
+      id: "runhold",
+      tag: "1",
+      migration_tag: this.uploads.findLast((it) => it.migrations)?.migrations.new_tag,
+      last_deployed_from: "wrangler",
+    });
     const account = new Hono()
       .get("/d1/database", () => ok(this.databases))
       .get("/d1/database/:name", ({ req }) => {

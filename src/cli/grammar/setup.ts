@@ -43,10 +43,12 @@ export function defineSetupCommands(program: Command): void {
   define(program, "upgrade", "bring this computer's runhold to its service's version", "upgrade")
     .option("--force", "install it again, even if the versions are the same")
     .action(upgrade("upgrade"));
-  define(program, "completion <shell>", "print the completion script for bash, zsh or fish", "source <(runhold completion bash)", "runhold completion fish | source")
-    .action(async (shell: string) => (await import("../completion.ts")).printScript(shell));
-  program.command("complete", { hidden: true }).argument("[words...]")
-    .action(async (words: string[]) => (await import("../completion.ts")).printCandidates(program, words));
+  define(program, "completion <shell>", "print the completion script for bash, zsh or fish", "completion bash >> ~/.bashrc", "runhold completion fish | source")
+    .argument("[words...]", "after --: list what can complete the last of these words, as the script does")
+    .action(async (shell: string, words: string[]) => {
+      const { printCandidates, printScript } = await import("../completion.ts");
+      return words.length > 0 ? printCandidates(program, words) : printScript(shell);
+    });
   withComputerFlags(define(program, "doctor", "check this computer's link, roots and agents", "doctor"))
     .option("--json", "print JSON")
     .action(doctor("doctor"));

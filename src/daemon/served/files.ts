@@ -4,6 +4,7 @@ import * as z from "zod";
 import { messageOf } from "../../wire/errors.ts";
 import { limits, MiB } from "../../wire/limits.ts";
 import { AgentError } from "../drivers/driver.ts";
+import { isInside } from "../workspace/paths.ts";
 import { confine, enforceRules, paramsOf, type ServingContext } from "./guard.ts";
 
 const Path = z.string().min(1).max(4096);
@@ -52,8 +53,10 @@ async function admit(context: ServingContext, operation: "read" | "write", asked
   const { workdir, recorder } = context;
   try {
     const inside = await confine(workdir, asked).catch((error) => {
-      // An agent may keep a plan of its own elsewhere. An editor's machine is never opened that far.
-      if (operation === "write" || context.launch.serves.fs === "client") throw error;
+      // An agent may keep a plan of its own elsewhere. An editor's machine is never opened that far, and a person is
+      // not asked about a path that only seems to be inside.
+      if (operation === "write" || isInside(workdir, resolve(workdir, asked)) || context.launch.serves.fs === "client")
+        throw error;
     });
     const path = inside ?? resolve(workdir, asked);
     if (context.sandbox?.allows(operation, path) === false) {
