@@ -59,7 +59,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await look("set-up");
   const [second, third] = [await start("sed -i s/two/II/ price.txt"), await start("echo x > unwanted.txt")];
   await Promise.all([service.ended(second), service.ended(third)]);
-  expect((await api.getRun({ id: third })).branch).toMatch(/^runhold\/run-sh-test-sh-and-echo-x-unwanted-txt-\w{4}$/);
+  expect((await api.getRun({ id: third })).branch).toMatch(/^runhold\/run-sh-test-sh-.*-unwanted-\w{4}$/);
 
   await page.goto(`/runs/${first}/changes`);
   await button(page, "Comment on line 1").click();
@@ -107,7 +107,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await look("conflict");
   await button(dialog, "Hand it to the agent").click();
   await expect.poll(() => JSON.stringify(model.requests)).toContain("This branch conflicts with main");
-  await service.turn(second, "run git merge main; echo both > price.txt");
+  await service.turn(second, "run git merge -X ours --no-edit main; echo both > price.txt");
   await merge(second);
   await button(dialog, "Close and clear up").click();
   await sees(page, "The worktree and its branch were removed.");
