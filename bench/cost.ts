@@ -1,5 +1,6 @@
 // What a working day, and a night of waiting, use of Cloudflare's free plan.
 import { setTimeout as sleep } from "node:timers/promises";
+import { Chromium, sees } from "../test/browser/browser.ts";
 import { MeteredService } from "./metered-service.ts";
 import type { Reading } from "./metered-worker.ts";
 import { type Runhold, runhold } from "./paths.ts";
@@ -33,17 +34,28 @@ async function unwatchedTurn({ api }: Runhold) {
   if ((await api.getRun({ id })).status !== "idle") throw new Error("The unwatched turn has not ended");
 }
 
-/** Two runs of one turn each, in real time, stand for the day. An editor watches one of them. */
+/** Two runs of one turn each, in real time, stand for the day. An editor watches one, and a console is open. */
 async function workingDay(ours: Runhold, service: MeteredService) {
+  const chromium = await Chromium.launch(service.url);
+  await sees(await chromium.signedIn("desktop", ours.api), "Nothing waits");
+  await sleep(SETTLING_MS);
   await service.meter("read");
   const editor = await ours.dial();
-  await Promise.all([editor.prompt(TURN), unwatchedTurn(ours)]);
+  // The two do not begin together, since they would then share what the console fetches.
+  await Promise.all([editor.prompt(TURN), sleep(SETTLING_MS).then(() => unwatchedTurn(ours))]);
   await sleep(SETTLING_MS);
-  const reading = await service.meter("read");
+  const reading: Reading = await service.meter("read");
+  await chromium.browser.close();
+  const queries = Object.entries(reading.d1Queries).sort(([, a], [, b]) => b - a);
+  const perSecond = (count: number) => (1000 * count) / (2 * TURN_MS);
+  report("D1 queries for a user at work", perSecond(queries.reduce((sum, [, count]) => sum + count, 0)), "a second", {
+    atMost: 0.06,
+  });
+  for (const [kind, count] of queries) report(`  ${kind}`, count / 2, "a run");
   for (const [name, [allowance, usedIn]] of Object.entries(allowances)) {
     const used = (usedIn(reading) * DAY_MS) / (2 * TURN_MS);
     report(`${name} in a day`, used, "");
-    report("  of the free plan", (100 * used) / allowance, "%", { atMost: 60 });
+    report("  of the free plan", (100 * used) / allowance, "%", { atMost: 25 });
   }
 }
 

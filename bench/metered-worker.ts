@@ -9,6 +9,7 @@ const blank = () => ({
   objectCalls: 0,
   socketMessages: 0,
   objectRowsWritten: 0,
+  d1Queries: {} as Record<string, number>,
   d1RowsWritten: 0,
   d1RowsRead: 0,
   awakeSeconds: 0,
@@ -22,11 +23,11 @@ const awakeUntil = new Map<string, number>();
 const objects = new Map<string, { binding: string; id: string }>();
 
 /** Has `target[name]` tell `observe` of each result. */
-function tap(target: any, name: string, observe: (result: any) => void) {
+function tap(target: any, name: string, observe: (result: any, args: any[]) => void) {
   const original = target[name];
   target[name] = function (...args: unknown[]) {
     const result = original.apply(this, args);
-    observe(result);
+    observe(result, args);
     return result;
   };
 }
@@ -88,7 +89,12 @@ export const AcpConnection = metered(service.AcpConnection, "ACP_CONNECTION");
 const controls: Record<string, (env: any, argument: string) => unknown> = {
   /** D1 gives its counts with every answer, but its `raw` drops them, so they are taken one level down. */
   start({ DB }) {
-    tap(Object.getPrototypeOf(DB.alwaysPrimarySession), "_sendOrThrow", async (answer) => {
+    tap(Object.getPrototypeOf(DB.alwaysPrimarySession), "_sendOrThrow", async (answer, [, statements]) => {
+      const kind = [statements]
+        .flat()[0]
+        .replace(/^select .*? from/is, "select from")
+        .slice(0, 40);
+      meter.d1Queries[kind] = (meter.d1Queries[kind] ?? 0) + 1;
       for (const { meta } of [await answer.catch(() => [])].flat()) {
         meter.d1RowsWritten += meta.rows_written;
         meter.d1RowsRead += meta.rows_read;

@@ -74,7 +74,7 @@ const screens: Record<string, (page: Page) => Promise<unknown>> = {
   },
   async queue(page) {
     await openRun(page, "Port the checkout");
-    await page.getByLabel("Prompt").fill("Leave the payment tests alone");
+    await page.getByLabel("Prompt", { exact: true }).fill("Leave the payment tests alone");
     await page.getByLabel("Conversation", { exact: true }).focus();
   },
   async search(page) {

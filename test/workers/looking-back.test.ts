@@ -130,6 +130,8 @@ it("adds up usage by the day on which it was spent, and keeps unknown cost apart
   await finish("Work", used(300));
   skip(DAY_MS);
   await api.deleteRun({ id: (await finish("Work", used(4000))).id });
+  skip(DAY_MS);
+  await finish("Report nothing");
 
   expect((await api.getUsage()).items).toEqual([
     { key: "2040-05-01", inputTokens: 10, outputTokens: 1, cost: { amount: 0.25, currency: "USD" } },
@@ -141,6 +143,7 @@ it("adds up usage by the day on which it was spent, and keeps unknown cost apart
       costIncomplete: true,
     },
     { key: "2040-05-03", inputTokens: 4000, outputTokens: 1 },
+    { key: "2040-05-04", inputTokens: 0, outputTokens: 0 },
   ]);
   expect((await api.getUsage({ until: "2040-05-02", utcOffset: 120 })).items).toMatchObject([
     { key: "2040-05-02", inputTokens: 10 },

@@ -98,7 +98,7 @@ function Settings({ automation }: { automation: Automation }): ReactNode {
   const facts = {
     State: <StateTag automation={automation} />,
     When: describeWhen(when),
-    Next: nextTimes.length > 0 && nextTimes.map((time) => <div key={time}>{formatDate(time)}</div>),
+    "Next, your time": nextTimes.length > 0 && nextTimes.map((time) => <div key={time}>{formatDate(time)}</div>),
     Address: url && <Copyable text={url} what="the address" />,
     Agent: `${run.agent}, as ${user}`,
     Where: place.filter(Boolean).join(" on ") + (run.worktree ? ", in a worktree" : ""),

@@ -15,6 +15,7 @@ const hasSidebar = matchMedia("(width >= 52rem)");
 /** A sidebar on a wide screen, and a bar of tabs on a phone. */
 export function Navigation(): ReactNode {
   const [path] = useLocation();
+  const isBesideRuns = BESIDE_RUNS.some(({ href }) => path.startsWith(href));
   const waiting = usePending().data?.length ?? 0;
   const [runList, mayStart] = [useStore(lastRunList), useCanStartRuns()];
   useEffect(() => void navigator.setAppBadge?.(waiting).catch(() => {}), [waiting]);
@@ -26,7 +27,12 @@ export function Navigation(): ReactNode {
       <Destination href="/" icon={Inbox} shortcut="I" current={path === "/"}>
         Inbox {waiting > 0 && <span className="count">{waiting}</span>}
       </Destination>
-      <Destination href={runList} icon={List} shortcut="R" current={path === "/runs"}>
+      <Destination
+        href={runList}
+        icon={List}
+        shortcut="R"
+        current={path === "/runs" || (isBesideRuns && !hasSidebar.matches)}
+      >
         Runs
       </Destination>
       {mayStart && (

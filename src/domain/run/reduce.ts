@@ -5,7 +5,7 @@ import { advanceSection } from "../history/section-breaks.ts";
 import { sizeOf } from "../size.ts";
 import { headingOf } from "../views/tool-calls.ts";
 import { sessionChange } from "./session.ts";
-import { usageChange, withClock } from "./spending.ts";
+import { usageChange, withClock, withUnknownUsage } from "./spending.ts";
 import { type Choice, currentAttempt, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
@@ -95,7 +95,8 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
         .map((it) => (hasRun && it.steer ? { ...it, steer: false } : it));
       if (isWithdrawal) return { turns };
       const cut = event.data.error?.code === "rate_limited" ? run.turns.find(({ id }) => id === turnId) : undefined;
-      return { turns, lastStopReason: stopReason, cutByQuota: cut ? { seq: cut.seq, by: cut.request?.by } : null };
+      const cutByQuota = cut ? { seq: cut.seq, by: cut.request?.by } : null;
+      return { turns, lastStopReason: stopReason, cutByQuota, hourlyUsage: withUnknownUsage(run, event) };
     }
     case "background.started":
       return { background: [...run.background, event.data] };

@@ -38,6 +38,15 @@ export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"u
   };
 }
 
+/** An agent that has worked and reported nothing is listed with an unknown cost. A shell has none. */
+export function withUnknownUsage(
+  { hourlyUsage, origin }: RunState,
+  { seq, at, data }: EventOf<"turn.ended">,
+): HourlyUsage[] {
+  const isSilent = hourlyUsage.length === 0 && data.stopReason === "end_turn" && origin.spec.launcher !== "shell";
+  return isSilent ? [{ hour: hourOf(at), seq, inputTokens: 0, outputTokens: 0 }] : hourlyUsage;
+}
+
 function addCost(before: Cost | undefined, total: Cost | undefined, counted: number): Cost | undefined {
   return total ? { ...total, amount: (before?.amount ?? 0) - counted + total.amount } : before;
 }
