@@ -6,9 +6,12 @@ import WebSocket from "ws";
 import { root } from "../test/support/process.ts";
 import { HostedService } from "./hosted-service.ts";
 import { type Runhold, runhold } from "./paths.ts";
-import { report, times } from "./report.ts";
+import { median, report, times } from "./report.ts";
 
+const BUNDLE = join(root, "dist/worker/index.js");
+const TARGET = { atMost: 7 };
 const REQUESTS = 30;
+const COLD_ROUNDS = Number(process.env.ROUNDS ?? 5);
 const SAMPLE_EVERY_MS = 0.2;
 
 function withObjectsApart({ name, modules, modulesRoot, durableObjects, assets, ...shared }: any) {
@@ -57,8 +60,35 @@ async function readAsSse({ api, service }: Runhold, id: string) {
   for await (const text of body!.pipeThrough(new TextDecoderStream())) if (text.includes("turn.ended")) return;
 }
 
+/** Each request is the first that a new isolate serves, so it also pays for compiling all that it calls. */
+async function firstRequests() {
+  const service = await new HostedService().host(BUNDLE, withObjectsApart);
+  const ours = await runhold(service);
+  const { api } = ours;
+  try {
+    const id = await ours.startRun();
+    await ours.computer.stop();
+    const requests = {
+      "Start a run": () => api.createRun({ agent: "bench", prompt: "ask" }),
+      "List runs": () => api.listRuns({}),
+      "Send a prompt": () => api.createTurn({ id, prompt: "text 1" }),
+      "Open an ACP socket": async () => (await ours.transport()).close(),
+    };
+    for (const [title, request] of Object.entries(requests)) {
+      const rounds = await times(COLD_ROUNDS, async () => {
+        await service.restart();
+        return (await profilerOf(service))(request);
+      });
+      report(`${title}, first in its isolate`, median(rounds), "ms", TARGET);
+    }
+  } finally {
+    await ours.stop();
+  }
+}
+
 export async function cpu() {
-  const service = await new HostedService().host(join(root, "dist/worker/index.js"), withObjectsApart);
+  await firstRequests();
+  const service = await new HostedService().host(BUNDLE, withObjectsApart);
   const ours = await runhold(service);
   const { api } = ours;
   try {
@@ -66,7 +96,7 @@ export async function cpu() {
     async function measure(title: string, request: (n: number) => Promise<unknown>) {
       const first = await busyMs(() => request(0));
       const usual = (await busyMs(() => times(REQUESTS, (n) => request(n + 1)))) / REQUESTS;
-      report(`${title} (the first time: ${first.toFixed(1)})`, usual, "ms", { atMost: 10 });
+      report(`${title} (the first time: ${first.toFixed(1)})`, usual, "ms", TARGET);
     }
 
     const ids: string[] = [];

@@ -51,12 +51,15 @@ async function delays(runs: number, viewersOfEach: number) {
 }
 
 export async function crowd() {
+  const alone = percentile(await delays(1, 1), 0.99);
+  report("One watched run at 20 chunks a second: delay, p99", alone, "ms");
   for (const [title, runs, viewers] of [
     ["200 watched runs at 20 chunks a second", 200, 1],
     ["50 viewers of one run", 1, 50],
   ] as const) {
     const all = await delays(runs, viewers);
     report(`${title}: delay, p50`, percentile(all, 0.5), "ms");
-    report(`${title}: delay, p99`, percentile(all, 0.99), "ms", { atMost: 500 });
+    report(`${title}: delay, p99`, percentile(all, 0.99), "ms");
+    report("  against one run with one viewer", percentile(all, 0.99) / alone, "×", { atMost: 3 });
   }
 }

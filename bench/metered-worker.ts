@@ -1,8 +1,11 @@
 // The service, with a meter on all that Cloudflare bills. Local workerd runs every object in this one isolate.
 import * as service from "../dist/worker/index.js";
 
-/** An object hibernates this long after its last event, and is counted as awake until then. */
-const HIBERNATES_AFTER_MS = 10_000;
+/**
+ * Cloudflare bills no duration while an object is idle and could hibernate. Each event is counted as lasting this much
+ * longer than it does here, as a guess at a replicated write.
+ */
+const AFTER_EVENT_MS = 50;
 
 const blank = () => ({
   workerRequests: 0,
@@ -33,7 +36,7 @@ function tap(target: any, name: string, observe: (result: any, args: any[]) => v
 }
 
 function keepAwake(id: string, since: number) {
-  const until = Date.now() + HIBERNATES_AFTER_MS;
+  const until = Date.now() + AFTER_EVENT_MS;
   meter.awakeSeconds += (until - Math.max(since, awakeUntil.get(id) ?? 0)) / 1000;
   awakeUntil.set(id, until);
 }
@@ -81,6 +84,7 @@ function metered(Base: any, binding: string): any {
 export const Run = metered(service.Run, "RUN");
 export const Target = metered(service.Target, "TARGET");
 export const ChangeFeed = metered(service.ChangeFeed, "CHANGE_FEED");
+export const AccessLeases = metered(service.AccessLeases, "ACCESS_LEASES");
 export const Scheduler = metered(service.Scheduler, "SCHEDULER");
 export const SearchIndex = metered(service.SearchIndex, "SEARCH_INDEX");
 export const HeavyRequest = service.HeavyRequest;

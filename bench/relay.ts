@@ -27,12 +27,18 @@ async function round(path: Path, mayLose: boolean) {
   const [text, tools] = [await burst(client, "text", mayLose), await burst(client, "tools", mayLose)];
   client.transport.close();
   return {
+    sessionId: client.sessionId,
     text: text.rate,
     tools: tools.rate,
     delivered: (100 * (text.delivered + tools.delivered)) / (2 * BURST),
     turn: median(turns),
     permission: median(permissions),
   };
+}
+
+/** A run writes to the search index a moment after its work, which must not slow the next path's round down. */
+async function indexed({ api }: Runhold, id: string) {
+  while ((await api.search({ q: `"tools ${BURST}"` })).items[0]?.runId !== id) await sleep(500);
 }
 
 async function pacedText(path: Path) {
@@ -77,25 +83,35 @@ export async function relay() {
     "Runhold, by runhold acp": bridge(ours),
   };
   type Name = keyof typeof paths;
-  type Round = Awaited<ReturnType<typeof round>>;
+  type Round = Omit<Awaited<ReturnType<typeof round>>, "sessionId">;
   const names = Object.keys(paths) as Name[];
   const rounds = new Map(names.map((name) => [name, [] as Round[]]));
   const figure = (name: Name, key: keyof Round) => median(rounds.get(name)!.map((result) => result[key]));
 
-  function compare(title: string, key: keyof Round, unit: string, targets: Partial<Record<Name, object>>) {
+  function compare(
+    title: string,
+    key: keyof Round,
+    unit: string,
+    targets: Partial<Record<Name, object>>,
+    by: Name = "Runhold, by runhold acp",
+  ) {
     for (const name of names) report(`${title}: ${name}`, figure(name, key), unit);
     for (const [name, target] of Object.entries(targets))
-      report(`  against ${name}`, figure("Runhold", key) / figure(name as Name, key), "×", target);
+      report(`  ${by}, against ${name}`, figure(by, key) / figure(name as Name, key), "×", target);
   }
 
   try {
     await times(ROUNDS, async () => {
-      for (const name of names) rounds.get(name)!.push(await round(paths[name], name === "sandbox-agent"));
+      for (const name of names) {
+        const result = await round(paths[name], name === "sandbox-agent");
+        rounds.get(name)!.push(result);
+        if (name.startsWith("Runhold")) await indexed(ours, result.sessionId);
+      }
     });
-    compare("50,000 text chunks", "text", "a second", { "sandbox-agent": { atLeast: 2 }, stdio: { atLeast: 0.5 } });
-    compare("50,000 tool calls", "tools", "a second", { "sandbox-agent": { atLeast: 1 } });
+    compare("50,000 text chunks", "text", "a second", { "sandbox-agent": { atLeast: 3 }, stdio: { atLeast: 0.7 } });
+    compare("50,000 tool calls", "tools", "a second", { "sandbox-agent": { atLeast: 2 } }, "Runhold");
     compare("Delivered of both", "delivered", "%", {});
-    compare("One-chunk turn, p50", "turn", "ms", { "sandbox-agent": { atMost: 15 } });
+    compare("One-chunk turn, p50", "turn", "ms", { "sandbox-agent": { atMost: 7 } });
     compare("Permission, p50", "permission", "ms", { "sandbox-agent": { atMost: 15 } });
     await loneTurns(paths.Runhold);
     await pacedText(paths.Runhold);

@@ -1,8 +1,8 @@
 import { findComputer } from "../../src/db/computers.ts";
-import { actingAs, type Principal, RECHECK_AFTER_MS } from "../../src/domain/access.ts";
+import { actingAs, RECHECK_AFTER_MS } from "../../src/domain/access.ts";
 import { PathMap } from "../../src/domain/acp/paths.ts";
 import type { Update } from "../../src/domain/acp/updates.ts";
-import { reauthenticate } from "../../src/service/auth.ts";
+import { type Caller, reauthenticate } from "../../src/service/auth.ts";
 import type { Platform } from "../../src/service/env.ts";
 import type { EditorSubscription } from "../../src/service/objects.ts";
 import { type Packed, pack } from "../../src/service/packed.ts";
@@ -11,6 +11,7 @@ import type { Failure } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import type { RpcReply } from "../../src/wire/jsonrpc.ts";
 import type { RunDown } from "../../src/wire/link.ts";
+import { AccessLease, type PassedCheck } from "../shared/access-lease.ts";
 import type { EditorSocket } from "./editor-socket.ts";
 import type { Session, Sessions } from "./sessions.ts";
 
@@ -19,6 +20,9 @@ const BURST_MS = 100;
 /** What the handlers of one client's messages and deliveries share. It is rebuilt after hibernation. */
 export class ConnectionContext {
   readonly #accessByRun = new Map<string, { access: RunAccess; checkedAt: number }>();
+  /** The checks that were made under the lease. */
+  readonly #passed = new Map<string, PassedCheck>();
+  readonly lease: AccessLease;
   readonly #outputs = new WeakMap<Session, Map<string, string>>();
 
   constructor(
@@ -26,9 +30,11 @@ export class ConnectionContext {
     readonly platform: Platform,
     readonly editor: EditorSocket,
     readonly sessions: Sessions,
-  ) {}
+  ) {
+    this.lease = new AccessLease(platform, () => ({ kind: "connection", id }));
+  }
 
-  principal(): Promise<Principal> {
+  principal(): Promise<Caller> {
     return reauthenticate(this.platform, this.editor.state.tokenId);
   }
 
@@ -50,11 +56,29 @@ export class ConnectionContext {
     const known = this.#accessByRun.get(runId);
     if (!known) return this.freshAccess(runId);
     if (Date.now() - known.checkedAt < withinMs) return known.access;
+    return this.#checkAgain(known.access);
+  }
+
+  /** Access for a delivery, of which a stream has ten a second. A check is good for as long as the lease covers it. */
+  async accessToFollow(runId: string): Promise<RunAccess> {
+    const [known, passed] = [this.#accessByRun.get(runId), this.#passed.get(runId)];
+    if (known && passed && this.lease.covers(passed)) return known.access;
+    if (!known || Date.now() - known.checkedAt < RECHECK_AFTER_MS) return this.recentAccess(runId);
+    this.lease.renew();
+    const checkedAt = Date.now();
+    const access = await this.#checkAgain(known.access);
+    this.#passed.set(runId, { checkedAt, expiresAt: access.principal.expiresAt });
+    return access;
+  }
+
+  async #checkAgain(known: RunAccess): Promise<RunAccess & { principal: Caller }> {
     const [principal, computer] = await Promise.all([
       this.principal(),
-      findComputer(this.platform.db, known.access.computer.id),
+      findComputer(this.platform.db, known.computer.id),
     ]);
-    return this.remember({ ...known.access, principal, computer: computer ?? known.access.computer });
+    const access = { ...known, principal, computer: computer ?? known.computer };
+    this.remember(access);
+    return access;
   }
 
   remember(access: RunAccess): RunAccess {

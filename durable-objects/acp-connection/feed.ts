@@ -38,7 +38,7 @@ export function tellMcpIgnored(connection: ConnectionContext, session: Session):
 export async function feed(connection: ConnectionContext, session: Session, delivery: EventDelivery): Promise<void> {
   const isDue = (): boolean => connection.cursor(session) === delivery.after && !connection.editor.isFull;
   if (!isDue()) return;
-  const access = permitFollowing(await connection.recentAccess(session.runId));
+  const access = permitFollowing(await connection.accessToFollow(session.runId));
   const events = eventsIn(delivery.slice);
   const { load } = session;
   const finishesLoad = load !== undefined && delivery.slice.through >= load.through;

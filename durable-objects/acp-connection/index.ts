@@ -92,6 +92,10 @@ export class AcpConnection extends DurableObject<Env> implements AcpConnectionOb
     return undefined;
   }
 
+  dropLease(): void {
+    this.#client?.connection.lease.drop();
+  }
+
   async forget(sessionId: string): Promise<void> {
     const open = await this.#open(sessionId);
     if (!open) return;
@@ -131,7 +135,7 @@ export class AcpConnection extends DurableObject<Env> implements AcpConnectionOb
       this.ctx.id.toString(),
       this.#stubs.platform,
       new EditorSocket(this.#sockets, socket),
-      new Sessions(this.ctx.storage.kv),
+      new Sessions(this.ctx.storage),
     );
     this.#client = { connection, dispatcher: new Dispatcher(connection) };
     return this.#client;

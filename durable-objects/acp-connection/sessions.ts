@@ -20,13 +20,13 @@ export interface Session extends Omit<Bookmark, "after"> {
 const PREFIX = "session ";
 
 export class Sessions {
-  readonly #kv: SyncKvStorage;
+  readonly #storage: DurableObjectStorage;
   readonly #sessions: Map<string, Session>;
 
-  constructor(kv: SyncKvStorage) {
-    this.#kv = kv;
+  constructor(storage: DurableObjectStorage) {
+    this.#storage = storage;
     this.#sessions = new Map(
-      [...kv.list<Session>({ prefix: PREFIX })].map(([, session]) => [session.sessionId, session]),
+      [...storage.kv.list<Session>({ prefix: PREFIX })].map(([, session]) => [session.sessionId, session]),
     );
   }
 
@@ -58,13 +58,17 @@ export class Sessions {
     this.save(session);
   }
 
-  /** Does nothing for a session that was removed in the meantime. */
+  /**
+   * Does nothing for a session that was removed in the meantime. No message waits for the write: if it fails, the object
+   * is reset and its socket closes, and a session means nothing without its socket.
+   */
   save(session: Session): void {
-    if (this.find(session.sessionId) === session) this.#kv.put(PREFIX + session.sessionId, session);
+    if (this.find(session.sessionId) === session)
+      void this.#storage.put(PREFIX + session.sessionId, session, { allowUnconfirmed: true });
   }
 
   remove({ sessionId }: Session): void {
     this.#sessions.delete(sessionId);
-    this.#kv.delete(PREFIX + sessionId);
+    this.#storage.kv.delete(PREFIX + sessionId);
   }
 }

@@ -1,6 +1,7 @@
 import type { RunLog } from "../../src/domain/run/log.ts";
 import type { RunState } from "../../src/domain/run/state.ts";
 import type { Platform } from "../../src/service/env.ts";
+import type { AccessLease } from "../shared/access-lease.ts";
 import type { Alarm } from "./alarm.ts";
 import type { SqlLogStore } from "./store.ts";
 
@@ -11,6 +12,7 @@ export interface RunContext {
   store: SqlLogStore;
   log: RunLog;
   alarm: Alarm;
+  lease: AccessLease;
   state(): RunState;
 }
 

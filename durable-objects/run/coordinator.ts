@@ -11,6 +11,7 @@ import { messageOf, type Result } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import type { Diff, RunDiff } from "../../src/wire/runs.ts";
+import { AccessLease } from "../shared/access-lease.ts";
 import type { Alarm } from "./alarm.ts";
 import { RETRY_MS, type RunContext } from "./context.ts";
 import { Editors } from "./editors.ts";
@@ -34,6 +35,7 @@ interface McpGrant {
 export class RunCoordinator implements RunContext {
   readonly store: SqlLogStore;
   readonly log: RunLog;
+  readonly lease: AccessLease;
   readonly link: DaemonLink;
   readonly readers: Readers;
   readonly editors: Editors;
@@ -57,6 +59,7 @@ export class RunCoordinator implements RunContext {
       linked: () => this.link.connected,
       committed: (events) => this.#announce(events),
     });
+    this.lease = new AccessLease(platform, () => ({ kind: "run", id: this.state().origin.id }));
     this.readers = new Readers(this);
     this.editors = new Editors(this, () => this.link.update());
     this.link = new DaemonLink(this, {

@@ -234,6 +234,10 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     this.#coordinator?.link.reply(unpack(reply));
   }
 
+  dropLease(): void {
+    this.#stored?.lease.drop();
+  }
+
   async reindex(): Promise<void> {
     await this.#coordinator?.reindex();
   }

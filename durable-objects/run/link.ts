@@ -61,6 +61,7 @@ export class DaemonLink {
     this.#sockets = new TaggedSockets(run.ctx, "computer");
     this.#guard = new SocketGuard(
       (socket) => recentCaller(run.platform, this.#sockets.stateOf(socket).tokenId),
+      run.lease,
       () => run.log.state?.origin.id,
     );
   }

@@ -1,4 +1,5 @@
 import { checkRunAccess, runNotFound } from "../../src/domain/access.ts";
+import type { Caller } from "../../src/service/auth.ts";
 import { itemsJson } from "../../src/service/slices.ts";
 import type { ReaderSocketParams } from "../../src/service/socket-params.ts";
 import { type Refusal, unwrap } from "../../src/wire/errors.ts";
@@ -27,13 +28,15 @@ interface ReaderSocketState extends ReaderSocketParams, SocketState {
 export class Readers {
   readonly #run: RunContext;
   readonly #sockets: TaggedSockets<ReaderSocketState>;
-  readonly #guard = new SocketGuard(
-    (socket) => this.#checkAccess(socket),
-    () => this.#run.log.state?.origin.id,
-  );
+  readonly #guard: SocketGuard;
 
   constructor(run: RunContext) {
     this.#run = run;
+    this.#guard = new SocketGuard(
+      (socket) => this.#checkAccess(socket),
+      run.lease,
+      () => run.log.state?.origin.id,
+    );
     this.#sockets = new TaggedSockets(run.ctx, "reader");
   }
 
@@ -87,7 +90,7 @@ export class Readers {
     });
   }
 
-  async #checkAccess(socket: WebSocket): Promise<void> {
+  async #checkAccess(socket: WebSocket): Promise<Caller> {
     const { platform, state } = this.#run;
     const { origin } = state();
     const [principal, computer] = await Promise.all([
@@ -100,5 +103,6 @@ export class Readers {
       ...this.#sockets.stateOf(socket),
       seesPaths: checkRunAccess(principal, "inspect", origin, computer).ok,
     });
+    return principal;
   }
 }

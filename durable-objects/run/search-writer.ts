@@ -1,6 +1,6 @@
 import { runViewers } from "../../src/domain/access.ts";
 import { HistoryReader } from "../../src/domain/history/reader.ts";
-import { isUnlisted, turnsThatAre } from "../../src/domain/run/state.ts";
+import { isUnlisted, statusOf, turnsThatAre } from "../../src/domain/run/state.ts";
 import { type TurnText, withTurn } from "../../src/domain/search.ts";
 import { sizeOf } from "../../src/domain/size.ts";
 import type { IndexedTurn } from "../../src/service/objects.ts";
@@ -10,6 +10,9 @@ import { coalesce } from "./coalesce.ts";
 import type { RunContext } from "./context.ts";
 
 const CURSOR = "searchable";
+/** Reading turns takes the thread that relays the next one. So a run that is at work puts it off, for this long at most. */
+const WHILE_WORKING_MS = 60_000;
+const BETWEEN_SECTIONS_MS = 5;
 const BATCH = { turns: 200, size: 1 * MiB };
 
 /** The turns that had ended by the event `through` are in the index. Any other takes its place at `from` or later. */
@@ -41,18 +44,22 @@ export class SearchWriter {
   }
 
   async #catchUp(): Promise<void> {
-    const { ctx, log, store, platform, state } = this.#run;
+    const { ctx, log, store, alarm, platform, state } = this.#run;
     const run = state();
     const cursor = ctx.storage.kv.get<Cursor>(CURSOR) ?? { from: 1, through: 0 };
-    if (isUnlisted(run) || !store.hasTurnEndingAfter(cursor.through)) return;
+    const endings = isUnlisted(run) ? undefined : store.turnEndingsAfter(cursor.through);
+    if (!endings) return;
+    const dueAt = Date.parse(log.event(endings.first)?.at ?? "") + WHILE_WORKING_MS;
+    if (statusOf(run) === "running" && Date.now() < dueAt) return alarm.noLaterThan(dueAt);
     const { owner = run.origin.user } = (await recentComputer(platform, run.origin.targetId)) ?? {};
     const running = new Set(turnsThatAre("running", run).map(({ id }) => id));
     const reader = new HistoryReader(log, run, false);
     const read = new Map<string, TurnText & { at: string }>();
-    let from = run.lastSeq + 1;
+    let from = endings.last + 1;
 
     for (let seq: number | undefined = cursor.from; seq !== undefined && !this.#isErasing; ) {
-      const { turns, nextSeq } = reader.fold(log.sectionAt(seq));
+      const { turns, nextSeq: following } = reader.fold(log.sectionAt(seq));
+      const nextSeq: number | undefined = following && following <= endings.last ? following : undefined;
       for (const turn of turns) {
         const earlier = read.get(turn.id);
         const position = turn.continued ? 0 : (turn.position ?? turn.seq);
@@ -64,8 +71,7 @@ export class SearchWriter {
       const whole = [...read].filter(([id]) => !nextSeq || !turns.some((turn) => turn.id === id));
       const batch = whole.map(([id, { at, said, ran }]): IndexedTurn => ({ id, at, text: `${said}\n${ran}` }));
       if (nextSeq && batch.length < BATCH.turns && sizeOf(batch) < BATCH.size) {
-        // Reading a long turn must not hold up the next one's output.
-        await scheduler.wait(0);
+        await scheduler.wait(BETWEEN_SECTIONS_MS);
         continue;
       }
       await platform.searchIndex().add(run.origin.id, runViewers(run.origin, { owner }), batch);

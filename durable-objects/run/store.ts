@@ -148,8 +148,11 @@ export class SqlLogStore implements LogStore {
     return this.#sql.exec<{ id: string; opened: number }>(query, kind, seq, status, limit).toArray();
   }
 
-  hasTurnEndingAfter(seq: number): boolean {
-    return this.#sql.exec("SELECT 1 FROM spans WHERE kind = 'turn' AND closed > ? LIMIT 1", seq).toArray().length > 0;
+  /** The first and the last event after `seq` that ends a turn. */
+  turnEndingsAfter(seq: number): { first: number; last: number } | undefined {
+    const query = "SELECT min(closed) AS first, max(closed) AS last FROM spans WHERE kind = 'turn' AND closed > ?";
+    const endings = this.#sql.exec<{ first: number; last: number }>(query, seq).one();
+    return endings.first ? endings : undefined;
   }
 
   /** The next events at which a turn or an interaction begins or ends. */

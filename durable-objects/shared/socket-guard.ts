@@ -1,4 +1,5 @@
 import { RECHECK_AFTER_MS } from "../../src/domain/access.ts";
+import type { AccessLease, PassedCheck } from "./access-lease.ts";
 import { closeOnFailure, isOpen } from "./sockets.ts";
 
 /**
@@ -7,16 +8,22 @@ import { closeOnFailure, isOpen } from "./sockets.ts";
  */
 const TRUSTED_FOR_MS = 8000;
 
-/** Checks a socket's access again before it is used, if the last check is old. It needs no timer. */
+/** It throws a `RunholdError` to refuse. */
+type AccessCheck = (socket: WebSocket) => Promise<Pick<PassedCheck, "expiresAt">>;
+
+/** Checks a socket's access again before it is used, if the last check is old and no lease covers it. It needs no timer. */
 export class SocketGuard {
-  readonly #check: (socket: WebSocket) => Promise<unknown>;
+  readonly #check: AccessCheck;
+  readonly #lease: AccessLease;
   readonly #runId: () => string | undefined;
   readonly #checkedAt = new WeakMap<WebSocket, number>();
+  /** Only the checks made here, since the Worker's does not say when the token expires. */
+  readonly #passed = new WeakMap<WebSocket, PassedCheck>();
   readonly #checking = new WeakMap<WebSocket, Promise<void>>();
 
-  /** `check` throws a `RunholdError` to refuse. */
-  constructor(check: (socket: WebSocket) => Promise<unknown>, runId: () => string | undefined) {
+  constructor(check: AccessCheck, lease: AccessLease, runId: () => string | undefined) {
     this.#check = check;
+    this.#lease = lease;
     this.#runId = runId;
   }
 
@@ -34,6 +41,8 @@ export class SocketGuard {
         closeOnFailure(socket, error, { runId: this.#runId() });
       }
     };
+    const passed = this.#passed.get(socket);
+    if (passed && this.#lease.covers(passed)) return act();
     const age = Date.now() - (this.#checkedAt.get(socket) ?? 0);
     const checking = age < RECHECK_AFTER_MS ? undefined : (this.#checking.get(socket) ?? this.#recheck(socket));
     if (age < TRUSTED_FOR_MS) act();
@@ -41,10 +50,14 @@ export class SocketGuard {
   }
 
   #recheck(socket: WebSocket): Promise<void> {
+    this.#lease.renew();
     const began = Date.now();
     const checking = this.#check(socket)
       .then(
-        () => this.#checkedAt.set(socket, began),
+        ({ expiresAt }) => {
+          this.#checkedAt.set(socket, began);
+          this.#passed.set(socket, { checkedAt: began, expiresAt });
+        },
         (error) => closeOnFailure(socket, error, { runId: this.#runId() }),
       )
       .then(() => void this.#checking.delete(socket));

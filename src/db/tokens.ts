@@ -73,6 +73,10 @@ export async function signOut(db: Database, id: string, parentId: string): Promi
   await deleteToken(db, id);
 }
 
+export async function isPaired(db: Database, targetId: string): Promise<boolean> {
+  return (await db.$count(tokens, eq(tokens.targetId, targetId))) > 0;
+}
+
 export async function deleteComputerTokens(db: Database, targetId: string): Promise<void> {
   await db.delete(tokens).where(eq(tokens.targetId, targetId));
 }

@@ -1,5 +1,6 @@
 import { type Database, database } from "../db/database.ts";
 import type {
+  AccessLeasesObject,
   AcpConnectionObject,
   ChangeFeedObject,
   ComputerObject,
@@ -15,6 +16,7 @@ export interface Env {
   ACP_CONNECTION: DurableObjectNamespace;
   HEAVY_REQUEST: DurableObjectNamespace;
   CHANGE_FEED: DurableObjectNamespace;
+  ACCESS_LEASES: DurableObjectNamespace;
   SCHEDULER: DurableObjectNamespace;
   SEARCH_INDEX: DurableObjectNamespace;
   RUNHOLD_ADMIN_TOKEN?: string;
@@ -36,6 +38,7 @@ export interface Platform {
   connection(id: string): Remote<AcpConnectionObject>;
   newConnectionId(): string;
   changeFeed(): Remote<ChangeFeedObject>;
+  accessLeases(): Remote<AccessLeasesObject>;
   scheduler(): Remote<SchedulerObject>;
   searchIndex(): Remote<SearchIndexObject>;
 }
@@ -50,6 +53,7 @@ export function platformOf(env: Env): Platform {
     connection: (id) => connections.get(connections.idFromString(id)) as unknown as Remote<AcpConnectionObject>,
     newConnectionId: () => connections.newUniqueId().toString(),
     changeFeed: () => env.CHANGE_FEED.getByName("all") as unknown as Remote<ChangeFeedObject>,
+    accessLeases: () => env.ACCESS_LEASES.getByName("all") as unknown as Remote<AccessLeasesObject>,
     scheduler: () => env.SCHEDULER.getByName("all") as unknown as Remote<SchedulerObject>,
     searchIndex: () => env.SEARCH_INDEX.getByName("all") as unknown as Remote<SearchIndexObject>,
   };

@@ -1,6 +1,7 @@
 /** A webhook that somebody sends to an automation: whether it is genuine and wanted, and how its body reaches the agent. */
 import { Webhook as Signer } from "standardwebhooks";
-import { hexToUint8Array } from "uint8array-extras";
+import { hexToUint8Array, stringToBase64 } from "uint8array-extras";
+import { attachmentBlock } from "../domain/attachment.ts";
 import type { PromptBlock } from "../wire/content.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { hasTooManyValues, parseJson } from "../wire/json.ts";
@@ -50,5 +51,6 @@ export function attachmentOf(payload: string): PromptBlock {
   const [name, mimeType] = /^\s*[{[]/.test(payload)
     ? ["webhook.json", "application/json"]
     : ["webhook.txt", "text/plain"];
-  return { type: "resource", resource: { uri: `attachment:///${name}`, mimeType, text: payload } };
+  // As bytes, since a computer also puts a short text file in front of the model, beside the prompt's words.
+  return attachmentBlock(name, mimeType, stringToBase64(payload));
 }

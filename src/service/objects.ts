@@ -26,6 +26,22 @@ export interface SocketHost {
   fetch(request: Request): Response;
 }
 
+/** An object that may hold a lease on its checks of access. */
+export interface LeasingObject {
+  dropLease(): void;
+}
+
+export interface LeaseHolder {
+  kind: "run" | "connection";
+  id: string;
+}
+
+export interface AccessLeasesObject {
+  grant(holder: LeaseHolder): boolean;
+  /** Call it before each write that takes access away. Open sockets then ask the database again. */
+  recall(): Promise<void>;
+}
+
 export interface RunSummary {
   run: Run;
   runtime: Runtime;
@@ -51,7 +67,7 @@ export interface EditorSubscription {
 }
 
 /** One run. It checks no access: its callers have. */
-export interface RunObject extends SocketHost {
+export interface RunObject extends SocketHost, LeasingObject {
   /** Creating a run again with the same idempotency key gives the run that exists. */
   create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>>;
   /** Carries out all of the commands or none. */
@@ -180,7 +196,7 @@ export interface EventDelivery {
 export type DeliveryReceipt = { cursor: number; paused: boolean } | null;
 
 /** One ACP client's connection. */
-export interface AcpConnectionObject extends SocketHost {
+export interface AcpConnectionObject extends SocketHost, LeasingObject {
   deliver(sessionId: string, delivery: EventDelivery): Promise<DeliveryReceipt>;
   /** Passes an agent's call on to the client, or says why it cannot. The call was checked against `workdir`. */
   call(sessionId: string, call: Packed<ClientCall>, workdir: string): Promise<Failure | undefined>;

@@ -4,10 +4,12 @@
  */
 export type Packed<T> = Uint8Array & { readonly packs?: T };
 
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
+
 export function pack<T>(value: T): Packed<T> {
-  return new TextEncoder().encode(JSON.stringify(value));
+  return encoder.encode(JSON.stringify(value));
 }
 
 export function unpack<T>(packed: Packed<T>): T {
-  return JSON.parse(new TextDecoder().decode(packed));
+  return JSON.parse(decoder.decode(packed));
 }

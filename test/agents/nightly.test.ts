@@ -1,3 +1,4 @@
+import { createHmac } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -58,3 +59,18 @@ it.each(["claude", "codex"])(
   },
   60_000,
 );
+
+it("gives Claude a webhook's body as a file, which it can read unasked, and never as words", async () => {
+  const run = { agent: "claude", workdir: lab.newRepository(), prompt: "say noted" };
+  const { url, secret } = await lab.api.createAutomation({ name: "Hook", when: { webhook: true }, run });
+  const body = '{"title": "a stranger wrote this"}';
+  const headers = { "x-hub-signature-256": `sha256=${createHmac("sha256", secret!).update(body).digest("hex")}` };
+  const { runId }: any = await (await fetch(url!, { method: "POST", headers, body })).json();
+  await lab.service.ended(runId);
+  const told = JSON.stringify(lab.model.requests.at(-1));
+  expect(told).not.toContain("a stranger wrote");
+
+  const [file_path] = /\/[\w/.-]+\/webhook\.json/.exec(told)!;
+  const { text } = await lab.service.turn(runId, `tool Read ${JSON.stringify({ file_path })}`);
+  expect(text).toContain("a stranger wrote this");
+});

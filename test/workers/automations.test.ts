@@ -151,7 +151,7 @@ it("attaches a signed webhook's body, and starts nothing for a repeat, a wrong s
   const [run] = await runsOf(hook.id);
   expect((await eventsOf(run!.id)).find(({ type }) => type === "turn.requested").data.prompt).toMatchObject([
     { type: "text", text: "Look" },
-    { type: "resource", resource: { mimeType: "application/json", text: body } },
+    { type: "resource", resource: { mimeType: "application/json", blob: btoa(body) } },
   ]);
   await admin.cancelRun({ id: run!.id });
   await post(hook, body, headers);

@@ -33,6 +33,7 @@ export const accessHandlers = handlersFor({
   },
 
   async deleteToken({ platform, params }) {
+    await platform.accessLeases().recall();
     if (await deleteToken(platform.db, params.id)) return;
     throw new RunholdError("not_found", `There is no token "${params.id}". List them with: runhold tokens`);
   },
@@ -50,6 +51,7 @@ export const accessHandlers = handlersFor({
     if (name === caller.user) throw new RunholdError("forbidden", "You cannot remove yourself. Ask another admin.");
     if (!(await listUsers(platform.db)).some((user) => user.name === name))
       throw new RunholdError("not_found", `There is no user "${name}". List them with: runhold users`);
+    await platform.accessLeases().recall();
     const computerIds = await deleteUser(platform.db, name);
     await Promise.all(computerIds.map((id) => platform.computer(id).closeRuns(id, actingAs(caller, "api"))));
   },
@@ -70,7 +72,10 @@ export const accessHandlers = handlersFor({
   },
 
   async signOut({ c, platform, caller }) {
-    if (caller.parentId) await signOut(platform.db, caller.tokenId, caller.parentId);
+    if (caller.parentId) {
+      await platform.accessLeases().recall();
+      await signOut(platform.db, caller.tokenId, caller.parentId);
+    }
     clearSessionCookie(c);
   },
 });

@@ -9,7 +9,7 @@ import {
   updateComputer,
 } from "../../db/computers.ts";
 import { foldersOn } from "../../db/folders.ts";
-import { deleteComputerTokens } from "../../db/tokens.ts";
+import { deleteComputerTokens, isPaired } from "../../db/tokens.ts";
 import { actingAs, checkGate, checkOwner, type Principal } from "../../domain/access.ts";
 import { pairingCommand } from "../../domain/pairing-command.ts";
 import { issueCode, issueToken, redeemCode } from "../../service/auth.ts";
@@ -78,6 +78,8 @@ export const computerHandlers = handlersFor({
     const guests = new Set([...(sharedWith ?? computer.sharedWith), ...(share ?? [])]);
     for (const user of unshare ?? []) guests.delete(user);
     const changesGuests = sharedWith ?? share ?? unshare;
+    // A new share counts too, since a reader that was not shown paths may be from now on.
+    if (changesGuests) await platform.accessLeases().recall();
     await updateComputer(platform.db, computer, { name, primary, sharedWith: changesGuests && [...guests] });
     return computerView(platform, caller, await visibleComputer(platform, caller, params.id));
   },
@@ -91,6 +93,7 @@ export const computerHandlers = handlersFor({
 
   async deleteTarget({ platform, caller, params }) {
     const { id, name } = await ownComputer(platform, caller, params.id);
+    await platform.accessLeases().recall();
     if (!(await deleteComputer(platform.db, id))) {
       const folders = (await foldersOn(platform.db, id)).map((folder) => `"${folder.name}"`).join(", ");
       throw new RunholdError(
@@ -110,6 +113,7 @@ export const computerHandlers = handlersFor({
 
   async pair({ platform, body }) {
     const { id, name, owner } = await presentComputer(platform, await redeemCode(platform, "pairing", body.code));
+    if (await isPaired(platform.db, id)) await platform.accessLeases().recall();
     await deleteComputerTokens(platform.db, id);
     await platform.computer(id).disconnect();
     const { secret } = await issueToken(platform, { user: owner, scopes: [], name, targetId: id });

@@ -1,0 +1,77 @@
+// A stream under a lease asks the database nothing, and still ends as soon as its access does.
+import { env } from "cloudflare:workers";
+import { afterEach, expect, it, vi } from "vitest";
+import { connectComputer, ROOT } from "./computer.ts";
+import { admin, clientFor, ORIGIN, person, request, Socket, skip } from "./service.ts";
+
+afterEach(() => vi.restoreAllMocks());
+
+/** A guest's browser reads a run, on a socket and in an editor. */
+async function leasedStream(expiresInMs?: number) {
+  const [owner, { user }] = [await person(), await person()];
+  const expiresAt = expiresInMs ? new Date(Date.now() + expiresInMs).toISOString() : null;
+  const parent = await admin.createToken({ user, scopes: ["run_read", "run_write", "workspace_read"], expiresAt });
+  const code = new URL((await clientFor(parent.token).createSignInLink()).url).hash.slice(1);
+  const { headers } = await request("/v1/sign-in", {
+    method: "POST",
+    body: JSON.stringify({ code }),
+    headers: { origin: ORIGIN },
+  });
+  const token = /runhold=(\w+)/.exec(headers.get("set-cookie")!)![1]!;
+  const computer = await connectComputer(owner);
+  await owner.api.updateTarget({ id: computer.id, sharedWith: [user] });
+  const { id, link } = await computer.startRun({ api: clientFor(token) });
+  const [reader, editor] = [await Socket.dial(`/v1/runs/${id}/events`, token), await Socket.editor(token)];
+  await editor.call("session/load", { sessionId: id, cwd: ROOT });
+  const has = (socket: Socket, text: string) => JSON.stringify(socket.frames).includes(text);
+  async function stream(text: string, afterMs: number) {
+    skip(afterMs);
+    await link.say(text);
+    await expect.poll(() => [has(reader, text), has(editor, text)]).toEqual([true, true]);
+  }
+
+  await stream("first", 61_000);
+  const queries = vi.spyOn(Object.getPrototypeOf(env.DB), "prepare");
+  let round = 0;
+  await expect
+    .poll(async () => {
+      queries.mockClear();
+      await stream(`leased ${round++}`, 9000);
+      return queries.mock.calls.filter(([sql]) => String(sql).includes('"tokens"'));
+    })
+    .toEqual([]);
+  expect(round).toBeLessThan(4);
+  return { owner, user, parent, token, computer, link, reader, editor, has };
+}
+
+type Stream = Awaited<ReturnType<typeof leasedStream>>;
+
+it.each<[string, (stream: Stream) => unknown, number?]>([
+  ["its token is revoked", ({ parent }) => admin.deleteToken(parent)],
+  ["its browser signs out", ({ token }) => clientFor(token).signOut()],
+  ["its user is removed", ({ user }) => admin.deleteUser({ name: user })],
+  ["its token expires", () => skip(120_000), 180_000],
+])("delivers nothing once %s", async (_, end, expiresInMs) => {
+  const stream = await leasedStream(expiresInMs);
+  const { link, reader, editor, has } = stream;
+  await end(stream);
+  await link.say("confidential");
+  await expect.poll(() => [reader.closed?.code, editor.closed?.code]).toEqual([4000, 4000]);
+  expect([has(reader, "confidential"), has(editor, "confidential")]).toEqual([false, false]);
+});
+
+it("shows an editor nothing once its share is withdrawn", async () => {
+  const { owner, computer, link, reader, editor, has } = await leasedStream();
+  await owner.api.updateTarget({ id: computer.id, sharedWith: [] });
+  await link.say("confidential");
+  await expect.poll(() => has(reader, "confidential")).toBe(true);
+  await editor.call("session/list", {});
+  expect(has(editor, "confidential")).toBe(false);
+});
+
+it("takes nothing more from a daemon once its computer is paired anew", async () => {
+  const { owner, computer, link } = await leasedStream();
+  await clientFor().pair({ code: (await owner.api.createPairing({ id: computer.id })).pairing.code });
+  void link.say("forged");
+  await expect.poll(() => link.socket.closed?.code).toBe(4000);
+});
