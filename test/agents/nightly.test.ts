@@ -60,8 +60,10 @@ it.each(["claude", "codex"])(
   60_000,
 );
 
-it("gives Claude a webhook's body as a file, which it can read unasked, and never as words", async () => {
-  const run = { agent: "claude", workdir: lab.newRepository(), prompt: "say noted" };
+it("gives Claude a webhook's body as a file, which a rule lets it read, and never as words", async () => {
+  const permissionPolicy = { rules: [{ decision: "allow" as const, kind: "read" as const }] };
+  await lab.api.createRevision({ name: "reader", launcher: "claude", permissionPolicy });
+  const run = { agent: "reader", workdir: lab.newRepository(), prompt: "say noted" };
   const { url, secret } = await lab.api.createAutomation({ name: "Hook", when: { webhook: true }, run });
   const body = '{"title": "a stranger wrote this"}';
   const headers = { "x-hub-signature-256": `sha256=${createHmac("sha256", secret!).update(body).digest("hex")}` };
