@@ -88,6 +88,7 @@ export default defineConfig({
       },
       { test: { ...patient, name: "chaos", include: ["test/chaos/*.test.ts"], testTimeout: 600_000 } },
       { test: { ...patient, ...retried, name: "agents", include: ["test/agents/*.test.ts"] } },
+      { test: { ...patient, name: "editors", include: ["test/editors/*.test.ts"], testTimeout: 180_000 } },
       { test: { ...patient, name: "browser", include: ["test/browser/*.test.ts"] } },
     ],
   },

@@ -178,7 +178,6 @@ function keepQuestionsCurrent(
       connection.pathsToEditor(session, head.workdir),
       session.sessionId,
       interaction,
-      session.terminals,
     );
     session.asked[interaction.id] = { requestId, answered: false };
     editor.request(requestId, method, params);

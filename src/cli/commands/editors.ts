@@ -1,3 +1,4 @@
+import { userInfo } from "node:os";
 import { runholdHome } from "../../client/home.ts";
 import { editorSetups } from "../../domain/views/editor-setups.ts";
 import { Slug } from "../../wire/common.ts";
@@ -9,8 +10,9 @@ import { note, say, sayJson } from "../terminal/output.ts";
 
 export async function editors(typed: string | undefined, flags: { agent: string; json?: boolean }): Promise<void> {
   // An editor has neither the shell's PATH nor its variables.
-  const home = process.env.RUNHOLD_HOME?.trim() || process.env.XDG_CONFIG_HOME ? [`RUNHOLD_HOME=${runholdHome()}`] : [];
-  const command = home.length > 0 ? ["/usr/bin/env", ...home, ...ownCommand()] : ownCommand();
+  const { RUNHOLD_HOME, XDG_CONFIG_HOME, HOME } = process.env;
+  const isMoved = RUNHOLD_HOME || XDG_CONFIG_HOME || HOME !== userInfo().homedir;
+  const command = [...(isMoved ? ["/usr/bin/env", `RUNHOLD_HOME=${runholdHome()}`] : []), ...ownCommand()];
   const all = editorSetups({ name: parseFlag("--agent", Slug, flags.agent) }, command);
   const items = all.filter(({ editor }) => editor.toLowerCase().includes(typed?.trim().toLowerCase() ?? ""));
   if (items.length === 0) {

@@ -13,7 +13,6 @@ import { detailLines, grantDetails } from "../views/grant.ts";
 import { textContent } from "../views/tool-calls.ts";
 import { withoutNulls } from "./nulls.ts";
 import type { PathMap } from "./paths.ts";
-import { terminalContent } from "./terminals.ts";
 import { toolCallFor } from "./tool-calls.ts";
 
 export function asksClient(profile: AcpProfile, client: ClientCapabilities, kind: Interaction["kind"]): boolean {
@@ -40,13 +39,9 @@ export function questionFor(
   paths: PathMap,
   sessionId: string,
   { id, kind, toolCall = { toolCallId: id }, options, message, schema }: Interaction,
-  terminals: string[] = [],
 ): { method: string; params: object } {
   const common = { sessionId, _meta: { runhold: { interactionId: id } } };
   const shown = toolCallFor(client, paths, withDetails(toolCall));
-  // A question's content replaces its call's, so it must keep the terminal.
-  if (terminals.includes(shown.toolCallId))
-    shown.content = [terminalContent(shown.toolCallId), ...(shown.content ?? [])];
   return kind === "permission"
     ? {
         method: "session/request_permission",

@@ -6,7 +6,7 @@ import { outputOf } from "../views/tool-calls.ts";
 /** A terminal can only be added to, so one is cleared before output that replaces what it had. */
 const RESET = "\x1bc";
 
-export const terminalContent = (terminalId: string): { type: "terminal"; terminalId: string } => ({
+const terminalContent = (terminalId: string): { type: "terminal"; terminalId: string } => ({
   type: "terminal",
   terminalId,
 });
