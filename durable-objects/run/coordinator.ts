@@ -5,16 +5,18 @@ import { RunLog } from "../../src/domain/run/log.ts";
 import { currentAttempt, type RunState } from "../../src/domain/run/state.ts";
 import { announce } from "../../src/service/changes.ts";
 import type { Platform } from "../../src/service/env.ts";
-import { newSecret } from "../../src/service/ids.ts";
+import { newId, newSecret } from "../../src/service/ids.ts";
+import type { Inheritance } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
 import { messageOf, type Result } from "../../src/wire/errors.ts";
-import type { RunEvent } from "../../src/wire/events.ts";
+import type { RunCreated, RunEvent } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import type { Diff, RunDiff } from "../../src/wire/runs.ts";
 import { AccessLease } from "../shared/access-lease.ts";
 import type { Alarm } from "./alarm.ts";
 import { RETRY_MS, type RunContext } from "./context.ts";
 import { Editors } from "./editors.ts";
+import { briefingOf, savedParcel, saveParcel } from "./forking.ts";
 import { changesListings, RunIndexer } from "./indexer.ts";
 import { DaemonLink } from "./link.ts";
 import { forgetLinkRequest, linkRequestSync } from "./link-request.ts";
@@ -71,6 +73,8 @@ export class RunCoordinator implements RunContext {
       },
       onCall: (call) => void this.#forward(call),
       onDiff: (diff) => this.saveDiff(diff),
+      onParcel: (parcel) => saveParcel(this, parcel),
+      fetch: (what) => (what === "briefing" ? briefingOf(this) : savedParcel(this)),
     });
     // Editors are updated first, because only a delivery reveals that an editor has gone.
     this.notifications = new NotificationQueue(this, () =>
@@ -111,6 +115,18 @@ export class RunCoordinator implements RunContext {
     this.#checkedAlarmAt = Date.now();
     const hasWork = this.indexer.isBehind || this.notifications.any;
     this.alarm.noLaterThan(hasWork ? Date.now() : nextDeadline(this.state()));
+  }
+
+  /** The run is stored with all that it inherits, or not at all. */
+  create(
+    origin: RunCreated,
+    commands: Command[],
+    { reports, parcel, prompt }: Inheritance = { reports: [] },
+  ): Result<RunState> {
+    const inherited = reports.map(({ at, ...report }): Command => ({ type: "report", report, at }));
+    const again: Command[] = prompt?.length ? [{ type: "prompt", turnId: newId("turn"), prompt, by: origin.by }] : [];
+    if (parcel) saveParcel(this, parcel);
+    return this.log.create(origin, [...inherited, ...commands, ...again]);
   }
 
   /** Deadlines that have passed are applied first, so that a late alarm never lets an expired question be answered. */

@@ -13,7 +13,15 @@ import { type ExportRequest, exportLog } from "../../src/service/export.ts";
 import { digest } from "../../src/service/ids.ts";
 import { jsonStream, streamOf } from "../../src/service/json-stream.ts";
 import { logFailure } from "../../src/service/log.ts";
-import type { EditorSubscription, ExecuteOptions, RunObject, RunSummary } from "../../src/service/objects.ts";
+import type {
+  EditorSubscription,
+  ExecuteOptions,
+  ForkOffer,
+  ForkWish,
+  Inheritance,
+  RunObject,
+  RunSummary,
+} from "../../src/service/objects.ts";
 import { type Packed, pack, unpack } from "../../src/service/packed.ts";
 import { type LogSlice, pagePieces } from "../../src/service/slices.ts";
 import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
@@ -31,9 +39,10 @@ import { Alarm } from "./alarm.ts";
 import { backupLines, restoreLines } from "./backup.ts";
 import { RETRY_MS } from "./context.ts";
 import { RunCoordinator } from "./coordinator.ts";
+import { offerFork } from "./forking.ts";
 import { createStorage, openStorage } from "./format.ts";
 import { interactionPage, outlinePage, outputSoFar } from "./queries.ts";
-import { agentReady } from "./readiness.ts";
+import { agentReady, workspaceReady } from "./readiness.ts";
 import { landAndWait, savedDiff, whenTidied } from "./workspace.ts";
 
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
@@ -102,14 +111,17 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     return coordinator ? restoreLines(coordinator, bytes) : this.#unavailable();
   }
 
-  async create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>> {
+  async create(
+    request: Packed<{ origin: RunCreated; commands: Command[] }>,
+    inheritance?: Packed<Inheritance>,
+  ): Promise<Result<RunSummary>> {
     const coordinator = this.#opened();
     if (!coordinator) return this.#unavailable();
     const { origin, commands } = unpack(request);
     const existing = coordinator.log.state?.origin;
     const created = existing
       ? repeat(existing.idempotency, origin.idempotency)
-      : coordinator.log.create(origin, commands);
+      : coordinator.create(origin, commands, inheritance && unpack(inheritance));
     coordinator.dropUnusedPrompts(commands);
     return created.ok ? summarize(coordinator, true) : created;
   }
@@ -128,10 +140,22 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     return this.#coordinator && summaryOf(this.#coordinator);
   }
 
-  async whenReady(): Promise<Result<RunSummary>> {
+  whenReady(): Promise<Result<RunSummary>> {
+    return this.#summaryWhen(agentReady);
+  }
+
+  whenPlaced(): Promise<Result<RunSummary>> {
+    return this.#summaryWhen(workspaceReady);
+  }
+
+  async offerFork(wish: ForkWish): Promise<Result<ForkOffer>> {
+    return this.#coordinator ? offerFork(this.#coordinator, wish) : this.#unavailable();
+  }
+
+  async #summaryWhen(wait: (run: RunCoordinator) => Promise<Result<void>>): Promise<Result<RunSummary>> {
     const coordinator = this.#coordinator;
     if (!coordinator) return this.#unavailable();
-    const ready = await agentReady(coordinator);
+    const ready = await wait(coordinator);
     return ready.ok ? summarize(coordinator, true) : ready;
   }
 

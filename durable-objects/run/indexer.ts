@@ -27,6 +27,7 @@ const LISTABLE = new Set<EventType>([
   "workspace.changed",
   "workspace.tidied",
   "land.ended",
+  "terminal.requested",
   "session.titled",
   "turn.requested",
   "turn.started",
@@ -40,8 +41,8 @@ const LISTABLE = new Set<EventType>([
   "interaction.resolved",
 ]);
 
-export function changesListings({ type }: RunEvent): boolean {
-  return LISTABLE.has(type);
+export function changesListings({ type, data }: RunEvent): boolean {
+  return LISTABLE.has(type) || (type === "attempt.ended" && /^(handed_over|terminal_left)$/.test(data.reason));
 }
 
 /** Has a run that is already in the index write its row again, although its log has not changed. */
@@ -137,7 +138,9 @@ export class RunIndexer {
       this.#announce(owner, interactions.some(({ by }) => by?.via !== "policy") ? ["runs", "interactions"] : ["runs"]);
       if (this.#isStale) ctx.storage.kv.delete(STALE);
       this.#isStale = false;
-      const queued = await this.#notifications.queue(events.filter(({ seq }) => seq > restoredThrough));
+      const queued = await this.#notifications.queue(
+        events.filter(({ seq, data }) => seq > restoredThrough && !("inherited" in data)),
+      );
       this.#cursor = seqs[EVENTS_PER_PASS - 1] ?? run.lastSeq;
       if (queued) this.saveCursor();
     }

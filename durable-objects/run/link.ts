@@ -9,6 +9,7 @@ import {
   STOP_CLOSED,
 } from "../../src/domain/run/link.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
+import type { Parcel } from "../../src/wire/forks.ts";
 import { parseFrame } from "../../src/wire/json.ts";
 import { type ClientCall, type RunDown, RunUp } from "../../src/wire/link.ts";
 import type { Diff } from "../../src/wire/runs.ts";
@@ -44,6 +45,8 @@ export interface DaemonLinkListener {
   onReady(): void;
   onCall(call: ClientCall): void;
   onDiff(diff: Diff): void;
+  onParcel(parcel: Parcel): void;
+  fetch(what: Extract<RunUp, { type: "fetch" }>["what"]): unknown;
 }
 
 /** The run's end of the link: the socket that the daemon opens to this run. The link's rules are in `domain/run/link.ts`. */
@@ -116,6 +119,10 @@ export class DaemonLink {
         return this.#listener.onReady();
       case "call":
         return this.#listener.onCall(frame);
+      case "parcel":
+        return this.#listener.onParcel(frame.parcel);
+      case "fetch":
+        return send(socket, { type: "reply", id: frame.id, result: this.#listener.fetch(frame.what) });
       case "diff":
         return this.#listener.onDiff(frame.diff);
     }

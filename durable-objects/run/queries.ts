@@ -33,7 +33,7 @@ export function outlinePage({ store, log }: RunContext, { cursor, limit }: PageQ
   const spans = store.spansBefore("turn", Number(cursor) || Number.MAX_SAFE_INTEGER, limit + 1);
   const items = spans.slice(0, limit).flatMap(({ id, opened }): TurnHeading[] => {
     const event = log.event(opened);
-    if (event?.type !== "turn.requested") return [];
+    if ((event?.type !== "turn.requested" && event?.type !== "turn.started") || !event.data.prompt?.length) return [];
     return [{ id, seq: event.seq, at: event.at, excerpt: titleFrom(event.data.prompt) ?? "" }];
   });
   const following = spans[limit];

@@ -14,10 +14,17 @@ function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
     if (type === "attempt.ended") {
       const { code = "", message = `The agent ended before it was ready (${data.reason}). Try again.` } =
         data.error ?? {};
+      if (code === "in_use" || code === "no_checkpoint") return refuse(code, message);
       return refuse(WORKDIR_FAILURES.has(code) ? "invalid_workdir" : "computer_failed", message);
     }
   }
   return undefined;
+}
+
+export async function workspaceReady(run: RunCoordinator): Promise<Result<void>> {
+  const placed = (events: Iterable<RunEvent>): Result<void> | undefined =>
+    run.state().workspace ? accept(undefined) : verdictIn(events);
+  return placed(run.store.eventsAfter(0)) ?? (await waitForEvents(run, START_WITHIN_MS, placed)) ?? accept(undefined);
 }
 
 /** Waits for the outcome of a new run's first attempt. */

@@ -14,7 +14,16 @@ import { parseFlag } from "./flag.ts";
 
 export type ComputerOptions = Pick<
   DaemonOptions,
-  "roots" | "agents" | "shell" | "sandbox" | "worktrees" | "maxAgents" | "idleMs" | "backgroundMs" | "companions"
+  | "roots"
+  | "agents"
+  | "shell"
+  | "sandbox"
+  | "worktrees"
+  | "travel"
+  | "maxAgents"
+  | "idleMs"
+  | "backgroundMs"
+  | "companions"
 >;
 
 /** Flags win over saved settings. Roots replace the saved ones, and agents join them. */
@@ -42,6 +51,7 @@ export function computerOptions({
   shell = false,
   sandbox,
   worktrees = defaultWorktreesFolder(),
+  travel,
   maxAgents,
   idleSeconds,
   backgroundSeconds,
@@ -54,6 +64,7 @@ export function computerOptions({
     shell,
     sandbox: sandbox ? { writable: writable.map(absolutePath), hidden: hidden.map(absolutePath) } : undefined,
     worktrees: absolutePath(worktrees),
+    travel,
     maxAgents,
     idleMs: idleSeconds && idleSeconds * 1000,
     backgroundMs: backgroundSeconds && backgroundSeconds * 1000,

@@ -3,10 +3,12 @@ import { mkdir } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import type { Connection } from "../client/socket.ts";
+import { writeSecretFile } from "../client/write-secret-file.ts";
 import { Rulebook } from "../domain/policy/rulebook.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
 import { type ControlHello, FEATURES } from "../wire/link.ts";
+import { COMPUTER_FILE, SEATS } from "../wire/terminal.ts";
 import { VERSION } from "../wire/version.ts";
 import { Control } from "./control.ts";
 import { describeFailure } from "./failures.ts";
@@ -25,6 +27,7 @@ import { Supervisor } from "./process/supervisor.ts";
 import type { DaemonServices, Tuning } from "./run/services.ts";
 import { Slots } from "./run/slots.ts";
 import { RunLinks } from "./run-links.ts";
+import { SessionReader } from "./sessions/session-reader.ts";
 import { systemClock } from "./system-clock.ts";
 import { Warnings } from "./warnings.ts";
 import { absolutePath } from "./workspace/paths.ts";
@@ -48,6 +51,8 @@ export interface DaemonOptions extends Partial<Tuning> {
   /** Command lines by launcher name. */
   agents: Record<string, string>;
   shell: boolean;
+  /** False keeps this computer's checkpoints from the service, so that its runs cannot go on elsewhere. */
+  travel?: boolean;
   maxAgents?: number;
   /** A folder whose `node_modules` holds the companions already, so that none are installed. */
   companions?: string;
@@ -109,6 +114,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     worktrees: options.worktrees,
     home,
     privateFolders: options.privateFolders ?? [],
+    travel: options.travel ?? true,
     rulebookAt: (workdir, rules) => services.rulebookAt(workdir, rules),
     computer: () => services.name,
     env: () => catalog.env,
@@ -140,7 +146,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     openJournal: (runId) => new FileJournal(journals, runId),
     rulebookAt: (workdir, rules) =>
       new Rulebook(rules, placeAt(workdir, catalog.env.HOME), ownFilesIn(privateFolders, workdir)),
-    openWorkspace: (runId, launch) => workspaces.open(runId, launch),
+    openWorkspace: (...request) => workspaces.open(...request),
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name, context.launch.offeredBy);
       const attachments = join(options.worktrees, ".attachments", context.runId);
@@ -153,6 +159,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
         serviceUrl: connection.url,
         computer: services.name,
         trust,
+        seats: join(home, SEATS),
         sandbox,
       });
     },
@@ -163,6 +170,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     stopping.abort();
   };
   const runs = new RunLinks(connection, services, workspaces, onRefused);
+  const sessions = new SessionReader({ catalog, supervisor, roots, computer: () => services.name });
   const orders = new WorkspaceOrders(workspaces, runs, log);
   const prune = (): void => void workspaces.pruneClosed().catch(logFault);
   const pruning = setInterval(prune, PRUNE_EVERY_MS).unref();
@@ -198,6 +206,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       hello: () => ({ ...helloOf(catalog, warnings.all, roots), sandbox: confinement }),
       onWelcome({ targetId, name, runIds }) {
         services.name = name;
+        writeSecretFile(join(home, SEATS, COMPUTER_FILE), { targetId }).catch(() => {});
         runs.reconcile(runIds, spooledAttempts(spools).keys());
         online({ targetId, name, done, stop, stopWhenIdle });
       },
@@ -206,7 +215,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
         else if (frame.tidy) void orders.obey(frame.runId, { type: "tidy", runId: frame.runId, how: "close" });
         else runs.release(frame.runId);
       },
-      answer: (query) => workspaces.answer(query),
+      answer: (query) =>
+        query.type === "sessions" || query.type === "session" ? sessions.answer(query) : workspaces.answer(query),
       obey: (id, order) => orders.obey(id, order),
       onReconnect: () => void catalog.refresh(),
       onRefused,

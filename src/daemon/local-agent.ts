@@ -1,4 +1,5 @@
 import { homedir } from "node:os";
+import { join } from "node:path";
 import { quote } from "shlex";
 import { ruleWarnings } from "../domain/policy/reach.ts";
 import { messageOf } from "../wire/errors.ts";
@@ -10,6 +11,7 @@ import {
   type AgentSession,
   type DriverHost,
   type ProgramCommand,
+  type StartOptions,
 } from "./drivers/driver.ts";
 import { Sandbox, type SandboxSettings } from "./guard/sandbox.ts";
 import type { FolderTrust } from "./guard/trust.ts";
@@ -26,6 +28,7 @@ import { localTerminals } from "./served/local-terminal.ts";
 import { runToEnd } from "./served/run-to-end.ts";
 import type { OpenTerminal } from "./served/terminal.ts";
 import { Terminals } from "./served/terminals.ts";
+import { Seat } from "./terminal/seat.ts";
 
 export interface LocalAgentOptions {
   launcher: ReadyLauncher;
@@ -33,6 +36,8 @@ export interface LocalAgentOptions {
   serviceUrl: string;
   computer: string;
   trust: FolderTrust;
+  /** The folder in which runs are offered to `runhold terminal`. */
+  seats: string;
   sandbox?: SandboxSettings;
 }
 
@@ -43,6 +48,7 @@ export class LocalAgent implements SupervisedAgent {
   readonly #redactor = new Redactor();
   #child?: Promise<AgentChild>;
   #terminals?: Terminals;
+  #seat?: Promise<Seat>;
   #sandbox?: Sandbox;
   #distrustsFolder = false;
   #restrictingEnv?: Record<string, string>;
@@ -75,7 +81,7 @@ export class LocalAgent implements SupervisedAgent {
   start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession> {
     const { launcher, serviceUrl } = this.#options;
     const { launch, workdir, callClient, permissions } = this.#context;
-    const { serves, resume, config } = launch;
+    const { serves, resume, anchor, config } = launch;
     const serving = { ...this.#context, sandbox: this.#sandbox };
 
     const open = serves.terminal === "client" ? clientTerminals(callClient) : this.#localTerminals();
@@ -87,14 +93,28 @@ export class LocalAgent implements SupervisedAgent {
       return { name, token, url: `${serviceUrl}/${path.replace(/^\//, "")}` };
     });
     const restrictions = { denials: permissions.rulebook.denials, distrustsFolder: this.#distrustsFolder };
-    return launcher.driver.start(
-      { command: launcher.command, workdir, resume, config, mcpServers, offers, ...restrictions },
-      {
-        ...host,
-        spawn: (command) => (this.#child = this.#spawn(command)),
-        serve: (method, params) => serve(serving, terminals, method, params),
-      },
-    );
+    const options = { command: launcher.command, workdir, resume, anchor, config, mcpServers, offers, ...restrictions };
+    const whole: DriverHost = {
+      ...host,
+      spawn: (command) => (this.#child = this.#spawn(command)),
+      serve: (method, params) => serve(serving, terminals, method, params),
+    };
+    return launch.inTerminal ? this.#startInTerminal(options, whole) : launcher.driver.start(options, whole);
+  }
+
+  async #startInTerminal(options: StartOptions, host: DriverHost): Promise<AgentSession> {
+    const { launcher, seats, sandbox, computer } = this.#options;
+    const { runId, launch, workdir, onExit: onLeft } = this.#context;
+    if (!launcher.driver.startInTerminal || !launcher.cli)
+      throw new AgentError("no_terminal", `Runhold cannot open the terminal of "${launcher.name}".`);
+    if (sandbox)
+      throw new AgentError(
+        "no_terminal",
+        `"${computer}" keeps its agents in a sandbox, which a terminal would be outside of.`,
+      );
+    const { hasHistory } = launch;
+    this.#seat = Seat.open({ cliPath: launcher.cli.path, hasHistory, folder: join(seats, runId), workdir, onLeft });
+    return launcher.driver.startInTerminal(options, host, await this.#seat);
   }
 
   runCommand(
@@ -111,6 +131,7 @@ export class LocalAgent implements SupervisedAgent {
 
   async stop(): Promise<AgentExit> {
     this.#stopped = true;
+    await this.#seat?.then((seat) => seat.close()).catch(() => {});
     const child = await this.#child?.catch(() => undefined);
     const [exit] = await Promise.all([child?.stop(), this.#terminals?.close()]);
     await this.#sandbox?.close();

@@ -1,9 +1,9 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
 import type { RunholdError } from "../wire/errors.ts";
 import { runLinkPath } from "../wire/link.ts";
-import { DiffPusher } from "./checkpoints/diff-pusher.ts";
 import { within } from "./clock.ts";
 import { describeFailure } from "./failures.ts";
+import { Pusher } from "./link/pusher.ts";
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
 import { RUN_ID } from "./workspace/run-folders.ts";
@@ -17,7 +17,8 @@ const NUDGE_EVERY_MS = 60 * 60_000;
 interface RunLink {
   loop: RunLoop;
   socket: KeptSocket;
-  diffs: DiffPusher;
+  /** Resolves once the run's latest diff and parcel have been handed to the loop. */
+  pushed(): Promise<unknown>;
   /** False once the service has released the run. The socket is then closed as soon as the spool is empty. */
   wanted: boolean;
   isClosed?: boolean;
@@ -105,16 +106,26 @@ export class RunLinks {
         void this.#closeIfDone(runId, run);
       },
       send: (frame) => socket.send(frame),
-      onWorked: () => diffs.request(),
+      onWorked: () => {
+        for (const pusher of pushers) pusher.request();
+      },
       onSettled: () => {
         run.onSettled?.();
         void this.#closeIfDone(runId, run);
       },
     });
-    const diffs = new DiffPusher(
-      async () => (this.#runs.get(runId) === run ? this.#workspaces.latestDiff(runId) : undefined),
-      (diff) => loop.offerDiff(diff),
-    );
+    const isHeld = (): boolean => this.#runs.get(runId) === run;
+    const pushers = [
+      new Pusher(
+        async () => (isHeld() ? this.#workspaces.latestParcel(runId) : undefined),
+        (parcel) => loop.offer({ type: "parcel", parcel }),
+      ),
+      new Pusher(
+        async () => (isHeld() ? this.#workspaces.latestDiff(runId) : undefined),
+        (diff) => loop.offer({ type: "diff", diff }),
+      ),
+    ];
+    const pushed = (): Promise<unknown> => Promise.all(pushers.map((pusher) => pusher.finished()));
     /** A fault in one run's handling ends that run's attempt, and nothing else. */
     const contained = (step: () => void): void => {
       try {
@@ -130,7 +141,7 @@ export class RunLinks {
       onFrame: (text) => contained(() => loop.receive(text)),
       onRefused: (error) => this.#refused(runId, run, error),
     });
-    const run: RunLink = { loop, socket, diffs, wanted: false, onGone: [] };
+    const run: RunLink = { loop, socket, pushed, wanted: false, onGone: [] };
     this.#runs.set(runId, run);
     return run;
   }
@@ -153,7 +164,7 @@ export class RunLinks {
   }
 
   async #closeIfDone(runId: string, run: RunLink): Promise<void> {
-    await run.diffs.finished();
+    await run.pushed();
     if ((!run.wanted || run.isClosed) && run.loop.isSettled && this.#runs.get(runId) === run) this.#discard(runId);
   }
 
@@ -163,7 +174,7 @@ export class RunLinks {
     this.#runs.delete(runId);
     run.socket.close();
     const gone = run.loop.discard();
-    this.#leave(runId, () => gone.then(() => run.diffs.finished()));
+    this.#leave(runId, async () => void (await gone.then(run.pushed)));
     for (const tell of run.onGone) tell(true);
   }
 
@@ -181,7 +192,7 @@ export class RunLinks {
       run.onSettled = resolve;
       if (run.loop.isSettled || !run.loop.isConnected) resolve();
     });
-    await within(this.#services.clock, FINAL_SEND_MS, Promise.all([settled, run.diffs.finished()]));
+    await within(this.#services.clock, FINAL_SEND_MS, Promise.all([settled, run.pushed()]));
     run.socket.close();
     run.loop.close();
   }

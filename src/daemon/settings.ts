@@ -38,6 +38,7 @@ export const ComputerSettings = z.strictObject({
     })
     .optional(),
   worktrees: RemotePath.optional(),
+  travel: z.boolean().optional(),
   maxAgents: z.int().positive().optional(),
   idleSeconds: z.number().positive().max(2_000_000).optional(),
   backgroundSeconds: z.number().positive().max(2_000_000).optional(),

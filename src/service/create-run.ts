@@ -1,4 +1,5 @@
 import { findRevision } from "../db/agents.ts";
+import type { ComputerRow } from "../db/computers.ts";
 import { listComputers } from "../db/computers.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
@@ -16,8 +17,8 @@ import { requireFeature, requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
 import { storeIfLong } from "./long-prompts.ts";
-import type { RunSummary } from "./objects.ts";
-import { pack } from "./packed.ts";
+import type { Inheritance, RunSummary } from "./objects.ts";
+import { type Packed, pack } from "./packed.ts";
 import { changeCommands, idempotencyOf, type RunAccess } from "./runs.ts";
 
 export interface Creation {
@@ -31,6 +32,11 @@ export interface Creation {
   onlineOnly?: boolean;
   /** The automation that starts it, whose name becomes its title. */
   automation?: { id: string; name: string };
+  /** For a fork or an import. It is called once the caller's access to the computer and the agent has been checked. */
+  inherit?(
+    origin: RunCreated,
+    computer: ComputerRow,
+  ): Promise<{ origin: RunCreated; inheritance: Packed<Inheritance> }>;
 }
 
 export async function requireRevision({ db }: Platform, agent: string, number?: number | null): Promise<Revision> {
@@ -98,8 +104,11 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     ...(turn ? [await storeIfLong(platform, runId, turn)] : []),
   ];
   const create = async (): Promise<RunSummary> => {
-    const creation = pack({ origin, commands: await firstTurn(origin.id) });
-    return unwrap(await retrying(() => platform.run(origin.id).create(creation)));
+    // A request that is sent again finds its run, although the source may have moved on or gone.
+    const exists = idempotency && creation.inherit && (await platform.run(origin.id).summary());
+    const inherited = exists ? undefined : await creation.inherit?.(origin, computer);
+    const packed = pack({ origin: inherited?.origin ?? origin, commands: await firstTurn(origin.id) });
+    return unwrap(await retrying(() => platform.run(origin.id).create(packed, inherited?.inheritance)));
   };
   const summary = (prewarmed && (await adopt(platform, prewarmed, origin, firstTurn))) ?? (await create());
   return { ...summary, principal, computer };
@@ -161,9 +170,14 @@ async function adopt(
   return adopted.ok ? adopted.value : undefined;
 }
 
-/** Waits until a new run's agent is ready. A run whose agent cannot start is erased, since nothing happened in it. */
-export async function whenReady(platform: Platform, access: RunAccess): Promise<RunAccess> {
-  const ready = await platform.run(access.run.id).whenReady();
+/** Waits until a new run's agent is ready, or just its directory. If that fails the run is erased, since nothing happened in it. */
+export async function whenReady(
+  platform: Platform,
+  access: RunAccess,
+  what: "agent" | "directory" = "agent",
+): Promise<RunAccess> {
+  const run = platform.run(access.run.id);
+  const ready = await (what === "agent" ? run.whenReady() : run.whenPlaced());
   if (!ready.ok) await platform.run(access.run.id).erase(access.origin.by);
   return { ...access, ...unwrap(ready) };
 }

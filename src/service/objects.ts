@@ -2,6 +2,8 @@
  * What the Durable Objects offer their callers, and the types that cross those calls. The objects implement
  * these interfaces, so that the service and the objects can call any of them without importing it.
  */
+
+import type { DatedReport } from "../domain/fork/inherit.ts";
 import type { Command, LandCommand } from "../domain/run/commands.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
@@ -11,11 +13,12 @@ import type { Page, PageQuery } from "../wire/common.ts";
 import type { PromptBlock } from "../wire/content.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
 import type { DataOf, EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
+import type { FilesChoice, FilesPoint, Parcel } from "../wire/forks.ts";
 import type { TurnHeading, TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
 import type { ClientCall, ComputerQuery, RunDown, WorkspaceOrder } from "../wire/link.ts";
 import type { Retention } from "../wire/retention.ts";
-import type { Diff, Run, RunDiff, Runtime } from "../wire/runs.ts";
+import type { Diff, NewFork, Run, RunDiff, Runtime } from "../wire/runs.ts";
 import type { SearchHit, SearchQuery } from "../wire/search.ts";
 import type { ExportRequest } from "./export.ts";
 import type { Packed } from "./packed.ts";
@@ -66,10 +69,42 @@ export interface EditorSubscription {
   clientId: string;
 }
 
+/** What a run begins with that has happened before it. It crosses the Worker unread, whatever its size. */
+export interface Inheritance {
+  reports: DatedReport[];
+  parcel?: Parcel;
+  /** A first prompt, for a run that is given no other. */
+  prompt?: PromptBlock[];
+}
+
+export interface ForkWish extends Pick<NewFork, "turnId" | "before" | "repeatPrompt"> {
+  files: FilesChoice;
+  /** The fork has the same launcher on the same computer, so its agent can use the anchors. */
+  keepsAgent: boolean;
+  /** Its files go to another computer. */
+  travels: boolean;
+  /** The run's own computer can be asked for them, if it is online. */
+  asksComputer: boolean;
+}
+
+export interface ForkOffer {
+  /** The last turn that the fork inherits. */
+  turnId: string | null;
+  point: FilesPoint;
+  anchor?: string;
+  inheritance: Packed<Inheritance>;
+}
+
 /** One run. It checks no access: its callers have. */
 export interface RunObject extends SocketHost, LeasingObject {
   /** Creating a run again with the same idempotency key gives the run that exists. */
-  create(request: Packed<{ origin: RunCreated; commands: Command[] }>): Promise<Result<RunSummary>>;
+  create(
+    request: Packed<{ origin: RunCreated; commands: Command[] }>,
+    inheritance?: Packed<Inheritance>,
+  ): Promise<Result<RunSummary>>;
+  offerFork(wish: ForkWish): Promise<Result<ForkOffer>>;
+  /** Waits until a new run has its directory, or has failed to get it. A computer that is slow counts as success. */
+  whenPlaced(): Promise<Result<RunSummary>>;
   /** Carries out all of the commands or none. */
   execute(commands: Packed<Command[]>, options: ExecuteOptions): Promise<Result<RunSummary>>;
   /** Undefined if there is no such run, or if it cannot be read. */

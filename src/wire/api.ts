@@ -7,6 +7,7 @@ import * as backup from "./backup.ts";
 import type { Topic } from "./changes.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import * as computers from "./computers.ts";
+import { AgentSessionInfo, SessionQuery } from "./forks.ts";
 import { TurnHeading, TurnPage, TurnQuery } from "./history.ts";
 import * as integrations from "./integrations.ts";
 import { Answer, Interaction, InteractionQuery, RunInteractionQuery } from "./interactions.ts";
@@ -80,6 +81,7 @@ export const api = {
   deleteTarget: { route: "DELETE /v1/targets/{id}", summary: "Remove a computer, and close its runs", needs: "workspace_write", changes: "targets" },
   createPairing: { route: "POST /v1/targets/{id}/pairing", summary: "Get a new pairing command, whose use revokes the old token", needs: "workspace_write", response: computers.PairingComputer, creates: true },
   listDirectories: { route: "GET /v1/targets/{id}/directories", summary: "List a computer's roots, or a directory under one", needs: "run_read", query: computers.DirectoryQuery, response: computers.DirectoryListing, slow: true },
+  listSessions: { route: "GET /v1/targets/{id}/sessions", summary: "List an agent's own conversations on your computer", needs: "run_read", query: SessionQuery, response: pageOf(AgentSessionInfo), slow: true },
   listWorktrees: { route: "GET /v1/targets/{id}/worktrees", summary: "List the worktrees on your computer, with their sizes", needs: "run_read", response: pageOf(workspaces.Worktree), slow: true },
   pruneWorktrees: { route: "POST /v1/targets/{id}/worktrees/prune", summary: "Remove the worktrees of closed and deleted runs", needs: "workspace_write", body: workspaces.PruneRequest, response: workspaces.Pruned, slow: true },
   pair: { route: "POST /v1/pair", summary: "Trade a pairing code for a computer's token", needs: "nothing", body: computers.PairRequest, response: computers.Paired, changes: "targets" },
@@ -110,6 +112,8 @@ export const api = {
   configurePrewarmed: { route: "PUT /v1/runtimes/{id}/config/{optionId}", summary: "Change one of its options, which may change the others", needs: "user", body: runs.ConfigChange, response: runs.PrewarmedRuntime },
   deletePrewarmed: { route: "DELETE /v1/runtimes/{id}", summary: "Stop an agent that no run has taken", needs: "run_write" },
   createRun: { route: "POST /v1/runs", summary: "Start a run", needs: "run_write", body: runs.NewRun, response: runs.Run, creates: true, keyedInLog: true, bodyBytes: limits.requestBytes },
+  forkRun: { route: "POST /v1/runs/{id}/fork", summary: "Start a run that goes on from a turn of this one, with any agent on any computer", needs: "run_write", body: runs.NewFork, response: runs.Run, creates: true, keyedInLog: true, bodyBytes: limits.requestBytes, slow: true },
+  openTerminal: { route: "POST /v1/runs/{id}/terminal", summary: "Hand a run to the agent's own terminal, as `runhold terminal` does on your computer", needs: "interaction_respond", response: runs.Run },
   listRuns: { route: "GET /v1/runs", summary: "List runs", needs: "run_read", query: runs.RunQuery, response: pageOf(runs.Run) },
   getRun: { route: "GET /v1/runs/{id}", summary: "Read a run", needs: "run_read", response: runs.Run },
   updateRun: { route: "PATCH /v1/runs/{id}", summary: "Rename a run, or change its budget", needs: "run_write", body: runs.RunChange, response: runs.Run },

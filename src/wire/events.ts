@@ -14,6 +14,7 @@ import {
   StopReason,
   ToolCall,
 } from "./content.ts";
+import { ForkedFiles, ForkedFrom } from "./forks.ts";
 import { By, Interaction, Outcome, Question } from "./interactions.ts";
 import { Budget, QuotaWindow } from "./spending.ts";
 import { LandAction, Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
@@ -80,7 +81,8 @@ const agentEvents = [
     "attempt.started",
     z.object({
       attempt: z.int(),
-      context: z.enum(["new", "resumed", "lost"]),
+      /** With `briefed`, the agent gets an account of the history with its first prompt. With `lost`, it does not. */
+      context: z.enum(["new", "resumed", "briefed", "lost"]),
       /** Whether the agent takes a prompt during a turn. An older daemon does not say. */
       steers: z.boolean().optional(),
     }),
@@ -101,9 +103,28 @@ const agentEvents = [
   /** The agent's own name for the conversation, with which a later attempt resumes it. */
   event("session.saved", z.object({ handle: z.string() })),
   event("session.titled", z.object({ title: z.string() })),
-  /** With `origin`, the agent began the turn by itself, so no `turn.requested` comes before it. */
-  event("turn.started", z.object({ steered: z.boolean().optional(), origin: z.literal("agent").optional() })),
-  event("turn.ended", z.object({ stopReason: TurnStopReason, error: Failure.optional() })),
+  /** With `origin`, no `turn.requested` comes before it: the agent began the turn, or it was prompted somewhere else. */
+  event(
+    "turn.started",
+    z.object({
+      steered: z.boolean().optional(),
+      origin: z.enum(["agent", "terminal", "person"]).optional(),
+      prompt: z.array(PromptBlock).optional(),
+      by: By.optional(),
+      /** The turn happened before this run began, which has it from a fork or an import. */
+      inherited: z.literal(true).optional(),
+    }),
+  ),
+  event(
+    "turn.ended",
+    z.object({
+      stopReason: TurnStopReason,
+      error: Failure.optional(),
+      /** The agent's own name for this point of its conversation, from which it can fork. */
+      anchor: z.string().max(1000).optional(),
+      inherited: z.literal(true).optional(),
+    }),
+  ),
   event("background.started", BackgroundTask),
   event(
     "background.ended",
@@ -136,6 +157,8 @@ const agentEvents = [
       contextUsed: z.number().optional(),
       contextSize: z.number().optional(),
       cost: Cost.optional(),
+      /** What a forked session's total begins at, and this run has not spent. */
+      inheritedCost: z.number().optional(),
       /** Each replaces the window of the same name. */
       quota: z.array(QuotaWindow).optional(),
     }),
@@ -191,6 +214,10 @@ export const RunCreated = z.object({
   base: z.string().optional(),
   branch: z.string().optional(),
   config: Config,
+  forkedFrom: ForkedFrom.optional(),
+  forkedFiles: ForkedFiles.optional(),
+  /** For a fork or an import: where the agent's own conversation goes on from, if it can. */
+  anchor: z.string().optional(),
   /** A prewarmed agent is a run that stays hidden until a request adopts it. */
   prewarmed: z.boolean(),
   automationId: z.string().optional(),
@@ -210,6 +237,8 @@ const serviceEvents = [
     }),
   ),
   event("run.closed", z.object({ by: By })),
+  /** That attempt is to be the agent's own terminal. It lasts until the terminal is left, or a prompt comes from elsewhere. */
+  event("terminal.requested", z.object({ attempt: z.int(), by: By })),
   /** The worktree is to be removed, whatever it holds. */
   event("run.discarded", z.object({ by: By })),
   /** What became of a closed run's worktree. */

@@ -72,6 +72,8 @@ export const Turn = z
     position: z.int().optional(),
     /** The prompt joined the turn before it, and the two end together. */
     steered: z.literal(true).optional(),
+    /** The turn happened before this run began, which has it from a fork or an import. */
+    inherited: z.literal(true).optional(),
     stopReason: TurnStopReason.optional(),
     error: Failure.optional(),
     items: z.array(TurnItem),

@@ -6,7 +6,7 @@ import { PermissionOption, ToolCall } from "./content.ts";
 /** Who made a decision. */
 export const By = z
   .object({
-    via: z.enum(["api", "acp", "policy", "expiry", "system"]),
+    via: z.enum(["api", "acp", "terminal", "policy", "expiry", "system"]),
     user: z.string().optional(),
     tokenId: z.string().optional(),
     /** The policy rule that decided. */

@@ -30,6 +30,10 @@ export const limits = {
   /** A directory that is no repository has checkpoints only up to this size. */
   plainDirectoryFiles: 10_000,
   plainDirectoryBytes: 100 * MiB,
+  /** The pack with which a checkpoint travels to another computer. */
+  parcelBytes: 8 * MiB,
+  /** The history that a fork or an import brings. Past it, the earliest turns are left out with a notice. */
+  inheritedBytes: 12 * MiB,
   /** What is shown of a file in a run's directory. */
   shownFileBytes: 1 * MiB,
   /** An agent revision, an MCP server revision or a tool. */

@@ -4,9 +4,11 @@
  */
 import * as z from "zod";
 import { ExecutionProfile, PolicyRule } from "./agents.ts";
+import { Timestamp } from "./common.ts";
 import { DaemonTraits, Launcher } from "./computers.ts";
 import { Config, ConfigValue, PromptBlock } from "./content.ts";
 import { Failure, Report, RunCreated, StoredPrompt, Workspace } from "./events.ts";
+import { FilesPoint, ForkedFiles, Parcel } from "./forks.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
 import { Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
@@ -31,7 +33,7 @@ function frame<const Type extends string, Shape extends z.ZodRawShape>(
 const reply = { id: z.string(), result: z.unknown().optional(), error: Failure.optional() };
 
 /** What a daemon names in its `hello`, so that the service asks an older one for nothing that it would ignore. */
-export const FEATURES = ["workspaces"] as const;
+export const FEATURES = ["workspaces", "forks"] as const;
 export type Feature = (typeof FEATURES)[number];
 
 const ofRun = { runId: z.string(), workspace: Workspace };
@@ -48,6 +50,11 @@ export const ComputerQuery = z.discriminatedUnion("type", [
   /** Answered with `FileMatches` and `FileContent`, as far as the rules let the agent read. */
   frame("files", { ...ofRun, rules: z.array(PolicyRule), q: z.string() }),
   frame("file", { ...ofRun, rules: z.array(PolicyRule), path: z.string() }),
+  /** Answered with a `Parcel`. */
+  frame("parcel", { runId: z.string(), point: FilesPoint }),
+  /** Answered with a list of `AgentSessionInfo`, and with an `ImportedSession`. */
+  frame("sessions", { launcher: z.string(), workdir: z.string().optional() }),
+  frame("session", { launcher: z.string(), id: z.string(), workdir: z.string().optional() }),
   /** Answered with a list of `StoredWorktree`. */
   frame("worktrees", {}),
   /** Answered with the ids of the runs whose worktree has been removed. */
@@ -112,8 +119,17 @@ export const Launch = z.object({
   workspace: Workspace.optional(),
   /** The handle of the agent's own session, to resume. */
   resume: z.string().optional(),
-  /** An earlier attempt was given a prompt, so an agent that cannot resume has lost its context. */
+  /** In place of `resume`, until the run has had a turn of its own: the point that the agent is to fork from. */
+  anchor: z.string().optional(),
+  forkedFiles: ForkedFiles.optional(),
+  /** The last turn that the run has from a fork or an import. Its first checkpoint follows that turn. */
+  lastInherited: z.string().optional(),
+  /** The run has had turns, so an agent that cannot resume or fork lacks their context. */
   hasHistory: z.boolean(),
+  /** The attempt is the agent's own terminal, which `runhold terminal` waits to open on this computer. */
+  inTerminal: z.boolean().optional(),
+  /** The service can `fetch` a briefing. One of the first release cannot. */
+  briefs: z.boolean().optional(),
   config: Config,
   /** `config` already holds every `configure` order up to this `seq`. */
   configSeq: z.int(),
@@ -130,6 +146,14 @@ export type Launch = z.infer<typeof Launch>;
 const LenientReport = Report.or(
   z.unknown().transform((update): Report => ({ type: "agent.update", data: { update } })),
 );
+
+/** One of an agent's own conversations, as the reports of its turns. */
+export const ImportedSession = z.object({
+  workdir: z.string(),
+  anchor: z.string().optional(),
+  reports: z.array(z.intersection(Report, z.object({ at: Timestamp.optional() }))),
+});
+export type ImportedSession = z.infer<typeof ImportedSession>;
 
 /**
  * The reports between two positions of an attempt's spool. Positions start at 0 and only grow;
@@ -195,6 +219,9 @@ export const RunUp = z.discriminatedUnion("type", [
   ClientCall,
   /** Sent as a turn ends, and kept for when the computer is offline. */
   frame("diff", { diff: Diff }),
+  frame("parcel", { parcel: Parcel }),
+  /** Answered by a `reply` with a `Briefing`, or with the `Parcel` that a fork is to unpack. */
+  frame("fetch", { id: z.string(), what: z.enum(["briefing", "parcel"]) }),
 ]);
 export type RunUp = z.infer<typeof RunUp>;
 
@@ -219,6 +246,8 @@ export const Order = z.discriminatedUnion("type", [
     /** The prompt has come in `prompt_part` frames, and `prompt` has only its first words. */
     storedPrompt: StoredPrompt.optional(),
   }),
+  /** Stops that attempt's agent, so that a terminal can have the conversation, or give it back. */
+  frame("hand_over", { attempt: z.int() }),
   frame("cancel", { turnId: z.string() }),
   /** Stops background tasks. Each is answered with its `background.ended`, and one that has ended is ignored. */
   frame("stop_background", { ids: z.array(z.string()) }),

@@ -12,6 +12,7 @@ import {
   ToolCall,
 } from "./content.ts";
 import { AfterFailure, BackgroundTask, RunEvent, TurnStopReason } from "./events.ts";
+import { FilesChoice, ForkedFrom } from "./forks.ts";
 import { limits } from "./limits.ts";
 import { Budget, BudgetChange, BudgetKind, QuotaWindow } from "./spending.ts";
 import { GitName } from "./workspaces.ts";
@@ -42,6 +43,9 @@ export const Run = z
     /** The name of the directory that the run was started for, which a worktree's path does not show. */
     project: z.string().optional(),
     branch: z.string().nullable(),
+    forkedFrom: ForkedFrom.optional(),
+    /** The agent's own terminal has the conversation. A prompt takes it over once the terminal's turn has ended. */
+    inTerminal: z.literal(true).optional(),
     title: z.string().nullable(),
     status: RunStatus,
     blockingInteractionId: z.string().nullable(),
@@ -99,11 +103,23 @@ export const NewRun = NewRuntime.extend({
   runtimeId: Id.optional(),
   budget: Budget.optional().describe("Each part replaces that of the revision's budget."),
   waitForQuota: WaitForQuota.optional(),
+  sessionId: z.string().trim().min(1).max(500).optional().describe("One of the agent's own conversations, to take up."),
   worktree: z.boolean().optional(),
   base: GitName.optional().describe("The branch or commit that the worktree begins from. It defaults to `HEAD`."),
   branch: GitName.optional().describe("The name of the worktree's new branch. It defaults to `runhold/RUN_ID`."),
 }).meta({ id: "NewRun" });
 export type NewRun = z.infer<typeof NewRun>;
+
+export const NewFork = RunLocation.extend({
+  turnId: Id.optional().describe("It defaults to the last turn that has ended. `before_restore` undoes a restore."),
+  before: z.boolean().optional().describe("Begin from the start of that turn, to try it again, and not from its end."),
+  agent: Slug.optional(),
+  files: FilesChoice.optional().describe("It defaults to `worktree` in a repository, and else to `keep`."),
+  branch: GitName.optional(),
+  prompt: Prompt.optional(),
+  repeatPrompt: z.boolean().optional().describe("With `before`: send that turn's own prompt again."),
+}).meta({ id: "NewFork" });
+export type NewFork = z.infer<typeof NewFork>;
 
 export const PrewarmedRuntime = z.object({
   id: z.string(),

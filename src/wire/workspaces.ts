@@ -9,6 +9,9 @@ export const GitName = z
   .max(200)
   .regex(/^[^-\s\p{Cc}][^\s\p{Cc}]*$/u, "must have no spaces, and not begin with a dash");
 
+/** The id of the set-up command's tool call, and of its background task. */
+export const SETUP_ID = "runhold-setup";
+
 export const LandAction = z.enum(["commit", "merge", "push", "pull-request"]);
 export type LandAction = z.infer<typeof LandAction>;
 

@@ -18,9 +18,12 @@ export function mayBeLarge(request: HonoRequest, limit: number): boolean {
   return (length ?? limit) > limits.smallRequestBytes;
 }
 
-/** Passes a request, unread, to an object that has the processor time for it. */
-export function serveInObject({ env, req }: { env: Env; req: HonoRequest }): Promise<Response> {
-  return env.HEAVY_REQUEST.get(env.HEAVY_REQUEST.newUniqueId()).fetch(req.raw);
+/** Passes a request to an object that has the processor time for it. `body` stands in for one that has been read. */
+export function serveInObject({ env, req }: { env: Env; req: HonoRequest }, body?: string): Promise<Response> {
+  const headers = new Headers(req.raw.headers);
+  headers.delete("content-length");
+  const request = body === undefined ? req.raw : new Request(req.url, { method: req.method, headers, body });
+  return env.HEAVY_REQUEST.get(env.HEAVY_REQUEST.newUniqueId()).fetch(request);
 }
 
 function checkLength(bytes: number | undefined, limit: number): void {

@@ -81,7 +81,7 @@ it.concurrent.each(restoring)(
     expect(await run.dataOf("attempt.ended")).toMatchObject([{ exitCode: 7, stderr: "exiting with 7\n" }]);
     expect((await run.dataOf("attempt.started")).map(({ context }) => context)).toEqual([
       "new",
-      isLost ? "lost" : "resumed",
+      isLost ? "briefed" : "resumed",
     ]);
   },
 );

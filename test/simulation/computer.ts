@@ -214,6 +214,7 @@ export class SimulatedComputer {
         news: [],
         checkpoint: () => new Promise((resolve) => clock.after(1, () => resolve([]))),
         withFiles: async (prompt) => prompt,
+        saveNote: async (name) => name,
         pendingSetup: async () => undefined,
       }),
       prepareAgent: async (context) => ({

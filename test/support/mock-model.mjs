@@ -243,7 +243,8 @@ function offeredCall(call, tools) {
 }
 
 /** Some agents put tags and context of their own around a prompt. */
-const promptIn = (text) => text.match(/(?:^|>)((?:say|think|run|write|tool|slow|recall|fail)\b.*?)(?:<\/|$)/m)?.[1] ?? text;
+const promptIn = (text) =>
+  text.match(/(?:^|>)((?:say|think|run|write|tool|slow|recall|fail)\b.*?)(?:<\/|$)/m)?.[1] ?? text;
 
 const openEvents = (res) => {
   res.writeHead(200, { "content-type": "text/event-stream" });
@@ -270,8 +271,15 @@ async function chatCompletions(body, res, requests) {
     send({ ...common, object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }], ...more });
   delta({ role: "assistant" });
   if (reply.call) {
-    const { name, input } = offeredCall(reply.call, body.tools.map((tool) => tool.function ?? {}));
-    delta({ tool_calls: [{ index: 0, id: newId("call"), type: "function", function: { name, arguments: JSON.stringify(input) } }] });
+    const { name, input } = offeredCall(
+      reply.call,
+      body.tools.map((tool) => tool.function ?? {}),
+    );
+    delta({
+      tool_calls: [
+        { index: 0, id: newId("call"), type: "function", function: { name, arguments: JSON.stringify(input) } },
+      ],
+    });
   } else for await (const content of words(reply, res)) delta({ content });
   delta({}, reply.call ? "tool_calls" : "stop", { usage });
   res.end("data: [DONE]\n\n");
@@ -280,14 +288,20 @@ async function chatCompletions(body, res, requests) {
 async function geminiContent(body, res, requests) {
   const history = body.contents
     .flatMap(({ role, parts }) => (role === "user" ? parts : []))
-    .map(({ text = "", functionResponse: call }) => (call ? { result: JSON.stringify(call.response) } : { prompt: promptIn(text) }));
+    .map(({ text = "", functionResponse: call }) =>
+      call ? { result: JSON.stringify(call.response) } : { prompt: promptIn(text) },
+    );
   requests.push(recordOf(history, body));
   const reply = decide(history);
   if (reply.status) return sendError(res, reply.status, "mock failure");
   const send = openEvents(res);
-  const part = (part, finishReason) => send({ candidates: [{ content: { role: "model", parts: [part] }, finishReason }] });
+  const part = (part, finishReason) =>
+    send({ candidates: [{ content: { role: "model", parts: [part] }, finishReason }] });
   if (reply.call) {
-    const { name, input } = offeredCall(reply.call, body.tools.flatMap((tool) => tool.functionDeclarations ?? []));
+    const { name, input } = offeredCall(
+      reply.call,
+      body.tools.flatMap((tool) => tool.functionDeclarations ?? []),
+    );
     part({ functionCall: { name, args: input } });
   } else for await (const text of words(reply, res)) part({ text });
   part({ text: "" }, "STOP");

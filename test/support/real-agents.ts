@@ -42,7 +42,7 @@ function userFiles(modelUrl: string, signedIn: boolean): Record<string, string |
   const provider = `name = "mock"\nbase_url = "${modelUrl}/v1"\nenv_key = "OPENAI_API_KEY"\nwire_api = "responses"`;
   return {
     ".codex/config.toml": signedIn
-      ? `model_provider = "mock"\n[model_providers.mock]\n${provider}\n`
+      ? `model_provider = "mock"\n[model_providers.mock]\n${provider}\n[tui]\nscreen_reader_detection_done = true\n`
       : `openai_base_url = "${modelUrl}/v1"\n`,
     ".codex/auth.json": null,
     ".codex/rules/default.rules": null,

@@ -107,6 +107,13 @@ export const routes: Record<string, Rule> = {
   "GET /v1/runs/{run}/files": gated("run_read"),
   "GET /v1/runs/{run}/file?path=a.txt": gated("run_read"),
   "POST /v1/runs/{run}/land": { ...gated("interaction_respond", { action: "commit" }), refusedAs: "in_use" },
+  "POST /v1/runs/{run}/terminal": {
+    scopes: ["interaction_respond", "run_write", "workspace_read"],
+    as: "owner",
+    refusedAs: "invalid_request",
+  },
+  "POST /v1/runs/{run}/fork": { scopes: ["run_write", "run_read", "workspace_read"], as: "shared" },
+  "GET /v1/targets/{target}/sessions?agent=stub": { scopes: ["run_read", "workspace_read"], as: "owner" },
   "POST /v1/runs/{run}/discard": { ...gated("run_write"), refusedAs: "invalid_request" },
   "GET /v1/runs/{run}/outline": read,
   "GET /v1/runs/{run}/events": read,

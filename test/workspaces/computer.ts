@@ -16,6 +16,7 @@ export function setUp(files: Record<string, string | Buffer> = {}) {
     roots: [root],
     home: join(home, "settings"),
     privateFolders: [],
+    travel: true,
     worktrees: join(home, "worktrees"),
     computer: () => "laptop",
     env: () => ({ ...git.env, PATH: `${join(home, "bin")}:${git.env.PATH}` }),
@@ -25,7 +26,7 @@ export function setUp(files: Record<string, string | Buffer> = {}) {
   let landings = 0;
 
   async function start(directory = repo, launch = {}, runId = "run") {
-    const open = await workspaces.open(runId, { workdir: directory, ...launch } as any);
+    const open = await workspaces.open(runId, { workdir: directory, ...launch } as any, () => Promise.reject());
     const workspace = open.description;
     const ask = (query: object): Promise<any> => workspaces.answer({ runId, workspace, ...query } as any);
     await open.checkpoint({});

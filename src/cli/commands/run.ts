@@ -33,6 +33,14 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
   };
   const created = await waitFor("Starting", create());
   if (flags.detach) return report(flags, created, created.id);
+  await followFirstPrompt(client, created, flags);
+}
+
+export async function followFirstPrompt(
+  client: Client,
+  created: Run,
+  flags: Pick<RunFlags, "json" | "quiet">,
+): Promise<void> {
   if (!flags.quiet)
     note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
   const cancel = (): Promise<unknown> => client.cancelRun({ id: created.id });

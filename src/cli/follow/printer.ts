@@ -1,4 +1,5 @@
 import type { HistoryChange } from "../../domain/history/history.ts";
+import { isAgentsOwn } from "../../domain/history/history.ts";
 import { describeBy, describeOutcome, describeQuestion, wordsWith } from "../../domain/views/interactions.ts";
 import { outputOf } from "../../domain/views/tool-calls.ts";
 import type { ContentBlock, PlanEntry } from "../../wire/content.ts";
@@ -79,8 +80,8 @@ export class Printer {
   #beginTurn(turn: Turn): void {
     this.#isAnswering = true;
     this.endLine();
-    if (turn.origin === "agent") this.note("The agent goes on by itself.");
-    else this.#printPrompt(turn, "bold");
+    if (isAgentsOwn(turn)) this.note("The agent goes on by itself.");
+    else if (turn.origin !== "agent") this.#printPrompt(turn, "bold");
   }
 
   #printPrompt({ prompt }: Turn, style: Style): void {

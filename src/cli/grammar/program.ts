@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { VERSION } from "../../wire/version.ts";
 import { defineAutomationCommands } from "./automations.ts";
+import { defineForkCommands } from "./forks.ts";
 import { withLoginFlags } from "./parts.ts";
 import { defineResourceCommands } from "./resources.ts";
 import { defineRunCommands } from "./runs.ts";
@@ -32,6 +33,7 @@ Examples:
   defineRunCommands(program.commandsGroup("Work with runs:"));
   defineAutomationCommands(program.commandsGroup("Automate, and look back:"));
   defineWorkspaceCommands(program.commandsGroup("Review and land:"));
+  defineForkCommands(program.commandsGroup("Go on elsewhere:"));
   defineResourceCommands(program.commandsGroup("Manage:"));
   defineSetupCommands(program.commandsGroup("Set up:"));
   return program.helpCommand("help [command]", "show a command's help");

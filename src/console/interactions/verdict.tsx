@@ -1,4 +1,4 @@
-import { Check, X } from "lucide-react";
+import { Check, Terminal, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { describeBy, describeOutcome, describeQuestion, wordsWith } from "../../domain/views/interactions.ts";
 import type { Interaction } from "../../wire/interactions.ts";
@@ -19,7 +19,7 @@ export function Verdict({ interaction, workdir }: { interaction: Interaction; wo
   const subject = revealHidden(withinWorkdir(describeQuestion(interaction).slice(0, 500), workdir));
   return (
     <div className="note verdict" data-agreed={agreed}>
-      {agreed ? <Check /> : <X />}
+      {by.via === "terminal" ? <Terminal /> : agreed ? <Check /> : <X />}
       <span>
         {word} by {describeBy(by)}
       </span>

@@ -58,7 +58,7 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
           />
           <TextField
             label="New branch"
-            placeholder="Named after the task"
+            placeholder="From the task"
             value={choice.branch}
             onChange={({ target }) => choice.setBranch(target.value)}
           />

@@ -76,7 +76,7 @@ function TurnPicker({ id, turnId, setTurnId }: { id: string; turnId: string; set
   const turns = useQuery({ queryKey: [...queries.diff(id).queryKey, "turns"], queryFn }).data ?? [];
   return (
     <select aria-label="Changes of" value={turnId} onChange={({ target }) => setTurnId(target.value)}>
-      <option value="">The whole run</option>
+      <option value="">All turns</option>
       {turns.map((turn, index) => (
         <option key={turn.id} value={turn.id}>
           Turn {index + 1}: {turn.excerpt}

@@ -1,4 +1,5 @@
 import type { History } from "../../domain/history/history.ts";
+import { isAgentsOwn } from "../../domain/history/history.ts";
 import type { SessionState } from "../../domain/run/session.ts";
 import type { BackgroundTask } from "../../wire/events.ts";
 import type { Turn, TurnItem } from "../../wire/history.ts";
@@ -25,7 +26,7 @@ export function conversationOf(history: History, session: SessionState): Convers
 }
 
 function entriesOf({ id, origin, status, prompt, steered, items }: Turn): Entry[] {
-  const isSilent = origin === "agent" && items.every(({ type }) => type === "notice");
+  const isSilent = origin === "agent" && (!isAgentsOwn({ id, origin }) || items.every(({ type }) => type === "notice"));
   return [...(isSilent ? [] : [{ id, origin, status, prompt, steered }]), ...items.map(itemEntry)];
 }
 

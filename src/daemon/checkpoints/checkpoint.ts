@@ -19,5 +19,12 @@ export type Checkpoint = z.infer<typeof Checkpoint>;
 export type LeftOut = Checkpoint["leftOut"][number];
 
 /** Which turns a checkpoint stands between. A turn and the prompts that steered it end together. */
-export const Boundary = z.object({ opens: z.string().optional(), closes: z.array(z.string()).optional() });
+export const Boundary = z.object({
+  opens: z.string().optional(),
+  closes: z.array(z.string()).optional(),
+  /** For the first checkpoint of a fork or an import: the last turn that it has inherited. */
+  follows: z.string().optional(),
+  /** It was taken before the run began, and is no part of the run's own diff. */
+  inherited: z.boolean().optional(),
+});
 export type Boundary = z.infer<typeof Boundary>;

@@ -24,7 +24,7 @@ export async function diffOfRun(run: RunFolder, asOf: "now" | "checkpoint"): Pro
     const before = { files: began.baseline, leftOut: [] };
     return compare(store.objects, { before, after, prefix, scope: worktree ? "" : prefix });
   }
-  const start = ledger.entries.find(({ checkpoint }) => checkpoint)?.checkpoint ?? after;
+  const start = ledger.own.find(({ checkpoint }) => checkpoint)?.checkpoint ?? after;
   const before: Comparison["before"] = { ...start };
   if (worktree && checkout) {
     const git = run.gitIn(worktree.folder).with({ variables: { GIT_DIR: checkout.gitDir } });
@@ -32,7 +32,7 @@ export async function diffOfRun(run: RunFolder, asOf: "now" | "checkpoint"): Pro
     before.files = (await forkPoint(git, worktree, isMerging)) ?? start.files;
   }
   const diff = await compare(store.objects, { before, after, prefix, scope: subject.scope });
-  const isLate = began !== undefined || ledger.entries[0]?.failure !== undefined;
+  const isLate = began !== undefined || ledger.own[0]?.failure !== undefined;
   return isLate ? { ...diff, incomplete: [BEGAN_EARLIER, ...diff.incomplete] } : diff;
 }
 
@@ -50,6 +50,6 @@ export function checkpointIn(entry: LedgerEntry | undefined): Checkpoint {
   if (entry?.checkpoint) return entry.checkpoint;
   const message = entry
     ? `A checkpoint of that turn failed. ${entry.failure}`
-    : "The computer has no checkpoint of that turn. It may have run before the computer's Runhold was upgraded.";
+    : "The computer has no checkpoint of that turn. It ran elsewhere, or before the computer's Runhold was upgraded.";
   throw new AgentError("no_checkpoint", message);
 }

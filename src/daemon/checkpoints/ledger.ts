@@ -1,5 +1,6 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import * as z from "zod";
+import type { FilesPoint } from "../../wire/forks.ts";
 import { parseFrame } from "../../wire/json.ts";
 import { orElse } from "../or-else.ts";
 import { Boundary, Checkpoint } from "./checkpoint.ts";
@@ -12,7 +13,7 @@ const LedgerEntry = Boundary.extend({
 });
 export type LedgerEntry = z.infer<typeof LedgerEntry>;
 
-/** A run's checkpoints in the order in which they were taken, as a file of JSON lines. The first is the run's start. */
+/** A run's checkpoints in the order in which they were taken, as a file of JSON lines.  */
 export class Ledger {
   readonly entries: LedgerEntry[];
 
@@ -27,6 +28,16 @@ export class Ledger {
     this.entries.push(entry);
     // The line break goes first, so that a line which a crash left torn does not spoil this one.
     orElse(() => appendFileSync(this.file, `\n${JSON.stringify(entry)}`, { mode: 0o600 }), undefined);
+  }
+
+  /** Those that were taken since the run began. */
+  get own(): LedgerEntry[] {
+    return this.entries.filter(({ inherited }) => !inherited);
+  }
+
+  at({ turnId, side }: FilesPoint): LedgerEntry | undefined {
+    const found = this.around(turnId)[side];
+    return found ?? (side === "after" ? this.entries.find(({ follows }) => follows === turnId) : undefined);
   }
 
   /** The entries on either side of a turn. One that a crash cut short ends where the next entry was made. */

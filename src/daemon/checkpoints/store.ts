@@ -1,11 +1,12 @@
 import { accessSync, constants, existsSync, lstatSync } from "node:fs";
-import { copyFile, mkdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { copyFile, link, mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
 import { messageOf } from "../../wire/errors.ts";
 import { limits } from "../../wire/limits.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { orElse } from "../or-else.ts";
-import { type Git, NO_HOOKS, onDisk, type RawPath, rawPath, unlessGitFailed } from "../workspace/git.ts";
+import { type Git, NO_HOOKS, onDisk, pathList, type RawPath, rawPath, unlessGitFailed } from "../workspace/git.ts";
 import { SKIPPED_FOLDER } from "../workspace/walk.ts";
 import type { Checkpoint, LeftOut, LeftOutReason } from "./checkpoint.ts";
 import { fingerprintOf, watchNested } from "./nested.ts";
@@ -116,6 +117,34 @@ export class CheckpointStore {
     this.#lastTree = undefined;
     await this.directory.run("update-index", "-q", "--refresh");
     await this.directory.run("read-tree", "-m", "-u", "--no-recurse-submodules", files);
+  }
+
+  /** Takes in the objects of another store. They are linked where the disk allows it, since none is ever changed. */
+  async takeObjectsOf(other: string): Promise<void> {
+    await this.create();
+    const [from, to] = [join(other, "objects"), join(this.folder, "objects")];
+    for (const path of await readdir(from, { recursive: true })) {
+      if (!/^([0-9a-f]{2}|pack)\/./.test(path) || existsSync(join(to, path))) continue;
+      await mkdir(dirname(join(to, path)), { recursive: true });
+      await link(join(from, path), join(to, path)).catch(() => copyFile(join(from, path), join(to, path)));
+    }
+  }
+
+  /** The tree `outer`, with the folder at `prefix` as `inner` has it. */
+  async graft(outer: string | undefined, inner: string | undefined, prefix: string): Promise<string | undefined> {
+    const [name, ...rest] = prefix.split("/");
+    if (!name) return inner;
+    const entriesOf = async (tree?: string): Promise<RawPath[]> =>
+      tree ? this.objects.fields(["ls-tree", "-z", tree]) : [];
+    const isNamed = (entry: RawPath): boolean => entry.endsWith(`\t${rawPath(name)}`);
+    const folderIn = (entries: RawPath[]): string | undefined => entries.find(isNamed)?.match(/^\d+ tree (\w+)/)?.[1];
+    const kept = await entriesOf(outer);
+    const folder = await this.graft(folderIn(kept), folderIn(await entriesOf(inner)), rest.join("/"));
+    const entries = [
+      ...kept.filter((it) => !isNamed(it)),
+      ...(folder ? [`040000 tree ${folder}\t${rawPath(name)}`] : []),
+    ];
+    return (await this.objects.stream(["mktree", "-z", "--missing"], text, pathList(entries))).trim();
   }
 
   /** Counts a file against the store's limit, or says why it is not to be stored. */

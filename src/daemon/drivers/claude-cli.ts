@@ -55,7 +55,10 @@ export const claudeCli = {
 } satisfies Partial<BuiltInLauncher>;
 
 /** The Agent SDK's options that restrict a session. They add to the user's own denials, and replace none. */
-export function claudeRestrictions({ denials, distrustsFolder }: StartOptions): object {
+export function claudeRestrictions({ denials, distrustsFolder }: StartOptions): {
+  settings: object;
+  settingSources?: string[];
+} {
   const deny = [...denials.ownFiles, ...denials.byRules].flatMap(permissionRules);
   return { settings: { permissions: { deny } }, ...(distrustsFolder && { settingSources: ["user"] }) };
 }

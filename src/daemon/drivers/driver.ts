@@ -6,6 +6,7 @@ import type { Denials } from "../../domain/policy/rulebook.ts";
 import type { Verdict } from "../../domain/policy/verdict.ts";
 import type { Config, ConfigValue, PermissionOption, PromptBlock, StopReason, ToolCall } from "../../wire/content.ts";
 import type { BackgroundTask, Failure, ReportOf } from "../../wire/events.ts";
+import type { AgentSessionInfo } from "../../wire/forks.ts";
 import type { Outcome } from "../../wire/interactions.ts";
 import type { ClientCall } from "../../wire/link.ts";
 
@@ -64,6 +65,11 @@ export interface DriverHost {
   ): Promise<Outcome>;
   /** The agent has begun a turn without a prompt. `ended` settles as `AgentSession.prompt` does. */
   ownTurnStarted(ended: Promise<StopReason>): void;
+  /**
+   * A person has begun a turn in the agent's terminal. It resolves once the turn's checkpoint is taken, with anything
+   * that the agent must be told first.
+   */
+  terminalTurnStarted(prompt: PromptBlock[], ended: Promise<StopReason>): Promise<PromptBlock[]>;
   /** From now on the task's call, and the steps that name it as their parent, outlive the running turn. */
   taskStarted(task: BackgroundTask): void;
   /** Send the result of the task's call first. Whatever the task leaves open is closed for it. */
@@ -85,6 +91,8 @@ export interface StartOptions {
   workdir: string;
   /** The handle that an earlier attempt reported in `session.saved`. */
   resume?: string;
+  /** In place of `resume`: an anchor of another session. The driver goes on from there in a session of its own. */
+  anchor?: string;
   /** Applied before the first prompt. Unless it chooses a mode, the agent starts in one that asks. */
   config: Config;
   mcpServers: McpServer[];
@@ -97,7 +105,9 @@ export interface StartOptions {
 }
 
 export interface AgentSession {
-  /** Whether the agent has the context of `resume`. A driver that cannot resume starts afresh and says false. */
+  /** Names the point that the conversation has reached. Absent where the agent cannot fork at a point. */
+  anchor?(): string | undefined;
+  /** Whether the agent has the context of `resume` or `anchor`. A driver that cannot resume starts afresh and says false. */
   resumed: boolean;
   /** Runs one turn, and settles after its last update. It rejects with an `AgentError` if the turn fails. */
   prompt(prompt: PromptBlock[]): Promise<StopReason>;
@@ -160,7 +170,45 @@ export interface BuiltInLauncher {
   restrictingEnv?(denials: Denials, place: AgentPlace, cliPath: string): Promise<Record<string, string>>;
 }
 
+/** The part of the host that takes what an agent says, and asks nothing. */
+export type Narrator = Pick<DriverHost, "update" | "appendOutput" | "report" | "taskStarted" | "taskEnded">;
+
+/** Takes a stored conversation. */
+export interface Replay extends Narrator {
+  /** Ends the turn before it. */
+  beginTurn(prompt: PromptBlock[], at?: string): void;
+  setAnchor(anchor: string): void;
+}
+
+/** The conversations that an agent has stored, read by a process that runs no turn. */
+export interface StoredSessions {
+  /** Newest first. */
+  list(workdir?: string): Promise<AgentSessionInfo[]>;
+  /** It gives the anchor of the conversation's end. */
+  replay(session: AgentSessionInfo, into: Replay): Promise<string | undefined>;
+}
+
+/** The place where a person waits, in `runhold terminal`, for an agent's own interface. */
+export interface TerminalSeat {
+  /** The user's own CLI. */
+  cliPath: string;
+  /** Whether the agent has a conversation to go on with. */
+  hasHistory: boolean;
+  /** A folder that only this user can read, which goes when the terminal does. */
+  folder: string;
+  /** Gives a secret address on loopback, where each JSON that is posted gets the handler's answer. */
+  listen(handle: (body: unknown, signal: AbortSignal) => Promise<unknown>): string;
+  /** Resolves once the person's terminal has taken the command, and runs it. */
+  run(command: ProgramCommand): Promise<void>;
+  /** Ends what runs in the terminal, and so the attempt. */
+  leave(): Promise<void>;
+}
+
 export interface Driver {
+  /** Like `start`, but the session's turns begin in the terminal, and it is given no prompt. */
+  startInTerminal?(options: StartOptions, host: DriverHost, seat: TerminalSeat): Promise<AgentSession>;
+  /** Rejects with `invalid_request` if the agent lists none. */
+  storedSessions(process: AgentProcess): Promise<StoredSessions>;
   name: string;
   launchers: BuiltInLauncher[];
   /** Resolves once the agent is ready for a prompt and its options are reported. */

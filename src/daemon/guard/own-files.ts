@@ -13,7 +13,10 @@ const PRIVATE_NAMES = [
   "local",
   "local.json",
   "login.json",
+  "runs",
+  "setup-approvals.json",
   "spool",
+  "terminals",
   "state",
   "trust.json",
 ];

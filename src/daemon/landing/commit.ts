@@ -64,7 +64,7 @@ async function attributeChanges(checkpoints: Checkpoints): Promise<{ ofRun: RawP
   };
 
   const now = { checkpoint: await checkpoints.look(), storedBytes: 0, closes: undefined, opens: undefined };
-  const [first, ...later] = [...checkpoints.ledger.entries, now];
+  const [first, ...later] = [...checkpoints.ledger.own, now];
   let before = checkpointIn(first);
   let ofRun = new Set<RawPath>();
   let ofOthers = await uncommitted(before);

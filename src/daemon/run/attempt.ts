@@ -1,11 +1,14 @@
 import { messageOf } from "../../wire/errors.ts";
-import type { Failure, Report } from "../../wire/events.ts";
+import type { DataOf, Failure, Report } from "../../wire/events.ts";
+import { Parcel } from "../../wire/forks.ts";
 import type { Outcome, Question } from "../../wire/interactions.ts";
 import type { Launch, Order, Ready } from "../../wire/link.ts";
+import { SETUP_ID } from "../../wire/workspaces.ts";
 import { type CancelTimer, within } from "../clock.ts";
 import { AgentError, type AgentSession, type DriverHost } from "../drivers/driver.ts";
 import { describeFailure } from "../failures.ts";
 import type { CallClient } from "../link/client-calls.ts";
+import type { FetchFromRun } from "../link/fetches.ts";
 import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
@@ -22,9 +25,10 @@ import {
 } from "./endings.ts";
 import { type AgentActivity, IdleWatch } from "./idle-watch.ts";
 import { Permissions } from "./permissions.ts";
+import { contextOf, prefaceFor } from "./preface.ts";
 import { type Decided, OpenQuestions } from "./questions.ts";
 import type { DaemonServices, SupervisedAgent } from "./services.ts";
-import { SETUP_ID, setUpWorktree } from "./setup.ts";
+import { setUpWorktree } from "./setup.ts";
 import type { Slot } from "./slots.ts";
 import { TurnFiles } from "./turn-files.ts";
 import { TurnRunner } from "./turns.ts";
@@ -37,6 +41,7 @@ export interface AttemptOptions {
   /** Settles once the run's previous agent is gone. Two must not share one session. */
   previous?: Promise<void>;
   callClient: CallClient;
+  fetch: FetchFromRun;
   /** The agent may have changed files. */
   onWorked(): void;
 }
@@ -153,6 +158,9 @@ export class Attempt {
       case "prompt":
         if (order.attempt === this.number) this.#turns.prompt(order);
         break;
+      case "hand_over":
+        if (order.attempt === this.number) void this.stop({ reason: "handed_over" });
+        break;
       case "cancel":
         this.#turns.cancel(order.turnId);
         break;
@@ -182,12 +190,14 @@ export class Attempt {
 
   async #start(): Promise<void> {
     const services = this.#services;
-    const { runId, launch, outbox, previous, callClient } = this.#options;
+    const { runId, launch, outbox, previous, callClient, fetch, onWorked } = this.#options;
     await Promise.all([previous, this.#slot.granted]);
     if (this.#stopping) return;
-    const workspace = await services.openWorkspace(runId, launch);
+    const workspace = await services.openWorkspace(runId, launch, () => fetch("parcel", Parcel));
     if (this.#stopping) return;
     if (!launch.workspace) outbox.add({ type: "workspace.ready", data: workspace.description }, ...workspace.news);
+    // A fork can go on elsewhere before it has had a turn.
+    if (!launch.workspace && launch.lastInherited) onWorked();
     this.#files = new TurnFiles(workspace, (report) => this.#emit(report));
 
     const { workdir } = workspace.description;
@@ -203,7 +213,7 @@ export class Attempt {
       recorder: this.#recorder,
       callClient,
       room: () => outbox.room(),
-      onExit: () => void this.stop({ reason: "exited" }),
+      onExit: () => void this.stop({ reason: launch.inTerminal && this.#session ? "terminal_left" : "exited" }),
     });
     if (this.#stopping) return;
     await this.#agent.prepare?.();
@@ -217,8 +227,10 @@ export class Attempt {
     });
     const session = await this.#agent.start(this.#driverHost(permissions)).finally(cancelNotice);
     this.#cancelStartDeadline();
+    const context = contextOf(launch, session.resumed);
+    this.#files.preface = await prefaceFor(context, launch, workspace, fetch);
     if (this.#stopping) return;
-    this.#begin(session);
+    this.#begin(session, context);
     // An editor waits only for the agent's start, so a set-up that takes minutes comes after it.
     const { signal } = this.#stopWorktreeSetup;
     const parts = { agent: this.#agent, recorder: this.#recorder, background: this.#background };
@@ -237,14 +249,17 @@ export class Attempt {
       screenCalls: () => permissions.screenCalls(),
       askInput: (message, schema, signal, parent) => this.#ask({ kind: "input", message, schema }, signal, parent),
       ownTurnStarted: (ended) => this.#turns.ownTurnStarted(ended),
+      terminalTurnStarted: async (prompt, ended) => {
+        const id = this.#turns.ownTurnStarted(ended, prompt);
+        return (await this.#files?.before({ id, prompt: [], started: true }, true)) ?? [];
+      },
       taskStarted: (task) => this.#background.started(task),
       taskEnded: (id, ending) => this.#background.ended(id, ending),
     };
   }
 
-  #begin(session: AgentSession): void {
-    const { launch, outbox } = this.#options;
-    const context = session.resumed ? "resumed" : launch.hasHistory ? "lost" : "new";
+  #begin(session: AgentSession, context: DataOf<"attempt.started">["context"]): void {
+    const { outbox } = this.#options;
     const held = this.#held.splice(0);
     // These are stored together, so that a client that sees `attempt.started` can read the agent's options at once.
     outbox.add(
@@ -283,6 +298,7 @@ export class Attempt {
   }
 
   #activity(): AgentActivity {
+    if (this.#options.launch.inTerminal) return "busy";
     if (!this.#session || this.#stopping || this.#turns.isBusy || this.#questions.ids.length > 0) return "busy";
     return this.#background.isBusy ? "background" : "idle";
   }
@@ -325,7 +341,7 @@ export class Attempt {
     this.#recorder.endTurn();
     // The session of an agent that never became ready must not replace the one that the run has.
     for (const report of this.#held.splice(0)) if (!describesSession(report)) outbox.add(report);
-    outbox.add(...this.#turns.cancelledEndings(), {
+    outbox.add(...this.#turns.cancelledEndings(reason === "terminal_left" || reason === "handed_over"), {
       type: "attempt.ended",
       data: { attempt: this.number, reason, ...exit, error },
     });

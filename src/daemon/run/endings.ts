@@ -13,6 +13,8 @@ export interface AttemptEnding {
     | "lost"
     | "closed"
     | "restored"
+    | "handed_over"
+    | "terminal_left"
     | "faulted";
   error?: Failure;
   /** Why its background tasks were stopped, where `reason` does not say enough. */

@@ -3,14 +3,16 @@ import { PromptBlock } from "../../wire/content.ts";
 
 import { parseFrame } from "../../wire/json.ts";
 import { type Launch, type Ready, RunDown, type RunUp } from "../../wire/link.ts";
-import type { Diff } from "../../wire/runs.ts";
 import { ClientCalls } from "../link/client-calls.ts";
+import { Fetches } from "../link/fetches.ts";
 import type { Journal } from "../link/journal.ts";
 import { ReportOutbox } from "../link/outbox.ts";
 import { lastReportOf, type Spool } from "../link/spool.ts";
 import { Attempt } from "./attempt.ts";
 import { daemonLost, daemonStopped, faulted } from "./endings.ts";
 import type { DaemonServices } from "./services.ts";
+
+export type LatestFrame = Extract<RunUp, { type: "diff" | "parcel" }>;
 
 export interface RunLoopOptions {
   runId: string;
@@ -33,6 +35,7 @@ export class RunLoop {
   readonly #services: DaemonServices;
   readonly #options: RunLoopOptions;
   readonly #calls = new ClientCalls();
+  readonly #fetches = new Fetches();
   readonly #journal: Journal;
   /** The pieces of a long prompt, until its order comes. */
   #promptParts: string[] = [];
@@ -43,7 +46,7 @@ export class RunLoop {
   #retired?: Promise<void>;
   #socket: "down" | "catching_up" | "ready" = "down";
   #watched = true;
-  #unsentDiff?: Diff;
+  readonly #unsent = new Map<string, LatestFrame>();
   #closing = false;
 
   constructor(services: DaemonServices, options: RunLoopOptions) {
@@ -84,6 +87,7 @@ export class RunLoop {
     this.#socket = "down";
     this.#outbox?.sender.disconnect();
     this.#calls.disconnect();
+    this.#fetches.disconnect();
     this.#promptParts = [];
     this.#attempt?.forgetUnstarted();
   }
@@ -104,10 +108,10 @@ export class RunLoop {
     void this.#attempt?.stop(faulted(this.#services.name, cause));
   }
 
-  /** Only the latest diff matters, so it waits in memory for a socket. */
-  offerDiff(diff: Diff): void {
-    this.#unsentDiff = this.#socket === "ready" ? undefined : diff;
-    if (this.#socket === "ready") this.#send({ type: "diff", diff });
+  /** Only the latest diff and parcel matter, so each waits in memory for a socket. */
+  offer(frame: LatestFrame): void {
+    if (this.#socket === "ready") this.#send(frame);
+    else this.#unsent.set(frame.type, frame);
   }
 
   /** Stops the agent because the daemon is stopping. What is spooled goes on being sent. */
@@ -158,11 +162,13 @@ export class RunLoop {
         break;
       case "reply":
         this.#calls.settle(frame);
+        this.#fetches.settle(frame);
         break;
       case "rejected":
         this.#log(`The service could not read a frame: ${frame.message}`);
         break;
       case "cancel":
+      case "hand_over":
       case "stop_background":
       case "answer":
       case "configure":
@@ -197,6 +203,7 @@ export class RunLoop {
       journal: this.#journal,
       onWorked,
       previous: this.#retired,
+      fetch: this.#fetches.fetch,
       callClient: (method, params) => {
         // The service finds the editor by the running turn, so it must have heard of that turn.
         outbox.flush();
@@ -256,7 +263,9 @@ export class RunLoop {
     this.#socket = "ready";
     this.#send({ type: "ready", ...holding });
     this.#calls.connect((frame) => this.#send(frame));
-    if (this.#unsentDiff) this.offerDiff(this.#unsentDiff);
+    this.#fetches.connect((frame) => this.#send(frame));
+    for (const frame of this.#unsent.values()) this.#send(frame);
+    this.#unsent.clear();
   }
 
   #send(frame: RunUp): void {

@@ -3,6 +3,7 @@ import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
 import type { PromptBlock } from "../../wire/content.ts";
 import type { Failure, Report, Workspace } from "../../wire/events.ts";
+import type { Parcel } from "../../wire/forks.ts";
 import type { Launch } from "../../wire/link.ts";
 import type { Boundary } from "../checkpoints/checkpoint.ts";
 import type { Clock } from "../clock.ts";
@@ -54,6 +55,8 @@ export interface OpenWorkspace {
   checkpoint(boundary: Boundary): Promise<Report[]>;
   /** Saves a prompt's files, and gives the prompt that tells the agent where they are. */
   withFiles(prompt: PromptBlock[], fromEditor?: boolean): Promise<PromptBlock[]>;
+  /** Saves a text where the agent can read it, outside the repository, and gives the path. */
+  saveNote(name: string, text: string): Promise<string>;
   pendingSetup(): Promise<SetupCommand | undefined>;
 }
 
@@ -106,6 +109,6 @@ export interface DaemonServices {
   openJournal(runId: string): Journal;
   rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
   /** This and `prepareAgent` reject with an `AgentError` whose message may be stored in the run's log. */
-  openWorkspace(runId: string, launch: Launch): Promise<OpenWorkspace>;
+  openWorkspace(runId: string, launch: Launch, fetchParcel: () => Promise<Parcel>): Promise<OpenWorkspace>;
   prepareAgent(context: AgentContext): Promise<SupervisedAgent>;
 }

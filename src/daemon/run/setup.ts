@@ -1,13 +1,11 @@
 import { actionOf } from "../../domain/policy/action.ts";
 import type { PermissionOption, ToolCall } from "../../wire/content.ts";
 import { messageOf } from "../../wire/errors.ts";
+import { SETUP_ID } from "../../wire/workspaces.ts";
 import type { Recorder } from "../record/recorder.ts";
 import type { BackgroundTasks } from "./background-tasks.ts";
 import type { Permissions } from "./permissions.ts";
 import type { OpenWorkspace, SetupCommand, SupervisedAgent } from "./services.ts";
-
-/** The id of the command's tool call, and of its background task. */
-export const SETUP_ID = "runhold-setup";
 
 const OPTIONS: PermissionOption[] = [
   { optionId: "allow", name: "Run it, here and in later worktrees", kind: "allow_once" },

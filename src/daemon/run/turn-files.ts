@@ -6,6 +6,8 @@ import type { OrderedTurn } from "./turns.ts";
 
 /** What is done with a run's files around each turn: a checkpoint on either side, and saving what its prompt brings. */
 export class TurnFiles {
+  /** Goes ahead of the next prompt. */
+  preface?: PromptBlock;
   constructor(
     private readonly workspace: OpenWorkspace,
     private readonly emit: (report: Report) => void,
@@ -17,7 +19,11 @@ export class TurnFiles {
       this.workspace.withFiles(prompt, fromEditor),
       opensTurn && this.#take({ opens: turnId }),
     ]);
-    return withFiles;
+    // An agent knows a slash command only at the very start of a prompt.
+    const isCommand = prompt[0]?.type === "text" && /^\/[\w:-]+(\s|$)/.test(prompt[0].text);
+    const preface = isCommand ? undefined : this.preface;
+    if (preface) this.preface = undefined;
+    return preface ? [preface, ...withFiles] : withFiles;
   }
 
   /** Nothing waits for this but the next checkpoint. Without turns, it follows work in the background. */

@@ -59,7 +59,7 @@ export class TurnRunner {
   #active?: ActiveTurn;
   #session?: AgentSession;
   /** A turn that the agent has begun by itself while another was still being recorded. It goes before the queue. */
-  #waitingOwnTurn?: Promise<StopReason>;
+  #waitingOwnTurn?: { id: string; ended: Promise<StopReason>; prompt?: PromptBlock[] };
   /** Work that the next prompt must wait for. */
   #holds = 0;
 
@@ -119,14 +119,17 @@ export class TurnRunner {
     this.#next();
   }
 
-  ownTurnStarted(ended: Promise<StopReason>): void {
-    this.#waitingOwnTurn = ended;
+  /** With `prompt`, a person began it in the agent's terminal. It returns the turn's id. */
+  ownTurnStarted(ended: Promise<StopReason>, prompt?: PromptBlock[]): string {
+    const id = `turn_${this.#options.newId()}`;
+    this.#waitingOwnTurn = { id, ended, prompt };
     // If it ends before it can be recorded, its output has become part of the turn that was running.
     const forget = (): void => {
-      if (this.#waitingOwnTurn === ended) this.#waitingOwnTurn = undefined;
+      if (this.#waitingOwnTurn?.id === id) this.#waitingOwnTurn = undefined;
     };
     ended.then(forget, forget);
     this.#next();
+    return id;
   }
 
   /** Drops the prompts that the agent has not got. After a reconnect, the service resends those that it still wants. */
@@ -151,9 +154,9 @@ export class TurnRunner {
     onCancel();
   }
 
-  /** A cancelled turn ends as cancelled, even if its agent had to be stopped. */
-  cancelledEndings(): Report[] {
-    return this.isCancelling ? this.#running().map((turn) => ended(turn, { stopReason: "cancelled" })) : [];
+  /** A cancelled turn ends as cancelled, even if its agent had to be stopped. So does one whose terminal was left. */
+  cancelledEndings(wasLeft: boolean): Report[] {
+    return this.isCancelling || wasLeft ? this.#running().map((turn) => ended(turn, { stopReason: "cancelled" })) : [];
   }
 
   #running(): OrderedTurn[] {
@@ -168,11 +171,15 @@ export class TurnRunner {
   }
 
   #startNext(session: AgentSession): void {
-    const ownEnding = this.#waitingOwnTurn;
+    const own = this.#waitingOwnTurn;
     this.#waitingOwnTurn = undefined;
-    if (ownEnding) {
-      const id = `turn_${this.#options.newId()}`;
-      this.#options.outbox.add({ type: "turn.started", turnId: id, data: { origin: "agent" } });
+    if (own) {
+      const { id, ended: ownEnding, prompt } = own;
+      this.#options.outbox.add({
+        type: "turn.started",
+        turnId: id,
+        data: prompt ? { origin: "terminal", prompt } : { origin: "agent" },
+      });
       const turn = { id, prompt: [], started: true, joined: [], delivered: Promise.resolve() };
       void this.#run({ ...turn, phase: "prompted", ownEnding }, session);
       return;
@@ -214,7 +221,11 @@ export class TurnRunner {
 
     active.cancelDeadline?.();
     recorder.endTurn();
-    outbox.add(...this.#running().map((each) => ended(each, this.isCancelling ? { stopReason: "cancelled" } : ending)));
+    const data: TurnEnding = {
+      ...(this.isCancelling ? { stopReason: "cancelled" } : ending),
+      anchor: session.anchor?.(),
+    };
+    outbox.add(...this.#running().map((each) => ended(each, data)));
     onEnded(this.runningIds);
     this.#active = undefined;
     this.#next();

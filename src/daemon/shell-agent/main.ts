@@ -12,7 +12,8 @@ acp
   .onRequest("initialize", () => ({
     protocolVersion: 1,
     agentInfo: { name: "runhold-shell", title: "Shell", version: VERSION },
-    agentCapabilities: { sessionCapabilities: { resume: {} } },
+    // Without `embeddedContext` a briefing would come as text, and be taken for part of the command.
+    agentCapabilities: { sessionCapabilities: { resume: {} }, promptCapabilities: { embeddedContext: true } },
   }))
   .onRequest("session/new", ({ params: { cwd } }) => {
     const sessionId = randomUUID();

@@ -25,6 +25,8 @@ const WorktreeRecord = z.object({
   stage: z.enum(["adding", "added", "set_up"]),
   /** Ignored files that Runhold copied or the set-up command made. Removing these loses nothing. */
   provided: z.array(z.string()).default([]),
+  /** A fork works in it too, or this run is that fork. */
+  isShared: z.boolean().optional(),
   /** Set while a merge has `HEAD` detached, so that the next daemon can put it back. */
   detachedFrom: z.string().optional(),
 });
@@ -48,6 +50,8 @@ export type RunRecord = z.infer<typeof RunRecord>;
 export class RunFolder {
   /** Landing and tidying take turns here. */
   readonly orders = pLimit(1);
+  /** One of its turns is under way. */
+  isWorking = false;
   readonly #saves = pLimit(1);
   #record: RunRecord;
   #checkpoints?: Checkpoints;

@@ -8,6 +8,7 @@ import type { Environment } from "../launchers/environment.ts";
 import { orElse } from "../or-else.ts";
 import { checkoutAt } from "./checkout.ts";
 import { Git } from "./git.ts";
+import { isInside } from "./paths.ts";
 import { RunFolder, type RunRecord } from "./run-folder.ts";
 
 /** A run's id becomes the name of a folder and of a branch. */
@@ -58,6 +59,20 @@ export class RunFolders {
     );
   }
 
+  /** The id of a run that is in a turn there. */
+  workingIn(top: string): string | undefined {
+    const overlaps = (other: string | undefined): boolean =>
+      other !== undefined && (isInside(top, other) || isInside(other, top));
+    const runs = [...this.#inUse.values()].map((it) => it.deref());
+    return runs.find((run) => run?.isWorking && overlaps(run.record.subject?.top))?.runId;
+  }
+
+  /** The id of an open run that shares this one's worktree, as a fork may. */
+  sharerOf({ runId, record: { worktree } }: RunFolder): string | undefined {
+    const shares = ({ record }: RunFolder): boolean => !record.closedAt && record.worktree?.folder === worktree?.folder;
+    return worktree?.isShared ? this.ids().find((id) => id !== runId && shares(this.get(id))) : undefined;
+  }
+
   attachmentsOf(runId: string): string {
     return join(this.places.worktrees, ".attachments", runId);
   }
@@ -106,7 +121,7 @@ export class RunFolders {
     await run.checkpoints?.exclusively(() => {});
     await remove(this.attachmentsOf(run.runId));
     if (run.record.worktree) {
-      await run.save({ subject: undefined });
+      await run.save({ subject: undefined, closedAt: run.record.closedAt ?? Date.now() });
       await remove(join(run.path, "checkpoints.git"));
     } else await remove(run.path);
     this.#inUse.delete(run.runId);

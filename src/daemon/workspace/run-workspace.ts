@@ -3,7 +3,7 @@ import type { Report, Workspace } from "../../wire/events.ts";
 import type { Boundary } from "../checkpoints/checkpoint.ts";
 import type { OpenWorkspace, SetupCommand } from "../run/services.ts";
 import { pendingSetup } from "../worktrees/setup.ts";
-import { saveAttachments } from "./attachments.ts";
+import { saveAttachments, saveFile } from "./attachments.ts";
 import type { RunFolder } from "./run-folder.ts";
 
 export function warning(code: string, message: string): Report {
@@ -25,6 +25,7 @@ export class RunWorkspace implements OpenWorkspace {
   }
 
   async checkpoint(boundary: Boundary): Promise<Report[]> {
+    if (boundary.opens || boundary.closes?.length) this.run.isWorking = boundary.opens !== undefined;
     const { checkpoint, failure } = (await this.run.checkpoints?.mark(boundary)) ?? {};
     const reports: Report[] = [];
     const problem =
@@ -40,6 +41,10 @@ export class RunWorkspace implements OpenWorkspace {
 
   withFiles(prompt: PromptBlock[], fromEditor = false): Promise<PromptBlock[]> {
     return saveAttachments(this.files.attachments, prompt, fromEditor);
+  }
+
+  saveNote(name: string, text: string): Promise<string> {
+    return saveFile(this.files.attachments, name, text);
   }
 
   pendingSetup(): Promise<SetupCommand | undefined> {

@@ -1,28 +1,33 @@
-import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
 import { messageOf } from "../../wire/errors.ts";
-import type { Report, Workspace } from "../../wire/events.ts";
+import type { Workspace } from "../../wire/events.ts";
+import type { Parcel } from "../../wire/forks.ts";
 import type { ComputerQuery, Launch, WorkspaceOrder } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
 import type { Landed, StoredWorktree, Tidied } from "../../wire/workspaces.ts";
 import { diffOfRun, diffOfTurn } from "../checkpoints/diffs.ts";
+import type { LedgerEntry } from "../checkpoints/ledger.ts";
 import { AgentError } from "../drivers/driver.ts";
+import { packParcel } from "../forks/parcel.ts";
+import { placeFork } from "../forks/place.ts";
 import { factsOf, land } from "../landing/land.ts";
 import type { OpenWorkspace } from "../run/services.ts";
-import { addWorktree } from "../worktrees/add.ts";
 import { describeWorktree, removeWorktree } from "../worktrees/remove.ts";
 import { findFiles, readShownFile } from "./browse.ts";
+import { Placer } from "./placer.ts";
 import { admitDirectory, listDirectories } from "./roots.ts";
 import type { RunFolder } from "./run-folder.ts";
 import { type Places, RunFolders } from "./run-folders.ts";
-import { RunWorkspace, warning } from "./run-workspace.ts";
+import { RunWorkspace } from "./run-workspace.ts";
 
 const KEEP_CLOSED_FOR_MS = 30 * 24 * 60 * 60_000;
 
 export interface WorkspacesOptions extends Places {
   computer(): string;
+  /** Whether checkpoints may be sent to the service, so that runs can go on elsewhere. */
+  travel: boolean;
   rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
 }
 
@@ -36,7 +41,7 @@ export class Workspaces {
     this.#runs = new RunFolders(options);
   }
 
-  async open(runId: string, launch: Launch): Promise<OpenWorkspace> {
+  async open(runId: string, launch: Launch, fetchParcel: () => Promise<Parcel>): Promise<OpenWorkspace> {
     const files = {
       attachments: this.#runs.attachmentsOf(runId),
       setupApprovals: join(this.#options.home, "setup-approvals.json"),
@@ -44,40 +49,32 @@ export class Workspaces {
     if (launch.workspace)
       return new RunWorkspace(await this.#admit(runId, launch.workspace), launch.workspace, [], files);
     const run = this.#runs.get(runId);
-    const { workspace, news } = await run.orders(() => this.#create(run, launch));
+    const placer = new Placer(this.#runs, this.#options.roots, this.#options.computer());
+    const { forkedFiles: fork } = launch;
+    const { workspace, news } = await run.orders(async () => {
+      const placing = fork ? placeFork(placer, run, launch, fork, fetchParcel) : placer.place(run, launch);
+      const warnings = await placing.catch(async (error) => {
+        if (fork?.how === "worktree" && !run.checkpoints?.ledger.own.length) await removeWorktree(run, true);
+        throw error;
+      });
+      return placer.finish(run, launch, warnings);
+    });
     return new RunWorkspace(run, workspace, news, files);
   }
 
-  async #create(run: RunFolder, launch: Launch): Promise<{ workspace: Workspace; news: Report[] }> {
-    const { roots, computer } = this.#options;
-    let workdir = await admitDirectory(launch.workdir ?? roots[0] ?? "~", roots, computer());
-    const news: Report[] = [];
-    if (launch.worktree) {
-      await this.#runs.withWorktree(run.runId);
-      // An earlier daemon was killed while it made this one, so no agent has worked in it.
-      if (run.record.worktree?.stage === "adding") await removeWorktree(run, true);
-      const { base, branch } = launch;
-      const folder = this.#runs.worktreeOf(run.runId);
-      const added = await addWorktree(run, run.gitIn(workdir), { folder, base, branch, computer: computer() });
+  /** The latest checkpoint that ends a turn, packed for another computer. */
+  async latestParcel(runId: string): Promise<Parcel | undefined> {
+    const run = this.#runs.get(runId);
+    const { checkpoints } = run;
+    const entry = await checkpoints?.exclusively(() =>
+      checkpoints.ledger.own.findLast((it) => it.closes?.length || it.follows),
+    );
+    return entry && checkpoints?.subject.checkout && this.#parcelOf(run, entry);
+  }
 
-      news.push(...added.warnings.map((message) => warning("worktree_incomplete", message)));
-      workdir = added.workdir;
-    }
-    await this.#runs.settle(run, workdir);
-    // The agent starts meanwhile. Its first turn waits for this, since checkpoints are taken in order.
-    void run.checkpoints?.mark({});
-    const { withoutCheckpoints, worktree, subject } = run.record;
-    if (withoutCheckpoints) {
-      const message = `This run has no checkpoints, and so no diffs. ${withoutCheckpoints}`;
-      news.push({ type: "notice", data: { severity: "info", code: "no_checkpoints", message } });
-    }
-    const real = await realpath(workdir).catch(() => workdir);
-    const realWorkdir = real === workdir ? undefined : real;
-    const repository = subject?.checkout !== undefined;
-    return {
-      workspace: { workdir, realWorkdir, branch: worktree?.branch, baseline: worktree?.baseCommit, repository },
-      news,
-    };
+  async #parcelOf(run: RunFolder, entry: LedgerEntry | undefined): Promise<Parcel> {
+    if (this.#options.travel) return packParcel(run, entry);
+    return { turnIds: [], problem: `The setting travel is off on "${this.#options.computer()}".` };
   }
 
   async #admit(runId: string, { workdir, baseline }: Workspace): Promise<RunFolder> {
@@ -95,7 +92,7 @@ export class Workspaces {
     return run.checkpoints && diffOfRun(run, "checkpoint").catch(incomplete);
   }
 
-  async answer(query: ComputerQuery): Promise<unknown> {
+  async answer(query: Exclude<ComputerQuery, { type: "sessions" | "session" }>): Promise<unknown> {
     const { roots, computer, rulebookAt } = this.#options;
     switch (query.type) {
       case "directories":
@@ -120,6 +117,11 @@ export class Workspaces {
         await this.#admit(query.runId, query.workspace);
         return readShownFile(workdir, rulebookAt(workdir, query.rules), query.path);
       }
+      case "parcel": {
+        const run = this.#runs.get(query.runId);
+        const checkpoints = run.requireCheckpoints();
+        return this.#parcelOf(run, await checkpoints.exclusively(() => checkpoints.ledger.at(query.point)));
+      }
       case "worktrees":
         return this.#listWorktrees();
       case "prune":
@@ -138,7 +140,10 @@ export class Workspaces {
     if (!run.record.workdir && !run.record.worktree) return { removed: true };
     return run.orders(async () => {
       await run.checkpoints?.exclusively(() => {});
-      const tidied = await removeWorktree(run, how === "discard" || run.record.worktree?.stage === "adding");
+      const sharer = this.#runs.sharerOf(run);
+      const tidied = sharer
+        ? { removed: false, reason: `The run ${sharer} works in it.` }
+        : await removeWorktree(run, how === "discard" || run.record.worktree?.stage === "adding");
       await (how === "close" ? run.save({ closedAt: run.record.closedAt ?? Date.now() }) : this.#runs.forget(run));
       return tidied;
     });
@@ -155,8 +160,9 @@ export class Workspaces {
   async #listWorktrees(): Promise<StoredWorktree[]> {
     const listed: StoredWorktree[] = [];
     for (const runId of this.#runs.ids()) {
-      const worktree = await describeWorktree(await this.#runs.withWorktree(runId));
-      if (worktree) listed.push(worktree);
+      const run = await this.#runs.withWorktree(runId);
+      const worktree = run.record.closedAt && this.#runs.sharerOf(run) ? undefined : await describeWorktree(run);
+      if (worktree && !listed.some(({ path }) => path === worktree.path)) listed.push(worktree);
     }
     return listed;
   }

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import { AgentError } from "../drivers/driver.ts";
 import { checkoutAt, commitOf } from "../workspace/checkout.ts";
 import { complaintOf, type Git, NO_HOOKS } from "../workspace/git.ts";
+import { isInside } from "../workspace/paths.ts";
 import type { RunFolder } from "../workspace/run-folder.ts";
 import { copyIncluded } from "./include.ts";
 import { fillSubmodules } from "./submodules.ts";
@@ -17,6 +18,8 @@ export interface WorktreeRequest {
   branch?: string;
   /** For a fork: the commit to check out, where that is not the tip of `base`. */
   commit?: string;
+  /** The run's directory within the worktree, where that is not the source's own. */
+  prefix?: string;
   computer: string;
 }
 
@@ -36,14 +39,17 @@ export async function addWorktree(
     const fix = "Run git init and commit there, or start the run without a worktree.";
     throw new AgentError("not_a_repository", `${where} is not a git repository, so it can have no worktree. ${fix}`);
   }
-  const workdir = resolve(folder, checkout.prefix);
+  const workdir = resolve(folder, request.prefix ?? checkout.prefix);
+  if (!isInside(folder, workdir))
+    throw new AgentError("outside_roots", "The run's directory would be outside its worktree.");
   // It exists already if an earlier daemon made it, and the service never heard.
   if (run.record.worktree) return { workdir, warnings: [] };
   const { base, baseCommit } = await resolveBase(source, request.base, where);
   const worktree = source.at(folder);
   await changeWorktrees(async () => {
     await requireFreeBranch(source, branch, where);
-    const record = { folder, source: checkout.top, branch, base, baseCommit };
+    const forkedAt = request.commit && (await source.ask("merge-base", baseCommit, request.commit));
+    const record = { folder, source: checkout.top, branch, base, baseCommit: forkedAt || baseCommit };
     await run.save({ worktree: { ...record, stage: "adding", provided: [] } });
     await mkdir(dirname(folder), { recursive: true });
     const add = ["add", "--quiet", "--no-track", "--no-checkout", "-b", branch, folder, request.commit ?? baseCommit];

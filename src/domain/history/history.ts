@@ -9,6 +9,7 @@ import type { BackgroundTask, EventOf, RunEvent } from "../../wire/events.ts";
 import type { InteractionItem, MessageItem, NoticeItem, ToolCallItem, Turn } from "../../wire/history.ts";
 import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus } from "../../wire/runs.ts";
+import { SETUP_ID } from "../../wire/workspaces.ts";
 import { SYSTEM } from "../run/commands.ts";
 import { statusFrom } from "../run/status.ts";
 import { OpenItems, type ToolEvent } from "./items.ts";
@@ -48,11 +49,24 @@ export function agentTurn({ seq, at, turnId }: Moment, status: Turn["status"]): 
   return { id, origin: "agent", status, prompt: [], by: SYSTEM, seq, at, position: seq, items: [] };
 }
 
+/** A turn that has no request: the agent's own, a terminal's, or one that the run has inherited. */
+export function unrequestedTurn(event: Moment & Pick<EventOf<"turn.started">, "data">): Turn {
+  const { origin = "agent", prompt = [], by = SYSTEM, inherited } = event.data;
+  return { ...agentTurn(event, "running"), origin, prompt, by, ...(inherited && { inherited }) };
+}
+
 /** Begins the id of a turn that the log does not name: what an agent said between turns, as older daemons report it. */
 const IMPLIED = "between_turns_";
 
 export function isImplied({ id }: Turn): boolean {
   return id.startsWith(IMPLIED);
+}
+
+/** Ends the id of such a turn that holds Runhold's own work, which is a worktree's set-up. */
+const OF_RUNHOLD = "_runhold";
+
+export function isAgentsOwn({ id, origin }: Pick<Turn, "id" | "origin">): boolean {
+  return origin === "agent" && !id.endsWith(OF_RUNHOLD);
 }
 
 function isWaiting({ status }: Turn): boolean {
@@ -62,6 +76,11 @@ function isWaiting({ status }: Turn): boolean {
 /** Any other ending shows that the agent had the prompt, even where the record of its start has been lost. */
 function wasGivenUp({ stopReason }: EventOf<"turn.ended">["data"]): boolean {
   return stopReason === "cancelled" || stopReason === "error";
+}
+
+/** What a turn shows of its ending. */
+export function endingOf({ stopReason, error }: EventOf<"turn.ended">["data"]): Pick<Turn, "stopReason" | "error"> {
+  return { stopReason, ...(error && { error }) };
 }
 
 export class History {
@@ -201,7 +220,7 @@ export class History {
 
   #start(event: EventOf<"turn.started">): HistoryChange[] {
     const asked = event.data.origin ? undefined : this.#takeWaiting(event.turnId);
-    const turn = asked ?? agentTurn(event, "running");
+    const turn = asked ?? unrequestedTurn(event);
     turn.status = "running";
     if (event.data.steered) turn.steered = true;
     this.#running = [...this.#running, turn];
@@ -221,7 +240,7 @@ export class History {
     // A turn and its steers end together, and that is said once, after all of their output.
     const last = unsent ?? this.#running.at(-1);
     this.#running = this.#running.filter((other) => other !== turn);
-    Object.assign(turn, data, { status: unsent && wasGivenUp(data) ? "withdrawn" : "ended" });
+    Object.assign(turn, endingOf(data), { status: unsent && wasGivenUp(data) ? "withdrawn" : "ended" });
     const placed = unsent ? [this.#place(unsent, event)] : [];
     if (unsent) this.#lastNotice = undefined;
     return [...placed, ...this.#notify(event, notice, last), { type: "turn_ended", turn }];
@@ -242,7 +261,7 @@ export class History {
   }
 
   /** The turn under which the agent's output goes. */
-  #turnOfOutput(event: Moment): Turn {
+  #turnOfOutput(event: RunEvent): Turn {
     const latest = this.#running.at(-1);
     if (latest) return latest;
     const { seq, at, turnId } = event;
@@ -252,6 +271,7 @@ export class History {
     const last = this.#placed.at(-1);
     if (last && isImplied(last)) return last;
     const implied = agentTurn({ seq, at }, "ended");
+    if (event.type === "tool.call" && event.data.toolCallId.includes(SETUP_ID)) implied.id += OF_RUNHOLD;
     this.#place(implied, event);
     return implied;
   }

@@ -2,7 +2,7 @@
 import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { NoticeItem } from "../../wire/history.ts";
 import type { By } from "../../wire/interactions.ts";
-import type { LandAction, Landed } from "../../wire/workspaces.ts";
+import { type LandAction, type Landed, SETUP_ID } from "../../wire/workspaces.ts";
 import { describeBudget } from "../budgets.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { describeBy } from "../views/interactions.ts";
@@ -37,7 +37,8 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
     case "background.cancel_requested":
       return info("background_cancelled", `Background work was cancelled by ${describeBy(event.data.by)}`);
     case "background.ended":
-      return backgroundNotice(event.data);
+      // The set-up command's own call shows how it ended.
+      return event.data.id === SETUP_ID ? undefined : backgroundNotice(event.data);
     case "attempt.ended": {
       const { reason, error, stderr } = event.data;
       const message = reason === "failed_to_start" ? "The agent could not start" : "The agent's process ended";
@@ -58,6 +59,8 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
         : warning("access_refused", event.data.reason ?? "The agent was refused access.");
     case "run.closed":
       return info("run_closed", `Closed by ${describeBy(event.data.by)}`);
+    case "terminal.requested":
+      return info("terminal_opened", `${describeBy(event.data.by)} opened the run in the agent's own terminal.`);
     case "run.discarded":
       return info("run_discarded", `Discarded by ${describeBy(event.data.by)}`);
     case "workspace.changed":

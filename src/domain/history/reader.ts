@@ -7,7 +7,7 @@ import type { OpenTurn, RunState } from "../run/state.ts";
 import { sizeOf } from "../size.ts";
 import { redactEvent } from "../views/redact.ts";
 import { isFinished } from "../views/tool-calls.ts";
-import { agentTurn, History, requestedTurn } from "./history.ts";
+import { agentTurn, endingOf, History, requestedTurn, unrequestedTurn } from "./history.ts";
 import type { Section } from "./section.ts";
 
 /** Once this much of the waiting prompts has been read for a page, the rest are abridged. */
@@ -59,7 +59,8 @@ export class HistoryReader {
     }
     const { turns, earlyNotices } = history;
     const waiting = nextSeq ? [] : this.#waiting(wholePrompt);
-    for (const turn of turns) if (turn.origin !== "agent" && !turn.continued) turn.prompt = wholePrompt(turn.id);
+    for (const turn of turns)
+      if (turn.origin === "person" && !turn.inherited && !turn.continued) turn.prompt = wholePrompt(turn.id);
     const [early] = earlyNotices;
     if (early && waiting.length + turns.length === 0) turns.push(agentTurn(early, "ended"));
     (waiting[0] ?? turns.at(-1))?.items.push(...earlyNotices);
@@ -74,7 +75,9 @@ export class HistoryReader {
   #continuation({ id, steered }: Section["running"][number]): Turn[] {
     const events = this.log.turn(id);
     if (!events) return [];
-    const turn = events.requested ? requestedTurn(events.requested) : agentTurn(events.first, "running");
+    const turn = events.requested
+      ? requestedTurn(events.requested)
+      : unrequestedTurn({ data: {}, ...events.started, ...events.first });
     return [
       { ...turn, status: "running", steered, continued: true, abridged: events.requested?.data.storedPrompt && true },
     ];
@@ -84,7 +87,8 @@ export class HistoryReader {
   #addLaterNews({ running, turns }: History): void {
     for (const turn of running) {
       const { ended } = this.log.turn(turn.id) ?? {};
-      if (ended && ended.seq <= this.run.lastSeq) Object.assign(turn, this.#visible(ended).data, { status: "ended" });
+      if (ended && ended.seq <= this.run.lastSeq)
+        Object.assign(turn, endingOf(this.#visible(ended).data), { status: "ended" });
     }
     const update = (item: TurnItem): void => {
       if (item.type === "interaction" && item.interaction.status === "pending")

@@ -74,6 +74,7 @@ export type Command =
   | LimitCommand
   | LandCommand
   | { type: "discard"; by: By }
+  | { type: "open_terminal"; by: By }
   /** The computer has carried out a workspace order. */
   | { type: "order_done"; id: string; outcome: OrderOutcome }
   | { type: "rename"; title: string; by: By }
@@ -85,7 +86,8 @@ export type Command =
   | { type: "catch_up"; attempt: number }
   /** The run's last editor has left. */
   | { type: "abandon" }
-  | { type: "report"; report: Report }
+  /** `at` is for a report of what happened before the run began. */
+  | { type: "report"; report: Report; at?: string }
   /** Acts on the deadlines that have passed. */
   | { type: "expire" };
 
@@ -93,6 +95,8 @@ export type Command =
 export interface TurnEvents {
   first: Pick<EventOf<"turn.requested" | "turn.started">, "seq" | "at" | "turnId">;
   requested?: EventOf<"turn.requested">;
+  /** Only for a turn without a request. */
+  started?: EventOf<"turn.started">;
   ended?: EventOf<"turn.ended">;
 }
 

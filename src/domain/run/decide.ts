@@ -11,6 +11,7 @@ import { changeLimits } from "./limits.ts";
 import { takeReport } from "./reports.ts";
 import { catchUp } from "./restore.ts";
 import type { RunState } from "./state.ts";
+import { openTerminal } from "./terminal.ts";
 import { cancel, release, requestTurn } from "./turns.ts";
 import { discard, finishOrder, requestLanding } from "./workspace.ts";
 
@@ -39,6 +40,8 @@ export function decide(run: RunState, command: Command, context: DecisionContext
       return accept(catchUp(run, command.attempt));
     case "land":
       return requestLanding(run, command, context);
+    case "open_terminal":
+      return openTerminal(run, command.by);
     case "discard":
       return discard(run, command.by);
     case "order_done":

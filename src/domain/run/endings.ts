@@ -40,7 +40,11 @@ export function endTurn(run: RunState, turnId: string, ending: DataOf<"turn.ende
   const cancelled: DataOf<"turn.ended"> = error ? { stopReason: "error", error } : { stopReason: "cancelled" };
   return [
     ...failToolCalls(run, (call, id) => call.turnId === turnId && !startedTask(run, id)),
-    { type: "turn.ended", turnId, data: cancelRequestedAt ? cancelled : clip(ending, ERROR_LENGTH) },
+    {
+      type: "turn.ended",
+      turnId,
+      data: cancelRequestedAt ? { ...cancelled, anchor: ending.anchor } : clip(ending, ERROR_LENGTH),
+    },
   ];
 }
 
@@ -66,7 +70,7 @@ const CUT_SHORT: Failure = {
 };
 
 /** Endings that say nothing about whether the agent can start, so that a waiting turn gets another attempt. */
-const INTERRUPTIONS = new Set(["lost", "daemon_stopped", "idle", "restored"]);
+const INTERRUPTIONS = new Set(["lost", "daemon_stopped", "idle", "restored", "handed_over", "terminal_left"]);
 
 export function endAttempt(
   run: RunState,

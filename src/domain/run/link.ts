@@ -6,6 +6,7 @@ import { currentValues } from "../options.ts";
 import type { RunLog } from "./log.ts";
 import { isAheadOfLog, RESTORED } from "./restore.ts";
 import { currentAttempt, type RunState, turnsThatAre, wantsAgent } from "./state.ts";
+import { mustHandOver, personAtTerminal } from "./terminal.ts";
 
 /** Stores a batch if it is the next one, and says so either way. */
 export function receiveBatch(log: RunLog, run: RunState, { attempt, from, to, reports }: Batch): RunDown {
@@ -137,8 +138,9 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
       build: () => ({ type: "start", attempt, launch: launchOf(run, mcpToken) }),
     });
   }
+  if (mustHandOver(run)) orders.push({ key: `hand over ${attempt}`, build: () => ({ type: "hand_over", attempt }) });
   const running = turnsThatAre("running", run).length > 0;
-  const queue = run.landing ? [] : turnsThatAre("queued", run);
+  const queue = run.landing || run.terminal ? [] : turnsThatAre("queued", run);
   const due = running ? queue.filter((turn) => turn.steer && run.steers) : queue.slice(0, 1);
   for (const { id: turnId, seq } of due) {
     const build = (): Order => {
@@ -153,6 +155,8 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
 function launchOf(run: RunState, mcpToken: () => string): Launch {
   const { id, spec, workdir, worktree, base, branch, config } = run.origin;
   const { capabilities } = spec.protocolProfiles.acp;
+  // An agent stores a fork only with its first turn, so until then each attempt forks again.
+  const isFreshFork = run.origin.anchor !== undefined && !run.hasHistory;
   const unsettled = run.choices.filter(({ settled }) => !settled);
   const chosen = Object.fromEntries(unsettled.map(({ optionId, value }) => [optionId, value]));
   return {
@@ -162,8 +166,13 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     base,
     branch,
     workspace: run.workspace ?? undefined,
-    resume: run.sessionHandle ?? undefined,
-    hasHistory: run.hasHistory,
+    resume: isFreshFork || run.owesBriefing ? undefined : (run.sessionHandle ?? undefined),
+    anchor: isFreshFork ? run.origin.anchor : undefined,
+    forkedFiles: run.origin.forkedFiles,
+    lastInherited: run.lastInherited ?? undefined,
+    hasHistory: run.hasHistory || run.lastInherited !== null,
+    briefs: true,
+    inTerminal: personAtTerminal(run) !== undefined,
     // Each option is what it last was, whoever changed it, unless a person has chosen since.
     config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },
     configSeq: run.lastSeq,

@@ -116,9 +116,9 @@ export class RunLog {
     };
     const sections: Section[] = [];
     let state = start;
-    const add = (bodies: EventBody[]): void => {
+    const add = (bodies: EventBody[], at = context.now): void => {
       for (const body of bodies) {
-        const event = numbered(body, state, context.now);
+        const event = numbered(body, state, at);
         events.push(event);
         state = apply(state, event, sections);
       }
@@ -126,7 +126,7 @@ export class RunLog {
     for (const command of commands) {
       const decision = decide(state, command, context);
       if (!decision.ok) return decision;
-      add(decision.value);
+      add(decision.value, command.type === "report" ? command.at : undefined);
       add(enforceLimits(state, context));
     }
     if (events.length === 0 && producer === this.#producer) return accept(state);
@@ -167,6 +167,7 @@ export class RunLog {
     return {
       first,
       requested: first.type === "turn.requested" ? first : undefined,
+      started: first.type === "turn.started" ? first : undefined,
       ended: last?.type === "turn.ended" ? last : undefined,
     };
   }

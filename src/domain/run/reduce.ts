@@ -14,7 +14,7 @@ export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   // Stopping an agent that has nothing to do is no activity, and must not lift its run to the top of a list.
   const updatedAt = event.type === "attempt.ended" && statusOf(run) === "idle" && run.live ? run.updatedAt : event.at;
   const next = { ...run, ...changes(run, event), section: advanceSection(run, event), lastSeq: event.seq, updatedAt };
-  return withClock(next, event.at);
+  return next.turns.some(({ inherited }) => inherited) ? next : withClock(next, event.at);
 }
 
 function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }>): Partial<RunState> | undefined {
@@ -29,6 +29,8 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     }
     case "run.closed":
       return { closed: true, closedAttempt: currentAttempt(run), tidyAfter: seq };
+    case "terminal.requested":
+      return { terminal: event.data, prompted: true, abandonedAt: null };
     case "run.discarded":
       return { discarded: true, tidyAfter: seq };
     case "workspace.tidied":
@@ -50,11 +52,13 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return {
         live: true,
         steers: event.data.steers ?? true,
+        owesBriefing: event.data.context === "briefed",
         sessionCost: event.data.context === "resumed" ? run.sessionCost : 0,
       };
     case "attempt.ended": {
       const { attempt, reason } = event.data;
-      return { live: false, endedAttempts: attempt, closedAttempt: reason === "closed" ? attempt : null };
+      const terminal = run.terminal && run.terminal.attempt > attempt ? run.terminal : null;
+      return { live: false, terminal, endedAttempts: attempt, closedAttempt: reason === "closed" ? attempt : null };
     }
     case "session.saved":
       return { sessionHandle: event.data.handle };
@@ -68,13 +72,15 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const turns = event.data.resumes ? [turn, ...run.turns] : [...run.turns, turn];
       return { turns, title: run.title ?? excerpt, prompted: true, abandonedAt: null, cutByQuota: null };
     }
-    case "turn.started":
-      return event.data.origin === "agent"
-        ? { turns: [...run.turns, { id: turnId ?? "", seq, status: "running" }] }
-        : {
-            turns: changeTurn({ status: "running", hold: undefined, steered: event.data.steered || undefined }),
-            hasHistory: true,
-          };
+    case "turn.started": {
+      const { origin, inherited, steered, prompt = [] } = event.data;
+      const turns = origin
+        ? [...run.turns, { id: turnId ?? "", seq, status: "running" as const, ...(inherited && { inherited }) }]
+        : changeTurn({ status: "running", hold: undefined, steered: steered || undefined });
+      const title = run.title ?? titleFrom(prompt);
+      if (inherited) return { turns, title, lastInherited: turnId, prompted: true };
+      return origin === "agent" ? { turns } : { turns, title, hasHistory: true, owesBriefing: false };
+    }
     case "turn.held":
       return { turns: changeTurn({ status: "held", hold: event.data }) };
     case "turn.released":
@@ -93,7 +99,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const turns = run.turns
         .filter(({ id }) => id !== turnId)
         .map((it) => (hasRun && it.steer ? { ...it, steer: false } : it));
-      if (isWithdrawal) return { turns };
+      if (isWithdrawal || event.data.inherited) return { turns };
       const cut = event.data.error?.code === "rate_limited" ? run.turns.find(({ id }) => id === turnId) : undefined;
       const cutByQuota = cut ? { seq: cut.seq, by: cut.request?.by } : null;
       return { turns, lastStopReason: stopReason, cutByQuota, hourlyUsage: withUnknownUsage(run, event) };

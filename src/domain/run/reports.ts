@@ -4,6 +4,7 @@ import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfter
 import { ask, recordVerdict } from "./interactions.ts";
 import { unenforcedBudget } from "./limits.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
+import { personAtTerminal } from "./terminal.ts";
 
 const IGNORED_ONCE_CLOSED = new Set<Report["type"]>([
   "attempt.started",
@@ -13,6 +14,15 @@ const IGNORED_ONCE_CLOSED = new Set<Report["type"]>([
   "config.updated",
   "commands.updated",
 ]);
+
+const BRIEFED: EventBody = {
+  type: "notice",
+  data: {
+    severity: "info",
+    code: "briefed",
+    message: "The agent does not remember the conversation so far, and is given an account of it with its next prompt.",
+  },
+};
 
 const CONTEXT_LOST: EventBody = {
   type: "notice",
@@ -35,12 +45,15 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
   switch (report.type) {
     case "attempt.started": {
       const started = { ...report, data: { ...report.data, attempt: currentAttempt(run) } };
+      if (report.data.context === "briefed") return [started, BRIEFED];
       return report.data.context === "lost" ? [started, CONTEXT_LOST] : [started];
     }
     case "attempt.ended":
       return endAttempt(run, report.data);
     case "turn.started":
-      if (report.data.origin === "agent") return report.turnId && !turn ? [report] : [];
+      if (report.data.origin === "terminal" && run.terminal && !turn)
+        return [{ ...report, data: { ...report.data, by: personAtTerminal(run) } }];
+      if (report.data.origin) return report.turnId && !turn ? [report] : [];
       return turn && turn.status !== "running" ? [report] : [];
     case "turn.ended": {
       if (!turn) return [];
@@ -76,7 +89,7 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
     case "interaction.withdrawn":
       return cancelInteractions(
         run.pending.filter(({ id }) => id === report.data.id),
-        SYSTEM,
+        personAtTerminal(run) ?? SYSTEM,
       );
     case "workspace.ready":
     case "workspace.changed":

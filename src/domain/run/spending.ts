@@ -32,7 +32,7 @@ export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"u
       contextUsed: report.contextUsed ?? usage.contextUsed,
       contextSize: report.contextSize ?? usage.contextSize,
     },
-    sessionCost: report.cost?.amount ?? sessionCost,
+    sessionCost: report.cost?.amount ?? report.inheritedCost ?? sessionCost,
     hourlyUsage: hasSpent ? [...(isSameHour ? hourlyUsage.slice(0, -1) : hourlyUsage), hour] : hourlyUsage,
     quota: withWindows(run.quota, report.quota),
   };

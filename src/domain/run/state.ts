@@ -27,6 +27,7 @@ export interface OpenTurn {
   steer?: boolean;
   /** And the agent got it so. */
   steered?: true;
+  inherited?: true;
   afterFailure?: AfterFailure;
   clientId?: string;
   cancelRequestedAt?: string;
@@ -82,6 +83,8 @@ export interface RunState extends SessionState {
   /** The landing that is under way. Prompts wait for it. */
   landing: Landing | null;
   discarded: boolean;
+  /** The attempt that is, or is to be, the agent's own terminal, and who opened it. */
+  terminal: { attempt: number; by: By } | null;
   /** The `seq` of the event since which the computer owes the closed run a clearing up. */
   tidyAfter: number | null;
   endedAttempts: number;
@@ -96,6 +99,10 @@ export interface RunState extends SessionState {
   sessionHandle: string | null;
   /** An agent has been given a prompt. */
   hasHistory: boolean;
+  /** The last of the turns that the run has from a fork or an import. */
+  lastInherited: string | null;
+  /** The agent's conversation began with a briefing that it has not been given yet, so it is not worth resuming. */
+  owesBriefing: boolean;
   /** A prompt has been sent, whether or not an agent got it. */
   prompted: boolean;
   /** When the editor that opened the run left it without a prompt. */
@@ -137,6 +144,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     workspace: null,
     landing: null,
     discarded: false,
+    terminal: null,
     tidyAfter: null,
     endedAttempts: 0,
     live: false,
@@ -145,6 +153,8 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     saidOffline: false,
     sessionHandle: null,
     hasHistory: false,
+    lastInherited: null,
+    owesBriefing: false,
     prompted: false,
     abandonedAt: null,
     turns: [],
@@ -169,7 +179,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
 }
 
 /** Raise it when `RunState` or `reduce` changes: a snapshot of another version is rebuilt from the log. */
-const SNAPSHOT_VERSION = 4;
+const SNAPSHOT_VERSION = 6;
 
 export interface Snapshot {
   version: number;
@@ -208,7 +218,10 @@ export function workdirOf(run: RunState): string | null {
 
 /** A new run starts its agent even without a prompt, so that its options can be shown. */
 export function wantsAgent(run: RunState): boolean {
-  return !run.closed && (run.turns.some(({ status }) => status !== "held") || run.endedAttempts === 0);
+  return (
+    !run.closed &&
+    (run.turns.some(({ status }) => status !== "held") || run.endedAttempts === 0 || run.terminal !== null)
+  );
 }
 
 export function needsComputer(run: RunState): boolean {

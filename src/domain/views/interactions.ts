@@ -35,8 +35,9 @@ export function describeQuestion({ toolCall, message }: Interaction): string {
   return (toolCall ? (actionOf(toolCall).command ?? toolCall.title) : message) ?? "The agent needs an answer";
 }
 
-export function describeOutcome({ options }: Pick<Interaction, "options">, outcome: Outcome): string {
-  if ("cancelled" in outcome) return "Cancelled";
+export function describeOutcome({ options, by }: Pick<Interaction, "options" | "by">, outcome: Outcome): string {
+  // An agent says only that its question is no longer open, and not what was chosen in its terminal.
+  if ("cancelled" in outcome) return by?.via === "terminal" ? "Settled" : "Cancelled";
   if ("action" in outcome) return { accept: "Answered", decline: "Declined", cancel: "Dismissed" }[outcome.action];
   const chosen = options?.find(({ optionId }) => optionId === outcome.optionId);
   if (!chosen) return `Answered ${outcome.optionId}`;
@@ -51,6 +52,7 @@ export function wordsWith(outcome: Outcome | undefined): string | undefined {
 
 export function describeBy({ via, user, rule }: By): string {
   if (rule) return `the rule "${[rule.decision, rule.kind, rule.command, rule.path].filter(Boolean).join(" ")}"`;
+  if (via === "terminal") return `${user} in the agent's terminal`;
   if (user) return via === "acp" ? `${user} in an editor` : user;
   return via === "expiry" ? "the time limit" : "Runhold";
 }

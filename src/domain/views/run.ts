@@ -20,6 +20,8 @@ export function runView(run: RunState): Run {
     workdir: workdirOf(run),
     project: (run.origin.workdir ?? workdirOf(run))?.split("/").findLast(Boolean),
     branch: run.workspace?.branch ?? null,
+    forkedFrom: run.origin.forkedFrom,
+    inTerminal: (run.terminal !== null && !run.closed) || undefined,
     title: run.title,
     status: statusOf(run),
     blockingInteractionId: blocking?.id ?? null,

@@ -14,10 +14,13 @@ import { actingAs, checkGate, checkOwner, type Principal } from "../../domain/ac
 import { pairingCommand } from "../../domain/pairing-command.ts";
 import { issueCode, issueToken, redeemCode } from "../../service/auth.ts";
 import { askComputer, presentComputer, visibleComputer } from "../../service/computers.ts";
+import { requireRevision } from "../../service/create-run.ts";
 import type { Platform } from "../../service/env.ts";
 import { newId } from "../../service/ids.ts";
+import { requireSessionOwner } from "../../service/import-session.ts";
 import { type Computer, DirectoryListing, type PairingComputer } from "../../wire/computers.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
+import { AgentSessionInfo } from "../../wire/forks.ts";
 import { originOf } from "../credentials.ts";
 import { handlersFor } from "../operation.ts";
 
@@ -109,6 +112,14 @@ export const computerHandlers = handlersFor({
     const computer = await visibleComputer(platform, caller, params.id);
     unwrap(checkGate(caller, computer));
     return askComputer(platform, computer, { type: "directories", path: query.path }, DirectoryListing);
+  },
+
+  async listSessions({ platform, caller, params, query: { agent, workdir } }) {
+    const computer = await visibleComputer(platform, caller, params.id);
+    requireSessionOwner(caller, computer);
+    const { launcher } = await requireRevision(platform, agent);
+    const query = { type: "sessions", launcher, workdir } as const;
+    return { items: await askComputer(platform, computer, query, AgentSessionInfo.array()), next: null };
   },
 
   async pair({ platform, body }) {

@@ -1,9 +1,12 @@
 import { listRuns } from "../../db/runs.ts";
 import { actingAs, checkScope } from "../../domain/access.ts";
 import { redactRun } from "../../domain/views/redact.ts";
+import { requireOnline } from "../../service/computers.ts";
 import { createRun } from "../../service/create-run.ts";
 import { freezeDiff } from "../../service/diffs.ts";
+import { forkRun } from "../../service/fork-run.ts";
 import { derivedId, newId } from "../../service/ids.ts";
+import { importSession, requireSessionOwner } from "../../service/import-session.ts";
 import {
   actionToConfigure,
   changeCommands,
@@ -16,12 +19,31 @@ import {
   permit,
   visibleRun,
 } from "../../service/runs.ts";
+import { serveInObject } from "../body.ts";
 import { handlersFor, KEY_HEADER } from "../operation.ts";
 
 export const runHandlers = handlersFor({
   async createRun({ c, platform, caller, body }) {
     const idempotencyKey = c.req.header(KEY_HEADER) || undefined;
-    return visibleRun(await createRun(platform, body, { principal: caller, via: "api", idempotencyKey }));
+    const creation = { principal: caller, via: "api", idempotencyKey } as const;
+    if (!body.sessionId) return visibleRun(await createRun(platform, body, creation));
+    // Reading a long conversation takes more processor time than a Worker has.
+    if (!c.env.isHeavy) return serveInObject(c, JSON.stringify(body));
+    return visibleRun(await importSession(platform, body.sessionId, body, creation));
+  },
+
+  async forkRun({ c, platform, caller, params, body }) {
+    const idempotencyKey = c.req.header(KEY_HEADER) || undefined;
+    return visibleRun(
+      await forkRun(platform, await findRun(platform, caller, params.id), body, { via: "api", idempotencyKey }),
+    );
+  },
+
+  async openTerminal({ platform, caller, params }) {
+    const access = permit(await openRun(platform, caller, params.id, "decide"), "drive");
+    requireSessionOwner(caller, access.computer);
+    await requireOnline(platform, access.computer);
+    return visibleRun(await execute(platform, access, { type: "open_terminal", by: actingAs(caller, "api") }));
   },
 
   async listRuns({ platform, caller, query }) {

@@ -15,7 +15,7 @@ import type { SessionSettings } from "./settings.ts";
 
 /** Updates that give the session's current state. They are used even during a replay, when all others are dropped. */
 const STATE_UPDATES = new Set(["available_commands_update", "config_option_update", "current_mode_update"]);
-const REPLAY_QUIET_MS = 300;
+export const REPLAY_QUIET_MS = 300;
 const REPLAY_LIMIT_MS = 10_000;
 
 const RefusedKey = z.object({ message: z.object({ subtype: z.literal("api_retry"), error_status: z.literal(401) }) });
@@ -153,7 +153,7 @@ export class AcpClient implements RpcHandlers {
 }
 
 /** Checked by hand, because this runs for every chunk and the host parses the update itself. */
-function updateIn(params: unknown): SessionUpdate {
+export function updateIn(params: unknown): SessionUpdate {
   const { update } = params as { update?: Partial<SessionUpdate> };
   if (typeof update?.sessionUpdate !== "string") throw new Error("Not a session update.");
   return update as SessionUpdate;

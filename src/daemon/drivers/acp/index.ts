@@ -5,6 +5,7 @@ import type { BuiltInLauncher, Driver } from "../driver.ts";
 import { nodePath } from "../programs.ts";
 import { knownAgents } from "./known-agents.ts";
 import { startSession } from "./session.ts";
+import { storedSessions } from "./stored-sessions.ts";
 
 /** An adapter is installed without a CLI of its own, and finds the user's through `cliVariable`. */
 function adapter(companion: string, cliVariable: string): Pick<BuiltInLauncher, "companion" | "command"> {
@@ -31,4 +32,5 @@ export const acpDriver: Driver = {
     ...knownAgents,
   ],
   start: startSession,
+  storedSessions,
 };

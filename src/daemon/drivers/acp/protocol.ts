@@ -14,7 +14,10 @@ export const Initialized = z.object({
   agentCapabilities: lenient(
     z.object({
       loadSession: lenient(z.boolean()),
-      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})) })),
+      sessionCapabilities: lenient(
+        z.object({ resume: lenient(z.object({})), list: lenient(z.object({})), fork: lenient(z.object({})) }),
+      ),
+      promptCapabilities: lenient(z.object({ embeddedContext: lenient(z.boolean()) })),
       mcpCapabilities: lenient(z.object({ http: z.boolean() })),
     }),
   ),

@@ -1,9 +1,11 @@
 import * as z from "zod";
 import { currentValues } from "../../../domain/options.ts";
 import { isModeOption, type PromptBlock, type StopReason } from "../../../wire/content.ts";
+import { BRIEFING_URI } from "../../../wire/forks.ts";
 import { VERSION } from "../../../wire/version.ts";
 import { AgentError, type AgentSession, type DriverHost, type McpServer, type StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
+import { partOf } from "../prompt.ts";
 import { ifRefused, RpcError, RpcPeer } from "../rpc.ts";
 import { warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
@@ -22,7 +24,7 @@ import {
 import { SessionSettings } from "./settings.ts";
 
 export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
-  let sessionId = start.resume;
+  let sessionId = start.anchor ?? start.resume;
   const settings = new SessionSettings(host, (method, params) =>
     peer.request(method, { sessionId, ...params }, Settings),
   );
@@ -51,7 +53,13 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   async function resumeBy(method: string): Promise<boolean> {
     client.replaying = true;
     try {
-      settings.adopt(await peer.request(method, { sessionId, ...place }, Settings));
+      // An imported conversation may be open elsewhere, so it is forked where the agent can do that.
+      if (start.anchor && agent.agentCapabilities?.sessionCapabilities?.fork) {
+        const forked = await peer.request("session/fork", { sessionId, ...place }, NewSession);
+        sessionId = forked.sessionId;
+        settings.adopt(forked);
+      } else settings.adopt(await peer.request(method, { sessionId, ...place }, Settings));
+      if (start.anchor) host.report({ type: "session.saved", data: { handle: sessionId ?? start.anchor } });
       if (method === "session/load") await client.replayEnded();
       return true;
     } catch (error) {
@@ -81,7 +89,11 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     }
   }
 
-  async function converse(prompt: PromptBlock[]): Promise<StopReason> {
+  async function converse(blocks: PromptBlock[]): Promise<StopReason> {
+    const embeds = agent.agentCapabilities?.promptCapabilities?.embeddedContext;
+    const prompt = blocks.map((block) =>
+      !embeds && block.type === "resource" && block.resource.uri === BRIEFING_URI ? partOf(block) : block,
+    );
     const reply = await peer.request("session/prompt", { sessionId, prompt }, PromptReply).catch(rethrow);
     const withSubAgents = background.sawSubAgent && ModelUsageMeta.parse(reply._meta);
     if (withSubAgents) host.report({ type: "usage.updated", data: withSubAgents });
@@ -156,7 +168,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   };
 }
 
-async function initialize(peer: RpcPeer, { offers }: StartOptions): Promise<Initialized> {
+export async function initialize(peer: RpcPeer, { offers }: Pick<StartOptions, "offers">): Promise<Initialized> {
   const clientInfo = { name: "runhold", version: VERSION };
   const params = { protocolVersion: 1, clientInfo, clientCapabilities: clientCapabilities(offers) };
   const agent = await peer.request("initialize", params, Initialized).catch(rethrow);

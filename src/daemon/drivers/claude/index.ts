@@ -4,6 +4,8 @@ import { claudeCli } from "../claude-cli.ts";
 import type { Driver } from "../driver.ts";
 import { ownProgram } from "../programs.ts";
 import { startSession } from "./session.ts";
+import { storedSessions } from "./stored-sessions.ts";
+import { startInTerminal } from "./terminal.ts";
 
 export const claudeDriver: Driver = {
   name: "claude",
@@ -20,4 +22,6 @@ export const claudeDriver: Driver = {
     },
   ],
   start: startSession,
+  startInTerminal,
+  storedSessions,
 };

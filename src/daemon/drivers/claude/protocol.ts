@@ -2,6 +2,10 @@
 import * as z from "zod";
 import { MultipleChoice } from "../questions.ts";
 
+/** The SDK may rename it. A fork's cost then includes that of the conversation which it came from, with a warning. */
+export const SESSION_USAGE = "usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET";
+export const SessionUsage = z.object({ session: z.object({ total_cost_usd: z.number() }) });
+
 const QueryMethod = z.enum([
   "interrupt",
   "setModel",
@@ -10,6 +14,7 @@ const QueryMethod = z.enum([
   "setMcpServers",
   "getSettings",
   "stopTask",
+  SESSION_USAGE,
 ]);
 export type QueryMethod = z.infer<typeof QueryMethod>;
 export const QueryCall = z.object({ method: QueryMethod, args: z.array(z.unknown()) });
@@ -47,6 +52,7 @@ export const Interrupted = z.object({ cancelled: z.array(z.string()).default([])
 export const SdkMessage = z.looseObject({
   type: z.string(),
   subtype: z.string().optional(),
+  uuid: z.string().optional(),
   parent_tool_use_id: z.string().nullish(),
   /** The task id of the sub-agent that this message comes from. */
   agent_id: z.string().nullish(),

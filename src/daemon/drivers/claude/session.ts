@@ -7,8 +7,19 @@ import { applyConfig, choose } from "../options.ts";
 import { type PromptPart, partOf } from "../prompt.ts";
 import { asAgentError, RpcError, RpcPeer } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
+import { anchorOf, forkOptions } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
-import { type CallQuery, Init, Initialized, Interrupted, McpOutcome, SdkMessage, TurnResult } from "./protocol.ts";
+import {
+  type CallQuery,
+  Init,
+  Initialized,
+  Interrupted,
+  McpOutcome,
+  SdkMessage,
+  SESSION_USAGE,
+  SessionUsage,
+  TurnResult,
+} from "./protocol.ts";
 import { ASKING_MODE, mayBypassPermissions, QuerySettings } from "./settings.ts";
 import { ClaudeTranslator } from "./translator.ts";
 import { ClaudeTurn } from "./turn.ts";
@@ -33,6 +44,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   let settings: QuerySettings | undefined;
   let reportedOptions: string | undefined;
   let sentSlashCommand = false;
+  let lastMessageId: string | undefined;
 
   function reportSettings(): void {
     if (!settings) return;
@@ -76,6 +88,8 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     noise: (line) => host.report(diagnostic(line)),
     notification(_method, params) {
       const message = SdkMessage.parse(params);
+      const isSaid = (message.type === "assistant" || message.type === "user") && !message.parent_tool_use_id;
+      if (isSaid && !message.agent_id) lastMessageId = message.uuid;
       // `/clear` goes on in a new session.
       if (message.subtype === "init") save(Init.parse(message).session_id);
       if (settings && message.type === "system" && message.permissionMode) {
@@ -99,9 +113,9 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       Initialized,
     );
 
-  async function resume(sessionId: string): Promise<Initialized | undefined> {
+  async function resume(session: object): Promise<Initialized | undefined> {
     try {
-      return await open({ resume: sessionId });
+      return await open(session);
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
       host.report(diagnostic(`Resuming failed: ${error.message}`));
@@ -109,10 +123,12 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     }
   }
 
-  const resumed = start.resume ? await resume(start.resume) : undefined;
   const sessionId = randomUUID();
+  const earlier = start.anchor ? { ...forkOptions(start.anchor), sessionId } : start.resume && { resume: start.resume };
+  const resumed = earlier ? await resume(earlier) : undefined;
   const initialized = resumed ?? (await open({ sessionId }).catch(asAgentError));
-  if (!resumed) save(sessionId);
+  if (!resumed || start.anchor) save(sessionId);
+  if (resumed && start.anchor) await reportInheritedCost(call, host);
   translator.listCommands(initialized);
   await connectServers(call, start.mcpServers, host).catch(asAgentError);
 
@@ -128,6 +144,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     const message = { role: "user", content: contentOf(blocks) };
     const uuid = randomUUID();
     to.sent(uuid);
+    lastMessageId = uuid;
     sentSlashCommand ||= blocks.some((block) => block.type === "text" && block.text.trimStart().startsWith("/"));
     void peer.notify("prompt", { type: "user", uuid, message, parent_tool_use_id: null, priority });
   }
@@ -140,6 +157,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 
   return {
     resumed: Boolean(resumed),
+    anchor: () => anchorOf(handle, lastMessageId),
     async prompt(blocks) {
       // Claude Code may have begun a turn of its own a moment ago. The prompt then joins it.
       const next = turn && !turn.isOver ? turn : new ClaudeTurn();
@@ -159,14 +177,18 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   };
 }
 
+/** A forked session's total begins at that of its source, which is not this run's to pay for. */
+async function reportInheritedCost(call: CallQuery, host: DriverHost): Promise<void> {
+  const usage = await call(SESSION_USAGE, [{ skipBehaviors: true }], SessionUsage).catch(() => undefined);
+  if (usage) host.report({ type: "usage.updated", data: { inheritedCost: usage.session.total_cost_usd } });
+  else
+    host.report(warning("cost_inherited", "This run's cost may include that of the conversation which it came from."));
+}
+
 /** Servers are set by a call, which goes through stdin. As an option, their tokens could end up on a command line. */
 async function connectServers(call: CallQuery, servers: McpServer[], host: DriverHost): Promise<void> {
   if (servers.length === 0) return;
-  const entries = servers.map(({ name, url, token }) => [
-    name,
-    { type: "http", url, headers: { Authorization: `Bearer ${token}` } },
-  ]);
-  const { errors } = await call("setMcpServers", [Object.fromEntries(entries)], McpOutcome);
+  const { errors } = await call("setMcpServers", [serverEntries(servers)], McpOutcome);
   for (const [name, error] of Object.entries(errors)) {
     host.report(warning("mcp_unavailable", `The MCP server "${name}" is unavailable: ${error}`));
   }
@@ -177,6 +199,14 @@ function commandLast(parts: PromptPart[]): PromptPart[] {
   const texts = parts.flatMap((part) => (part.type === "text" ? [part.text] : []));
   if (!/^\s*\/[^\s/]+(\s|$)/.test(texts[0] ?? "")) return parts;
   return [...parts.filter(({ type }) => type !== "text"), { type: "text", text: texts.join(" ").trimStart() }];
+}
+
+export function serverEntries(servers: McpServer[]): object {
+  const entries = servers.map(({ name, url, token }) => [
+    name,
+    { type: "http", url, headers: { Authorization: `Bearer ${token}` } },
+  ]);
+  return Object.fromEntries(entries);
 }
 
 function contentOf(blocks: PromptBlock[]): unknown[] {

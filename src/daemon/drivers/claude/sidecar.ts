@@ -16,7 +16,9 @@ type Method = (...args: unknown[]) => Promise<unknown>;
 type Callback = { signal: AbortSignal };
 
 const [sdkPath = "", claudePath] = process.argv.slice(2);
-const sdk: { query(params: object): Query } = await import(pathToFileURL(sdkPath).href);
+const sdk: { query(params: object): Query } & Record<"listSessions" | "getSessionMessages", Method> = await import(
+  pathToFileURL(sdkPath).href
+);
 
 let current: { query: Query; prompts: PassThrough } | undefined;
 
@@ -76,6 +78,8 @@ const peer: RpcPeer = new RpcPeer(
   {
     requests: {
       open,
+      listSessions: (options) => sdk.listSessions(options),
+      getSessionMessages: (sessionId) => sdk.getSessionMessages(sessionId),
       async call(params) {
         const { method, args } = QueryCall.parse(params);
         return current?.query[method](...args);

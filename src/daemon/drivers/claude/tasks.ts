@@ -1,5 +1,5 @@
 import type { BackgroundTask } from "../../../wire/events.ts";
-import type { DriverHost, TaskEnding } from "../driver.ts";
+import type { Narrator, TaskEnding } from "../driver.ts";
 import { type SdkMessage, TaskNotification, TaskStarted, TaskUpdated } from "./protocol.ts";
 
 /** The types of task that end by themselves. Any other, such as a shell command or a monitor, may run for ever. */
@@ -13,7 +13,7 @@ export class ClaudeTasks {
   #hasNews = false;
 
   constructor(
-    private readonly host: DriverHost,
+    private readonly host: Narrator,
     private readonly finishCall: FinishCall,
   ) {}
 

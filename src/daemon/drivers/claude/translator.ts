@@ -1,6 +1,6 @@
 import { textContent } from "../../../domain/views/tool-calls.ts";
 import type { ToolCall } from "../../../wire/content.ts";
-import type { DriverHost } from "../driver.ts";
+import type { Narrator } from "../driver.ts";
 import { limitWarning, quotaWindow, textChunk, warning } from "../updates.ts";
 import { ClaudePlan } from "./plan.ts";
 import * as claude from "./protocol.ts";
@@ -33,7 +33,7 @@ export class ClaudeTranslator {
   #context: { model: string; used: number } | undefined;
 
   constructor(
-    private readonly host: DriverHost,
+    private readonly host: Narrator,
     private readonly workdir: string,
   ) {
     this.tasks = new ClaudeTasks(host, (toolCallId, status, summary) => {

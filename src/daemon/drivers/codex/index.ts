@@ -2,6 +2,8 @@ import { nativeLaunchers } from "../../../domain/revisions.ts";
 import { codexCli } from "../codex-cli.ts";
 import type { Driver } from "../driver.ts";
 import { startSession } from "./session.ts";
+import { storedSessions } from "./stored-sessions.ts";
+import { startInTerminal } from "./terminal.ts";
 
 export const codexDriver: Driver = {
   name: "codex",
@@ -13,4 +15,6 @@ export const codexDriver: Driver = {
     },
   ],
   start: startSession,
+  startInTerminal,
+  storedSessions,
 };

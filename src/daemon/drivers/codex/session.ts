@@ -6,11 +6,16 @@ import { approvalHandlers } from "./approvals.ts";
 import { CodexBackground } from "./background.ts";
 import { CodexCommands } from "./commands.ts";
 import { AboutThread } from "./protocol.ts";
-import { openThread } from "./thread.ts";
+import { openThread, storeThread } from "./thread.ts";
 import { CodexTranslator } from "./translator.ts";
 import { CodexTurns } from "./turns.ts";
 
-export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
+/** With `sharesServer`, a terminal is a client of the same server, and the thread's turns begin there. */
+export async function startSession(
+  start: StartOptions,
+  host: DriverHost,
+  sharesServer = false,
+): Promise<AgentSession & { threadId: string }> {
   const translator = new CodexTranslator(host);
   let open: { threadId: string; turns: CodexTurns; background: CodexBackground } | undefined;
   const parentCallOf = (params: unknown): string | undefined =>
@@ -22,8 +27,9 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     notification(method, params) {
       if (method === "serverRequest/resolved") peer.withdraw(Withdrawal.parse(params).requestId);
       if (method === "skills/changed" && open) void commands.refresh().catch(() => {});
-      translator.takeAction(method, params, parentCallOf(params));
       const { threadId } = AboutThread.parse(params);
+      if (threadId === open?.threadId) open?.turns.announce(method, params);
+      translator.takeAction(method, params, parentCallOf(params));
       if (threadId) open?.background.take(method, params, threadId);
       if (threadId && open && threadId !== open.threadId) return;
       translator.take(method, params, open?.turns.isRunning ?? false);
@@ -34,15 +40,18 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   const thread = await openThread(peer, start, host).catch(asAgentError);
   const { threadId, resumed, settings } = thread;
   const background = new CodexBackground(peer, threadId, host, translator);
-  const turns = new CodexTurns(peer, thread, host, background, commands);
+  const turns = new CodexTurns(peer, thread, host, background, commands, sharesServer);
   open = { threadId, turns, background };
-  if (!resumed) host.report({ type: "session.saved", data: { handle: threadId } });
+  if (threadId !== start.resume) host.report({ type: "session.saved", data: { handle: threadId } });
+  if (sharesServer && threadId !== start.resume) await storeThread(peer, threadId, start.workdir);
   await applyConfig(settings, start, host);
   settings.reportTo(host);
   await commands.refresh();
 
   return {
+    threadId,
     resumed,
+    anchor: () => turns.lastTurnId && `${threadId} ${turns.lastTurnId}`,
     prompt: (blocks) => turns.prompt(blocks),
     steer: (blocks) => turns.steer(blocks),
     cancel: () => turns.cancel(),

@@ -1,5 +1,5 @@
 import type { ToolCall } from "../../../wire/content.ts";
-import type { DriverHost } from "../driver.ts";
+import type { Narrator } from "../driver.ts";
 import { diagnostic, limitWarning, planUpdate, quotaWindow, textChunk, warning } from "../updates.ts";
 import * as codex from "./protocol.ts";
 import { toolCallOf } from "./tool-calls.ts";
@@ -19,7 +19,7 @@ export class CodexTranslator {
   /** As it was last reported, since Codex repeats it after every request. */
   #quota = "";
 
-  constructor(private readonly host: DriverHost) {}
+  constructor(private readonly host: Narrator) {}
 
   /** Takes the tool calls of any thread. A sub-agent's are shown, since they may need approval, but its text is not. */
   takeAction(method: string, params: unknown, parentToolCallId?: string): void {

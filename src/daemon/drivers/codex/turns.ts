@@ -9,6 +9,7 @@ import { textChunk } from "../updates.ts";
 import type { CodexBackground } from "./background.ts";
 import type { CodexCommands } from "./commands.ts";
 import { AboutItem, AboutTurn, AsyncQuestions, type CodexTurn, type TurnError } from "./protocol.ts";
+import { promptIn } from "./stored-sessions.ts";
 import type { CodexThread } from "./thread.ts";
 import { describeError } from "./translator.ts";
 
@@ -21,7 +22,10 @@ export class CodexTurns {
   #ownTurn?: Promise<StopReason>;
   /** Takes the id of the turn that a command starts, which the reply to that command does not give. */
   #onTurnStarted?: (id: string) => void;
+  /** Codex's id of the latest turn that has ended. */
+  lastTurnId?: string;
 
+  #unannounced?: Promise<StopReason>;
   #isConversing = false;
   #cancel = new AbortController();
   /** Each resolves with the answer as a prompt, or with nothing if the answer was steered into the running turn. */
@@ -33,10 +37,21 @@ export class CodexTurns {
     private readonly host: DriverHost,
     private readonly background: CodexBackground,
     private readonly commands: CodexCommands,
+    private readonly hasTerminal: boolean,
   ) {}
 
   get isRunning(): boolean {
     return this.#running !== undefined;
+  }
+
+  /** A turn's first item shows whether a person began it in the terminal, and with what words. Call it ahead of the translator. */
+  announce(method: string, params: unknown): void {
+    const ended = this.#unannounced;
+    if (!ended || !/^(item\/|turn\/completed)/.test(method)) return;
+    this.#unannounced = undefined;
+    const item = AboutItem.safeParse(params).data?.item;
+    if (item?.type === "userMessage") void this.host.terminalTurnStarted(promptIn(item), ended);
+    else this.host.ownTurnStarted(ended);
   }
 
   take(method: string, params: unknown): void {
@@ -44,9 +59,12 @@ export class CodexTurns {
     if (method === "turn/started" && !this.#isConversing) {
       const { id } = AboutTurn.parse(params).turn;
       this.#ownTurn = this.#converse(() => this.#follow(Promise.resolve(id)));
-      this.host.ownTurnStarted(this.#ownTurn);
+      if (this.hasTerminal) this.#unannounced = this.#ownTurn;
+      else this.host.ownTurnStarted(this.#ownTurn);
     } else if (method === "turn/completed") {
-      this.#running?.end(AboutTurn.parse(params).turn);
+      const { turn } = AboutTurn.parse(params);
+      this.lastTurnId = turn.id;
+      this.#running?.end(turn);
       this.peer.yieldAfterLine();
     }
     if (method !== "item/completed" || !this.#running) return;

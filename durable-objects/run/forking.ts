@@ -1,0 +1,114 @@
+/** What a run gives to a fork of it, and to an agent that has to be briefed. */
+import { brief } from "../../src/domain/fork/briefing.ts";
+import { type DatedReport, inheritTurns } from "../../src/domain/fork/inherit.ts";
+import { type ForkPoint, forkPointOf } from "../../src/domain/fork/point.ts";
+import { latestTurns } from "../../src/domain/history/latest-turns.ts";
+import { HistoryReader } from "../../src/domain/history/reader.ts";
+import { FIRST_SECTION } from "../../src/domain/history/section.ts";
+import type { ForkOffer, ForkWish, Inheritance } from "../../src/service/objects.ts";
+import { pack, unpack } from "../../src/service/packed.ts";
+import { accept, type Result, refuse } from "../../src/wire/errors.ts";
+import { type Briefing, Parcel } from "../../src/wire/forks.ts";
+import type { Turn } from "../../src/wire/history.ts";
+import { parseAs } from "../../src/wire/json.ts";
+import { limits, MiB } from "../../src/wire/limits.ts";
+import type { RunContext } from "./context.ts";
+
+const PARCEL = "parcel";
+const BRIEFED_HISTORY_BYTES = 4 * MiB;
+
+const readerOf = ({ log, state }: RunContext): HistoryReader => new HistoryReader(log, state(), true);
+
+export function saveParcel({ store }: RunContext, parcel: Parcel): void {
+  store.parts.write(PARCEL, pack(parcel));
+}
+
+export function savedParcel({ store }: RunContext): Parcel | undefined {
+  const packed = store.parts.read(PARCEL);
+  return packed && unpack<Parcel>(packed);
+}
+
+export function briefingOf(run: RunContext): Briefing {
+  const reader = readerOf(run);
+  const { turns, isWhole } = latestTurns(reader, run.state().lastSeq, BRIEFED_HISTORY_BYTES);
+  const first = (isWhole ? turns : reader.fold(FIRST_SECTION).turns).find(({ prompt }) => prompt.length > 0);
+  return brief(turns, first, isWhole);
+}
+
+export async function offerFork(run: RunContext, wish: ForkWish): Promise<Result<ForkOffer>> {
+  const found = forkPointOf(readerOf(run), wish);
+  if (!found.ok) return found;
+  const { turns, isWhole, last, files, prompt } = found.value;
+  const parcel = wish.travels ? await parcelFor(run, found.value, wish) : accept(undefined);
+  if (!parcel.ok) return parcel;
+
+  const anchorOf = (id: string): string | undefined =>
+    wish.keepsAgent ? run.log.turn(id)?.ended?.data.anchor : undefined;
+  const filesTurn = parcel.value ? turns.findLast(({ id }) => parcel.value?.turnIds.includes(id)) : last;
+  const isBehind = files.side === "after" && filesTurn !== last;
+  const reports: DatedReport[] = [
+    ...(isWhole
+      ? []
+      : [
+          notice(
+            "warning",
+            "history_cut",
+            `The earliest turns are left out: a fork takes ${limits.inheritedBytes / MiB} MiB.`,
+          ),
+        ]),
+    ...inheritTurns(turns, anchorOf),
+    notice(
+      isBehind ? "warning" : "info",
+      "forked",
+      describeFork(run, found.value, wish, isBehind ? filesTurn : undefined),
+    ),
+  ];
+  const inheritance = pack<Inheritance>({
+    reports,
+    parcel: parcel.value,
+    prompt: wish.repeatPrompt ? prompt : undefined,
+  });
+  return accept({ turnId: last?.id ?? null, point: files, anchor: last && anchorOf(last.id), inheritance });
+}
+
+function notice(severity: "info" | "warning", code: string, message: string): DatedReport {
+  return { type: "notice", data: { severity, code, message } };
+}
+
+/** `earlier` is the turn that the files are from, where the computer never sent those of the turn that was asked for. */
+function describeFork(
+  { state }: RunContext,
+  { turns, last, files }: ForkPoint,
+  wish: ForkWish,
+  earlier?: Turn,
+): string {
+  const name = (turn: Turn | undefined): string =>
+    turn ? `turn ${turns.filter((it) => it.prompt.length > 0 && it.seq <= turn.seq).length} (${turn.id})` : "its start";
+  const from = `Forked from ${state().origin.id} of ${state().origin.agent}, at ${name(last)}.`;
+  if (wish.files === "keep") return `${from} The files are left as they are now.`;
+  if (earlier)
+    return `${from} Its computer is off and never sent that turn's files, so these are from ${name(earlier)}.`;
+  const when = files.turnId === "before_restore" ? "before its restore" : "then";
+  const undo = wish.files === "restore" ? " Commits are not undone. What was replaced is kept in a checkpoint." : "";
+  return `${from} The files are as they were ${when}${wish.travels ? ", without the ignored ones" : ""}.${undo}`;
+}
+
+/** The computer packs any checkpoint. While it is off there is only the last one that it sent. */
+async function parcelFor(run: RunContext, { turns, files }: ForkPoint, wish: ForkWish): Promise<Result<Parcel>> {
+  const { id: runId, targetId } = run.state().origin;
+  const computer = run.platform.computer(targetId);
+  const answer = wish.asksComputer ? await computer.ask({ type: "parcel", runId, point: files }) : undefined;
+  if (answer && !answer.ok && answer.refusal.code !== "computer_offline") return answer;
+  const live = answer?.ok ? parseAs(Parcel, unpack(answer.value)) : undefined;
+  const parcel = live?.ok ? live.value : savedParcel(run);
+  const fix = 'Fork once it is back, or choose files: "keep" to go on with the conversation alone.';
+  if (!parcel) return refuse("no_checkpoint", `The run's computer has sent none of its files. ${fix}`);
+  if (parcel.problem) return refuse("no_checkpoint", `The files cannot go to another computer. ${parcel.problem}`);
+  // A person who names a turn wants its files. One who names none wants the latest that there are.
+  const usable = wish.turnId === undefined ? turns.map(({ id }) => id) : [files.turnId];
+  if (live?.ok || (files.side === "after" && parcel.turnIds.some((id) => usable.includes(id)))) return accept(parcel);
+  return refuse(
+    "no_checkpoint",
+    `The run's computer is off, and the service has only the files of its latest turn. ${fix}`,
+  );
+}

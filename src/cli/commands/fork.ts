@@ -1,0 +1,104 @@
+/** The commands that start a run from a conversation that exists. */
+import { isCancel, select } from "@clack/prompts";
+import type { Client } from "../../client/api.ts";
+import { pickByName } from "../../domain/names.ts";
+import { RunholdError } from "../../wire/errors.ts";
+import { type AgentSessionInfo, BEFORE_RESTORE, type FilesChoice } from "../../wire/forks.ts";
+import type { Run, RunLocation } from "../../wire/runs.ts";
+import { readPromptAndFiles } from "../attachments.ts";
+import { type ClientFlags, requireClient } from "../client.ts";
+import { findAgent, findComputer, findFolder, findRun, findTurnId } from "../lookup.ts";
+import { chooseComputer, type LocationFlags, remotePath } from "../run-location.ts";
+import { findKeyboard } from "../terminal/keyboard.ts";
+import { note, report } from "../terminal/output.ts";
+import { waitFor } from "../terminal/spinner.ts";
+import { ago, printListing } from "../terminal/table.ts";
+import { oneLine } from "../terminal/text.ts";
+import { followFirstPrompt } from "./run.ts";
+
+interface ForkFlags extends ClientFlags, LocationFlags {
+  turn?: string;
+  again?: boolean;
+  undo?: boolean;
+  agent?: string;
+  files?: FilesChoice;
+  branch?: string;
+  detach?: boolean;
+}
+
+export async function fork(name: string, typed: string | undefined, flags: ForkFlags): Promise<void> {
+  const { again, undo, branch, files = undo ? "restore" : undefined } = flags;
+  const prompt = typed === undefined ? undefined : (await readPromptAndFiles(typed)).prompt;
+  const client = await requireClient(flags);
+  const { id } = await findRun(client, name);
+  const turnId = undo ? BEFORE_RESTORE : flags.turn && (await findTurnId(client, id, flags.turn));
+  const agent = flags.agent && (await findAgent(client, flags.agent)).name;
+  const request = { id, turnId, before: again, repeatPrompt: again, agent, files, branch, prompt };
+  const run = await waitFor("Forking", client.forkRun({ ...request, ...(await locationOf(client, flags)) }));
+  if (files === "restore") note(`To have the files back that this replaced: runhold fork ${run.id} --undo`, "dim");
+  if (flags.detach || !(prompt || again)) return reportNew(flags, run);
+  await followFirstPrompt(client, run, flags);
+}
+
+async function locationOf(client: Client, { folder, target, cwd }: LocationFlags): Promise<RunLocation> {
+  if (folder !== undefined) return { folderId: (await findFolder(client, folder)).id };
+  return { targetId: target && (await findComputer(client, target)).id, workdir: cwd && remotePath(cwd) };
+}
+
+function reportNew(flags: ClientFlags, run: Run): void {
+  report(flags, run, run.id);
+  note(`Go on with: runhold prompt ${run.id} "…"`, "dim");
+}
+
+type Found = AgentSessionInfo & { agent: string };
+
+export async function importSession(
+  typed: string | undefined,
+  flags: ClientFlags & LocationFlags & { agent?: string },
+): Promise<void> {
+  const client = await requireClient(flags);
+  const { id: targetId, name, launchers } = await chooseComputer(client, flags.target);
+  const natives = launchers.filter(({ driver }) => driver !== "acp").map((launcher) => launcher.name);
+  const agents = flags.agent ? [(await findAgent(client, flags.agent)).name] : natives;
+  const workdir = flags.cwd && remotePath(flags.cwd);
+  const list = async (agent: string): Promise<Found[]> =>
+    (await client.listSessions({ id: targetId, agent, workdir })).items.map((session) => ({ ...session, agent }));
+  const items = (await waitFor("Looking", Promise.all(agents.map(list)))).flat();
+  items.sort((a, b) => (b.updatedAt ?? "").localeCompare(a.updatedAt ?? ""));
+
+  const named = items.map((item) => ({ ...item, name: item.title }));
+  const chosen = typed === undefined ? !flags.json && (await pick(items)) : pickByName("conversation", named, typed);
+  if (chosen)
+    return reportNew(
+      flags,
+      await waitFor("Importing", client.createRun({ agent: chosen.agent, sessionId: chosen.id, targetId })),
+    );
+  printListing(
+    flags,
+    { items, next: null },
+    {
+      none: `No conversation was found within the roots of "${name}". For an ACP agent's, add --agent.`,
+      columns: {
+        id: (it) => it.id,
+        agent: (it) => it.agent,
+        updated: (it) => ago(it.updatedAt),
+        directory: (it) => it.workdir,
+        title: (it) => it.title,
+      },
+    },
+  );
+}
+
+/** Undefined without a terminal, or with nothing to choose from. */
+async function pick(items: Found[]): Promise<Found | undefined> {
+  const keyboard = process.stdout.isTTY && items.length > 0 ? findKeyboard() : undefined;
+  if (!keyboard) return undefined;
+  const options = items.map((it, value) => ({
+    value,
+    label: oneLine(it.title ?? it.id).slice(0, 70),
+    hint: oneLine([it.agent, ago(it.updatedAt), it.workdir].filter(Boolean).join(", ")),
+  }));
+  const index = await select({ ...keyboard, message: "Which conversation?", options, maxItems: 12 });
+  if (isCancel(index)) throw new RunholdError("forbidden", "Nothing was imported.");
+  return items[index];
+}

@@ -1,0 +1,38 @@
+/** Codex in its own terminal. The terminal and the driver are two clients of one app-server, which tells both everything. */
+import { on, once } from "node:events";
+import { connect } from "node:net";
+import { join } from "node:path";
+import pRetry from "p-retry";
+import { WebSocket } from "ws";
+import type { AgentProcess, AgentSession, DriverHost, ProgramCommand, StartOptions, TerminalSeat } from "../driver.ts";
+import { startSession } from "./session.ts";
+
+export async function startInTerminal(
+  start: StartOptions,
+  host: DriverHost,
+  seat: TerminalSeat,
+): Promise<AgentSession> {
+  const path = join(seat.folder, "s");
+  const address = `unix://${path}`;
+  const spawn = async (command: ProgramCommand): Promise<AgentProcess> => {
+    const server = await host.spawn({ ...command, args: [...command.args, "--listen", address] });
+    void (async () => {
+      for await (const _ of server.lines);
+    })();
+    return pRetry(() => dial(path), { retries: 200, factor: 1, minTimeout: 100 });
+  };
+  const options = { ...start, resume: seat.hasHistory ? start.resume : undefined };
+  const session = await startSession(options, { ...host, spawn }, true);
+  await seat.run({ program: seat.cliPath, args: ["resume", "--remote", address, session.threadId] });
+  return { ...session, steer: undefined };
+}
+
+async function dial(path: string): Promise<AgentProcess> {
+  const socket = new WebSocket("ws://localhost/", { createConnection: () => connect(path), perMessageDeflate: false });
+  await once(socket, "open");
+  const messages = on(socket, "message", { close: ["close"] });
+  async function* lines(): AsyncIterable<string[]> {
+    for await (const [message] of messages) yield [String(message)];
+  }
+  return { lines: lines(), send: (line) => new Promise((sent) => socket.send(line, () => sent())) };
+}

@@ -1,0 +1,94 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, rm } from "node:fs/promises";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { writeSecretFile } from "../../client/write-secret-file.ts";
+import { OFFER_FILE, type TerminalOffer } from "../../wire/terminal.ts";
+import { within } from "../clock.ts";
+import { AgentError, type ProgramCommand, type TerminalSeat } from "../drivers/driver.ts";
+import { systemClock } from "../system-clock.ts";
+
+const TAKEN_WITHIN_MS = 20_000;
+const LEFT_WITHIN_MS = 10_000;
+
+type Route = (request: IncomingMessage, response: ServerResponse) => void;
+
+export interface SeatOptions extends Pick<TerminalSeat, "cliPath" | "hasHistory" | "folder"> {
+  workdir: string;
+  onLeft(): void;
+}
+
+/** The daemon's end of `runhold terminal`. */
+export class Seat implements TerminalSeat {
+  readonly cliPath: string;
+  readonly hasHistory: boolean;
+  readonly folder: string;
+  readonly #routes = new Map<string | undefined, Route>();
+  readonly #server = createServer({ requestTimeout: 0 }, (request, response) => {
+    const route = this.#routes.get(request.url);
+    if (route) route(request, response);
+    else response.writeHead(404).end();
+  });
+  #holder?: { response: ServerResponse; left: Promise<unknown> };
+
+  private constructor(private readonly options: SeatOptions) {
+    ({ cliPath: this.cliPath, hasHistory: this.hasHistory, folder: this.folder } = options);
+  }
+
+  static async open(options: SeatOptions): Promise<Seat> {
+    const seat = new Seat(options);
+    await rm(seat.folder, { recursive: true, force: true });
+    await mkdir(seat.folder, { recursive: true, mode: 0o700 });
+    await once(seat.#server.listen(0, "127.0.0.1"), "listening");
+    return seat;
+  }
+
+  listen(handle: (body: unknown, signal: AbortSignal) => Promise<unknown>): string {
+    return this.#route((request, response) => {
+      const gone = new AbortController();
+      response.on("close", () => gone.abort());
+      json(request)
+        .then((body) => handle(body, gone.signal))
+        .then(
+          (answer) => response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(answer ?? {})),
+          () => response.writeHead(500).end(),
+        );
+    });
+  }
+
+  async run({ program, args }: ProgramCommand): Promise<void> {
+    const taken = new Promise<true>((resolve, reject) => {
+      const holdUrl = this.#route((_, response) => {
+        if (this.#holder) return void response.writeHead(409).end();
+        response.writeHead(200).flushHeaders();
+        this.#holder = { response, left: once(response, "close").then(this.options.onLeft) };
+        resolve(true);
+      });
+      const offer: TerminalOffer = { holdUrl, program, args, cwd: this.options.workdir };
+      writeSecretFile(join(this.folder, OFFER_FILE), offer).catch(reject);
+    });
+    if (await within(systemClock, TAKEN_WITHIN_MS, taken)) return;
+    throw new AgentError("terminal_absent", "No terminal came for the run. Run runhold terminal on its own computer.");
+  }
+
+  async leave(): Promise<void> {
+    if (!this.#holder) return;
+    this.#holder.response.write("leave\n");
+    await within(systemClock, LEFT_WITHIN_MS, this.#holder.left);
+  }
+
+  async close(): Promise<void> {
+    await this.leave();
+    this.#server.close().closeAllConnections();
+    await rm(this.folder, { recursive: true, force: true });
+  }
+
+  #route(route: Route): string {
+    const path = `/${randomUUID()}`;
+    this.#routes.set(path, route);
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}${path}`;
+  }
+}

@@ -1,0 +1,37 @@
+/** Only one process has a conversation at a time, so the agent's own terminal is an attempt like any other. */
+import { accept, refuse } from "../../wire/errors.ts";
+import type { By } from "../../wire/interactions.ts";
+import { nativeLaunchers } from "../revisions.ts";
+import type { Decision } from "./commands.ts";
+import { currentAttempt, needsComputer, type RunState, turnsThatAre } from "./state.ts";
+
+export function openTerminal(run: RunState, by: By): Decision {
+  const { launcher } = run.origin.spec;
+  const natives: string[] = Object.values(nativeLaunchers);
+  if (!natives.includes(launcher))
+    return refuse(
+      "invalid_request",
+      `Runhold can open the terminals of ${natives.join(" and ")}, and not that of ${launcher}.`,
+    );
+  if (run.closed) return refuse("run_closed", "This run is closed. Fork it to go on.");
+  if (run.terminal) return refuse("in_use", "The run is open in a terminal already. Leave that one first.");
+  if (run.turns.some(({ status }) => status !== "held") || run.background.length > 0 || run.landing)
+    return refuse("in_use", "The run is at work, perhaps in the background. Wait for it, or cancel that work.");
+  if (run.owesBriefing || (run.lastInherited && !run.origin.anchor && !run.hasHistory))
+    return refuse("in_use", "The agent has yet to be briefed, which a terminal cannot do. Send it one prompt first.");
+  return accept([
+    { type: "terminal.requested", data: { attempt: currentAttempt(run) + Number(needsComputer(run)), by } },
+  ]);
+}
+
+/** Who is at the agent's terminal, if the current attempt is one. */
+export function personAtTerminal(run: RunState): By | undefined {
+  return run.terminal?.attempt === currentAttempt(run) ? { ...run.terminal.by, via: "terminal" } : undefined;
+}
+
+/** The current attempt must end: a terminal waits for it, or it is the terminal and a prompt waits. */
+export function mustHandOver(run: RunState): boolean {
+  if (!run.terminal) return false;
+  const promptWaits = turnsThatAre("queued", run).length > 0 && turnsThatAre("running", run).length === 0;
+  return currentAttempt(run) < run.terminal.attempt || promptWaits;
+}

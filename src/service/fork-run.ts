@@ -1,0 +1,94 @@
+import { RunholdError, unwrap } from "../wire/errors.ts";
+import type { RunCreated } from "../wire/events.ts";
+import type { FilesChoice } from "../wire/forks.ts";
+import type { NewFork, RunLocation } from "../wire/runs.ts";
+import { requireFeature, resolveLocation } from "./computers.ts";
+import { type Creation, createRun, whenReady } from "./create-run.ts";
+import type { Platform } from "./env.ts";
+import { digestOfJson } from "./ids.ts";
+import { permit, type RunAccess } from "./runs.ts";
+
+/** Starts a run from a turn of another, and resolves once it has its files. If it cannot have them, there is no run. */
+export async function forkRun(
+  platform: Platform,
+  source: RunAccess,
+  request: NewFork,
+  { via, idempotencyKey }: Pick<Creation, "via" | "idempotencyKey">,
+): Promise<RunAccess> {
+  const { principal, origin: before } = permit(source, "inspect");
+  const { agent = before.agent, prompt, branch } = request;
+  const location = locationOf(source, request);
+  const movesOn = (await resolveLocation(platform, principal, location)).computer.id !== before.targetId;
+  const files = chooseFiles(source, request, movesOn);
+  const placed = Boolean(request.folderId || request.workdir);
+
+  const inherit: Creation["inherit"] = async (wanted, computer) => {
+    requireFeature(computer, "forks", "take a fork");
+    const keepsAgent = !movesOn && wanted.spec.launcher === before.spec.launcher;
+    const travels = movesOn && files === "worktree";
+    const { turnId, before: isBefore } = request;
+    const repeatPrompt = request.repeatPrompt && !prompt;
+    const asksComputer = source.computer.features.includes("forks");
+    const wish = { turnId, before: isBefore, repeatPrompt, files, keepsAgent, travels, asksComputer };
+    const offer = unwrap(await platform.run(before.id).offerFork(wish));
+    const sharesDirectory = files !== "worktree" && !movesOn && !placed;
+    const origin: RunCreated = {
+      ...wanted,
+      worktree: files === "worktree" || (sharesDirectory && before.worktree),
+      config: keepsAgent ? { ...chosenModel(source), ...wanted.config } : wanted.config,
+      forkedFrom: { runId: before.id, turnId: offer.turnId },
+      forkedFiles:
+        files === "keep" && !sharesDirectory
+          ? undefined
+          : { how: files, runId: before.id, point: offer.point, travels, placed },
+      anchor: offer.anchor,
+    };
+    return { origin, inheritance: offer.inheritance };
+  };
+  const created = await createRun(
+    platform,
+    { agent, ...location, threadId: before.threadId, prompt, worktree: files === "worktree", branch },
+    {
+      principal,
+      via,
+      revision: agent === before.agent ? before.revision : undefined,
+      // What is asked of `createRun` does not show which turn of which run is meant.
+      idempotencyKey: idempotencyKey && `${idempotencyKey} ${await digestOfJson([before.id, request.turnId ?? null])}`,
+      onlineOnly: true,
+      inherit,
+    },
+  );
+  return whenReady(platform, created, "directory");
+}
+
+function locationOf({ origin }: RunAccess, { folderId, targetId, workdir }: NewFork): RunLocation {
+  if (folderId) return { folderId, targetId, workdir };
+  const staysPut = (targetId ?? origin.targetId) === origin.targetId;
+  return { targetId: targetId ?? origin.targetId, workdir: workdir ?? (staysPut ? origin.workdir : undefined) };
+}
+
+function chooseFiles({ run, workspace }: RunAccess, request: NewFork, movesOn: boolean): FilesChoice {
+  const inRepository = workspace?.repository ?? workspace?.baseline !== undefined;
+  const { files = inRepository || movesOn ? "worktree" : "keep", folderId, workdir } = request;
+  if (files === "worktree" && !inRepository) {
+    const fix = movesOn
+      ? 'Choose files: "keep" to go on with the conversation alone.'
+      : 'Choose files: "restore" or "keep".';
+    throw new RunholdError(
+      "no_checkpoint",
+      `The run's directory is in no git repository, so its files cannot go in a worktree. ${fix}`,
+    );
+  }
+  if (files !== "restore") return files;
+  if (movesOn || folderId || workdir)
+    throw new RunholdError("invalid_request", "A restore puts the run's own directory back, so name no other place.");
+  if (run.status !== "idle" && run.status !== "closed")
+    throw new RunholdError("in_use", "The run is at work in that directory. Stop it, or fork into a worktree.");
+  return files;
+}
+
+/** A mode is not taken along, since choosing one needs the right to answer approvals. */
+function chosenModel({ runtime }: RunAccess): RunCreated["config"] {
+  const options = runtime.configOptions.filter(({ category }) => category === "model" || category === "thought_level");
+  return Object.fromEntries(options.map(({ id, currentValue }) => [id, currentValue]));
+}

@@ -1,0 +1,38 @@
+import type { ComputerRow } from "../db/computers.ts";
+import { checkGate, type Principal } from "../domain/access.ts";
+import { RunholdError, unwrap } from "../wire/errors.ts";
+import { ImportedSession } from "../wire/link.ts";
+import type { NewRun } from "../wire/runs.ts";
+import { askComputer, requireFeature } from "./computers.ts";
+import { type Creation, createRun } from "./create-run.ts";
+import type { Platform } from "./env.ts";
+import type { Inheritance } from "./objects.ts";
+import { pack } from "./packed.ts";
+import type { RunAccess } from "./runs.ts";
+
+/** These conversations were had outside Runhold, so not even an admin may read them through it. */
+export function requireSessionOwner(principal: Principal, computer: ComputerRow): void {
+  unwrap(checkGate(principal, computer));
+  if (computer.owner !== principal.user)
+    throw new RunholdError(
+      "forbidden",
+      `Only ${computer.owner} can use the agents' own terminals and conversations on "${computer.name}".`,
+    );
+  requireFeature(computer, "forks", "reach an agent's own terminal and conversations");
+}
+
+/** Starts a run that has the history of one of an agent's own conversations, and goes on from its end. */
+export function importSession(platform: Platform, id: string, request: NewRun, creation: Creation): Promise<RunAccess> {
+  const inherit: Creation["inherit"] = async (wanted, computer) => {
+    requireSessionOwner(creation.principal, computer);
+    const asked = request.folderId || request.workdir ? (wanted.workdir ?? undefined) : undefined;
+    const query = { type: "session", launcher: wanted.spec.launcher, id, workdir: asked } as const;
+    const { workdir, anchor, reports } = await askComputer(platform, computer, query, ImportedSession);
+    const own = reports.map((it) => (it.type === "turn.started" ? { ...it, data: { ...it.data, by: wanted.by } } : it));
+    return {
+      origin: { ...wanted, workdir: asked ?? workdir, anchor },
+      inheritance: pack<Inheritance>({ reports: own }),
+    };
+  };
+  return createRun(platform, { ...request, runtimeId: undefined }, { ...creation, inherit });
+}

@@ -1,0 +1,73 @@
+/** What a run that goes on from another, or from an agent's own conversation, takes with it. */
+import * as z from "zod";
+import { RemotePath, Slug, Timestamp } from "./common.ts";
+
+/** `turnId` is null for a fork from before the first turn. */
+export const ForkedFrom = z.object({ runId: z.string(), turnId: z.string().nullable() });
+export type ForkedFrom = z.infer<typeof ForkedFrom>;
+
+export const FilesChoice = z.enum(["worktree", "restore", "keep"]);
+export type FilesChoice = z.infer<typeof FilesChoice>;
+
+/** Stands for a turn's id, and names the checkpoint that a restore took of what it replaced. */
+export const BEFORE_RESTORE = "before_restore";
+
+/** One of a run's checkpoints. */
+export const FilesPoint = z.object({ turnId: z.string(), side: z.enum(["before", "after"]) });
+export type FilesPoint = z.infer<typeof FilesPoint>;
+
+/** Where a fork's files come from. */
+export const ForkedFiles = z.object({
+  how: FilesChoice,
+  runId: z.string(),
+  point: FilesPoint,
+  /** They come from another computer, through the service. */
+  travels: z.boolean(),
+  /** The fork was given a directory of its own. */
+  placed: z.boolean(),
+});
+export type ForkedFiles = z.infer<typeof ForkedFiles>;
+
+/** What another clone needs to rebuild a checkpoint. */
+export const Parcel = z.object({
+  /** The turns that ended at the checkpoint. */
+  turnIds: z.array(z.string()),
+  /** A sentence, in place of `content`, if the checkpoint cannot travel. */
+  problem: z.string().optional(),
+  content: z
+    .object({
+      /** Without credentials. The other computer finds its clone by these. */
+      remotes: z.array(z.string()),
+      /** The run's directory within the repository. */
+      prefix: z.string(),
+      /** The name of the branch that the run's work is meant for. */
+      base: z.string().optional(),
+      head: z.string().regex(/^[0-9a-f]{40,64}$/),
+      files: z.string().regex(/^[0-9a-f]{40,64}$/),
+      /** The commits that the pack builds on, and that a remote has. */
+      needs: z.array(z.string().regex(/^[0-9a-f]{40,64}$/)),
+      /** A git pack, as base64. */
+      pack: z.string(),
+    })
+    .optional(),
+});
+export type Parcel = z.infer<typeof Parcel>;
+
+/** Of the resource in which an agent gets its briefing. */
+export const BRIEFING_URI = "runhold:briefing";
+
+export const Briefing = z.object({
+  /** What goes with the first prompt. */
+  summary: z.string(),
+  /** The whole history as Markdown, for a file. */
+  history: z.string(),
+});
+export type Briefing = z.infer<typeof Briefing>;
+
+export const SessionQuery = z.object({ agent: Slug, workdir: RemotePath.optional() });
+
+/** A conversation that an agent has stored on its computer. */
+export const AgentSessionInfo = z
+  .object({ id: z.string(), title: z.string().nullable(), workdir: z.string(), updatedAt: Timestamp.nullable() })
+  .meta({ id: "AgentSession" });
+export type AgentSessionInfo = z.infer<typeof AgentSessionInfo>;
