@@ -1,5 +1,6 @@
 // Whether a long log, or a long list of runs, makes ordinary requests slower.
 import { setTimeout as sleep } from "node:timers/promises";
+import { createClient } from "../src/client/api.ts";
 import { now } from "./client.ts";
 import { MeteredService } from "./metered-service.ts";
 import { type Runhold, runhold } from "./paths.ts";
@@ -81,10 +82,10 @@ async function manyRuns() {
 /** Each run has three turns of 300 words, of which a few are in nearly every turn and most are rare. */
 async function serviceSearching(count: number) {
   const service = await MeteredService.start();
-  await service.api.me();
-  for (let done = 0; done < count; done += 500) await service.meter("index", `${done}-${done + 500}`);
   const { token } = await service.api.createToken({ user: "admin", scopes: ["run_read"] });
-  return { service, api: service.clientFor(token) };
+  for (let done = 0; done < count; done += 500) await service.meter("index", `${done}-${done + 500}`);
+  // A connection that has stood idle meanwhile may have been closed.
+  return { service, api: createClient({ ...service.clientFor(token).connection, retries: 2 }) };
 }
 
 export async function search() {

@@ -15,6 +15,7 @@ export class MeteredService extends HostedService {
   }
 
   async meter(control: "start" | "read" | "awake" | "evict" | "index", argument = ""): Promise<any> {
-    return (await fetch(`${this.url}/v1/meter/${control}/${argument}`)).json();
+    // After a long request, workerd may close a connection just as the next is sent on it.
+    return (await fetch(`${this.url}/v1/meter/${control}/${argument}`, { headers: { connection: "close" } })).json();
   }
 }

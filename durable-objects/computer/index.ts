@@ -7,6 +7,7 @@ import type { Command } from "../../src/domain/run/commands.ts";
 import { reauthenticate } from "../../src/service/auth.ts";
 import { announce } from "../../src/service/changes.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
+import { logFailure } from "../../src/service/log.ts";
 import type { ComputerObject, ComputerPresence } from "../../src/service/objects.ts";
 import { type Packed, pack } from "../../src/service/packed.ts";
 import { type ControlSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
@@ -166,6 +167,11 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
     this.#send({ type: "welcome", targetId, name, version: VERSION, runIds: this.#wanted() });
     if (!before.welcomed) this.#orders.sendAll(takesOrders);
     await announce(this.#platform, ["targets", "agents"]);
+    // Cloudflare drops an alarm that keeps failing, as all do once a daily allowance is spent, and nobody may be looking.
+    await this.#platform
+      .scheduler()
+      .reschedule()
+      .catch((error) => logFailure("setting the scheduler's alarm", error));
   }
 
   #wanted(): string[] {

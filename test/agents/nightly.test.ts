@@ -76,3 +76,12 @@ it("gives Claude a webhook's body as a file, which a rule lets it read, and neve
   const { text } = await lab.service.turn(runId, `tool Read ${JSON.stringify({ file_path })}`);
   expect(text).toContain("a stranger wrote this");
 });
+
+it("has Codex wait for the reset when its account's usage limit is reached", async () => {
+  const run = await lab.startRun({ agent: "codex", workdir: lab.newRepository() });
+  await lab.api.updateRun({ id: run.id, waitForQuota: true });
+  expect(await run.turn("fail quota")).toMatchObject({ error: { code: "rate_limited" } });
+  await expect
+    .poll(run.get)
+    .toMatchObject({ quota: [{ usedPercent: 100 }], heldTurns: 1, resumesAt: expect.any(String) });
+});

@@ -9,6 +9,7 @@
 //   slow                 stream a word every 200 ms for 60 s
 //   recall               answer with the number of earlier prompts (from this list) in the request
 //   fail [status]        answer with an API error (default HTTP 400)
+//   fail quota           answer Codex as ChatGPT does when a plan's usage limit is reached, for the next hour
 // A sub-agent's task is such a prompt too. Claude's news of a task that has ended gets "background task <status>".
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -55,7 +56,7 @@ function decide(history, format) {
     case "recall":
       return { text: `earlier prompts: ${turns.filter((entry) => "prompt" in entry).length - 1}` };
     default:
-      return { status: Number(head) || 400 };
+      return { status: Number(head) || 400, isQuota: head === "quota" };
   }
 }
 
@@ -186,6 +187,14 @@ function openaiCall(call, body) {
     : { type: "function_call", ...target, arguments: JSON.stringify(input) };
 }
 
+function sendUsageLimit(res) {
+  const resets_at = Math.round(Date.now() / 1000) + 3600;
+  res.setHeader("x-codex-primary-used-percent", "100");
+  res.setHeader("x-codex-primary-window-minutes", "300");
+  res.setHeader("x-codex-primary-reset-at", String(resets_at));
+  sendJson(res, 429, { error: { type: "usage_limit_reached", plan_type: "plus", resets_at } });
+}
+
 async function responses(body, res, requests) {
   const history = body.input.flatMap((item) => {
     if (item.type?.endsWith("_call_output")) return [{ result: textOf(item.output) }];
@@ -195,6 +204,7 @@ async function responses(body, res, requests) {
   });
   if (!body.text?.format) requests.push(recordOf(history, body));
   const reply = decide(history, body.text?.format);
+  if (reply.isQuota) return sendUsageLimit(res);
   if (reply.status) return sendError(res, reply.status, "mock failure");
 
   const item = reply.call

@@ -1,4 +1,4 @@
-import { evictDurableObject, runDurableObjectAlarm } from "cloudflare:test";
+import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { Webhook } from "standardwebhooks";
 import { uint8ArrayToHex } from "uint8array-extras";
@@ -94,6 +94,13 @@ it("gives a computer that is off for a week one run, and a service that was down
   await after(0);
   expect(await runsOf(id)).toHaveLength(2);
   expect(await outcomes(id)).toHaveLength(4);
+});
+
+it("sets a lost alarm again when a computer connects", async () => {
+  await automate(nightly);
+  await runInDurableObject(scheduler(), (_, { storage }) => storage.deleteAlarm());
+  await connectComputer();
+  await expect.poll(() => runInDurableObject(scheduler(), (_, { storage }) => storage.getAlarm())).not.toBeNull();
 });
 
 it("starts one run when a firing is interrupted before it is recorded", async () => {
