@@ -10,11 +10,14 @@ import type { SearchHit, SearchQuery } from "../../src/wire/search.ts";
 
 /**
  * A turn's `id` is about the time of its prompt in milliseconds, so FTS5 gives the newest first without sorting, and
- * stops at a full page. Without `secure-delete`, a deleted turn's words would stay in the index until a merge.
+ * stops at a full page. Without `secure-delete`, a deleted turn's words would stay in the index until a merge. Short
+ * prefixes have indexes of their own, since each begins hundreds of words.
  */
 const SCHEMA = `
   CREATE TABLE turns (id INTEGER PRIMARY KEY, run_id TEXT NOT NULL, turn_id TEXT NOT NULL, UNIQUE (run_id, turn_id));
-  CREATE VIRTUAL TABLE texts USING fts5(text, viewers, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+  CREATE VIRTUAL TABLE texts USING fts5(
+    text, viewers, prefix = '3 4', tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
+  );
   INSERT INTO texts (texts, rank) VALUES ('secure-delete', 1)`;
 const FORMAT = "format";
 const SNIPPET_WORDS = 24;
