@@ -67,8 +67,8 @@ function locationOf({ origin }: RunAccess, { folderId, targetId, workdir }: NewF
   return { targetId: targetId ?? origin.targetId, workdir: workdir ?? (staysPut ? origin.workdir : undefined) };
 }
 
-function chooseFiles({ run, workspace }: RunAccess, request: NewFork, movesOn: boolean): FilesChoice {
-  const inRepository = workspace?.repository ?? workspace?.baseline !== undefined;
+function chooseFiles({ run }: RunAccess, request: NewFork, movesOn: boolean): FilesChoice {
+  const { inRepository } = run;
   const { files = inRepository || movesOn ? "worktree" : "keep", folderId, workdir } = request;
   if (files === "worktree" && !inRepository) {
     const fix = movesOn

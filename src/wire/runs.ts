@@ -44,6 +44,10 @@ export const Run = z
     project: z.string().optional(),
     branch: z.string().nullable(),
     forkedFrom: ForkedFrom.optional(),
+    /** How a fork got its files. One that began with `restore` can undo it. */
+    forkedFiles: FilesChoice.optional(),
+    /** Absent until the computer has said. */
+    inRepository: z.boolean().optional(),
     /** The agent's own terminal has the conversation. A prompt takes it over once the terminal's turn has ended. */
     inTerminal: z.literal(true).optional(),
     title: z.string().nullable(),

@@ -2,15 +2,16 @@
 
 import type { Client } from "../../client/api.ts";
 import { openHistory } from "../../client/history.ts";
+import { startSeveral } from "../../client/several-agents.ts";
 import { History } from "../../domain/history/history.ts";
-
+import { RunholdError } from "../../wire/errors.ts";
 import type { AfterFailure } from "../../wire/events.ts";
 import type { Run } from "../../wire/runs.ts";
 import { readPromptAndFiles } from "../attachments.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { type Following, follow } from "../follow/follow.ts";
 import { PromptWork } from "../follow/prompt-work.ts";
-import { findRun } from "../lookup.ts";
+import { findAgent, findRun } from "../lookup.ts";
 import { chooseHere, warnIfOffline } from "../run-location.ts";
 import { type RunRequestFlags, runRequest } from "../run-request.ts";
 import { note, report } from "../terminal/output.ts";
@@ -24,6 +25,7 @@ interface RunFlags extends ClientFlags, RunRequestFlags, WorktreeFlags {
 }
 
 export async function run(agent: string, typed: string | undefined, flags: RunFlags): Promise<void> {
+  if (agent.includes(",")) return runSeveral(agent, typed, flags);
   const { text, prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
   const here = await chooseHere(client, flags);
@@ -36,14 +38,41 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
   await followFirstPrompt(client, created, flags);
 }
 
+/** The runs work at once, and are shown one after another. */
+async function runSeveral(names: string, typed: string | undefined, flags: RunFlags): Promise<void> {
+  if (flags.config)
+    throw new RunholdError("invalid_request", "--config is for one agent. Put the options in each agent's revision.");
+  const { text, prompt } = await readPromptAndFiles(typed, flags.attach);
+  const client = await requireClient(flags);
+  const distinct = new Set(names.split(",").map((name) => name.trim().toLowerCase()));
+  const agents = await Promise.all([...distinct].map((name) => findAgent(client, name)));
+  const request = await runRequest(client, agents[0]?.name ?? "", flags, await chooseHere(client, flags));
+  function onStarted(run: Run): void {
+    if (flags.detach) report(flags, run, run.id);
+    else if (!flags.quiet) note(`Started ${run.id} of ${run.agent}`, "dim");
+  }
+  const runs = await withWorktree({ ...flags, worktree: true }, text, (worktree) =>
+    startSeveral(client, agents, { ...request, ...worktree, prompt }, { onStarted }),
+  );
+  let exitCode = 0;
+  for (const run of flags.detach ? [] : runs) {
+    await followFirstPrompt(client, run, flags, runs);
+    exitCode ||= Number(process.exitCode);
+  }
+  process.exitCode = exitCode;
+  if (!flags.quiet) note(`Compare them at ${client.connection.url}/threads/${runs[0]?.threadId}`, "dim");
+}
+
+/** Ctrl-C cancels every run of `together`. */
 export async function followFirstPrompt(
   client: Client,
   created: Run,
   flags: Pick<RunFlags, "json" | "quiet">,
+  together: Run[] = [created],
 ): Promise<void> {
   if (!flags.quiet)
     note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
-  const cancel = (): Promise<unknown> => client.cancelRun({ id: created.id });
+  const cancel = (): Promise<unknown> => Promise.all(together.map(({ id }) => client.cancelRun({ id })));
   await followPrompt(client, created, new PromptWork(), {
     history: new History(),
     after: 0,

@@ -26,7 +26,7 @@ function requireQuotedPrompt(command: Command): void {
 
 // biome-ignore format: a command's words and examples read best on one line
 export function defineRunCommands(program: Command): void {
-  withRunOptions(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', "cat task.md | runhold run claude"))
+  withRunOptions(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', 'run claude,codex "Speed up the import"', "cat task.md | runhold run claude"))
     .option("--base <branch>", "begin the worktree from this branch or commit (default: HEAD)")
     .option("--branch <name>", "name the worktree's branch (default: after the task at a terminal, else after the run)")
     .addOption(attach())

@@ -16,9 +16,9 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
   return (
     <div className="choice-fields">
       <SelectField label="Agent" value={agent} onChange={({ target }) => change({ agent: target.value })}>
-        {agents.map(({ name, obstacle, neverAsks }) => (
+        {agents.map(({ name, obstacle, label }) => (
           <option key={name} value={name} disabled={obstacle !== undefined}>
-            {obstacle ? `${name} (${obstacle})` : neverAsks ? `${name} (never asks)` : name}
+            {label}
           </option>
         ))}
       </SelectField>
@@ -48,6 +48,7 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
           onChange={({ target }) => change({ worktree: target.checked })}
         />
       )}
+      {worktree && <Rivals choice={choice} />}
       {worktree && choice.namesWorktrees && (
         <>
           <TextField
@@ -65,6 +66,24 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
         </>
       )}
     </div>
+  );
+}
+
+function Rivals({ choice: { agents, agent, rivals, setRival } }: { choice: NewRunChoice }): ReactNode {
+  const others = agents.filter(({ name, launcher, obstacle }) => name !== agent && launcher !== "shell" && !obstacle);
+  if (others.length === 0) return null;
+  return (
+    <fieldset className="field rivals">
+      <legend>Give the same prompt to</legend>
+      {others.map(({ name, label }) => (
+        <Checkbox
+          key={name}
+          label={label}
+          checked={rivals.some((it) => it.name === name)}
+          onChange={({ target }) => setRival(name, target.checked)}
+        />
+      ))}
+    </fieldset>
   );
 }
 

@@ -1,13 +1,15 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import useLocalStorageState from "use-local-storage-state";
-import { checkAgentUse, type Principal } from "../../domain/access.ts";
+
 import type { Agent } from "../../wire/agents.ts";
 import type { Computer, Folder } from "../../wire/computers.ts";
 import type { RunLocation } from "../../wire/runs.ts";
 import { api } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+
+import { agentsOn, type OfferedAgent } from "./offered-agents.ts";
 
 interface Saved {
   agent?: string;
@@ -20,11 +22,14 @@ interface Saved {
 export interface NewRunChoice {
   /** Undefined for somebody who has no primary and has not chosen. Nobody lands on a teammate's computer unasked. */
   computer?: Computer;
-  /** `obstacle` says why one cannot be started there. Those come last. */
-  agents: { name: string; obstacle?: string; neverAsks?: boolean }[];
+
+  agents: OfferedAgent[];
   /** Undefined while they load. */
   folders?: Folder[];
   agent?: string;
+  /** Other agents that get the same prompt, each in a worktree. */
+  rivals: OfferedAgent[];
+  setRival(name: string, isOn: boolean): void;
   runLocation: RunLocation;
   /** False where the directory is known to be in no repository. */
   offersWorktree: boolean;
@@ -37,12 +42,6 @@ export interface NewRunChoice {
   setBase(base: string): void;
   setBranch(branch: string): void;
   change(change: Saved): void;
-}
-
-function obstacleTo({ name, launcher, allowedUsers }: Agent, computer: Computer, me: Principal): string | undefined {
-  if (!checkAgentUse(me, name, allowedUsers).ok) return "only for some users";
-  const isOffered = computer.launchers.some((it) => it.name === launcher);
-  return isOffered ? undefined : `${computer.name} has no launcher ${launcher}`;
 }
 
 /** Undefined while it is not known. Without a path, a run works in the computer's first root. */
@@ -59,6 +58,7 @@ function useInRepository(computer: Computer | undefined, path: string | undefine
 export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoice {
   const me = useMe();
   const [saved, save] = useLocalStorageState<Saved>("new run", { defaultValue: {} });
+  const [rivalNames, setRivalNames] = useState<string[]>([]);
   const [base, setBase] = useState("");
   const [branch, setBranch] = useState("");
   const computer = computers.find(({ id }) => id === saved.targetId) ?? computers.find((it) => it.yourPrimary);
@@ -70,22 +70,20 @@ export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoi
   const isPathKnown = !keepsFolder || folder !== undefined;
   const offersWorktree = useInRepository(isPathKnown ? computer : undefined, folder?.path ?? workdir) !== false;
 
-  const agents = allAgents
-    .toSorted((a, b) => Number(a.launcher === "shell") - Number(b.launcher === "shell") || a.name.localeCompare(b.name))
-    .map((agent) => ({
-      name: agent.name,
-      obstacle: computer && obstacleTo(agent, computer, me),
-      neverAsks: computer?.launchers.find(({ name }) => name === agent.launcher)?.neverAsks,
-    }));
+  const agents = agentsOn(computer, allAgents, me);
   const usable = agents.filter(({ obstacle }) => !obstacle);
+  const agent = (usable.find(({ name }) => name === saved.agent) ?? usable[0])?.name;
+  const worktree = offersWorktree && (saved.worktree ?? false);
   return {
     computer,
-    agents: [...usable, ...agents.filter(({ obstacle }) => obstacle)],
+    agents,
+    rivals: worktree ? usable.filter(({ name }) => name !== agent && rivalNames.includes(name)) : [],
+    setRival: (name, isOn) => setRivalNames((names) => (isOn ? [...names, name] : names.filter((it) => it !== name))),
     folders,
-    agent: (usable.find(({ name }) => name === saved.agent) ?? usable[0])?.name,
+    agent,
     runLocation: keepsFolder ? { folderId } : { targetId: computer?.id, workdir },
     offersWorktree,
-    worktree: offersWorktree && (saved.worktree ?? false),
+    worktree,
     namesWorktrees: computer?.features.includes("workspaces") ?? false,
     ...{ base, branch, setBase, setBranch },
     change: (change) => save({ ...saved, folderId, workdir, targetId: computer?.id, ...change }),

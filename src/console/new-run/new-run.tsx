@@ -3,6 +3,7 @@ import { Gauge, Laptop, Lock } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
+import { startSeveral } from "../../client/several-agents.ts";
 import { branchFor, branchSuffix } from "../../domain/branch-name.ts";
 import { describeBudget } from "../../domain/budgets.ts";
 import { checkChoice } from "../../domain/options.ts";
@@ -25,6 +26,7 @@ import { Page } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep, Problem, Spinner } from "../ui/states.tsx";
 import { type NewRunChoice, useChoice } from "./choice.ts";
 import { ChoiceFields } from "./choice-fields.tsx";
+import { ImportConversation } from "./import.tsx";
 import { usePrewarm } from "./prewarm.ts";
 import "./new-run.css";
 
@@ -84,7 +86,7 @@ function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[]
 
 function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunChoice }): ReactNode {
   const { agent, computer } = props;
-  const { runLocation, worktree, namesWorktrees, base, branch } = props.choice;
+  const { runLocation, worktree, namesWorktrees, base, branch, agents, rivals } = props.choice;
   // It stays the same for a second try, which must be the same request.
   const [suffix] = useState(branchSuffix);
   const draft = useDraft("new run");
@@ -108,6 +110,13 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
       config,
       runtimeId: worktree ? undefined : runtime?.id,
     };
+    if (rivals.length > 0) {
+      const all = [...agents.filter(({ name }) => name === agent), ...rivals];
+      const [first] = await draft.send((prompt, key) =>
+        startSeveral(api, all, { ...request, prompt }, { idempotencyKey: key }),
+      );
+      return navigate(`/threads/${first?.threadId}`);
+    }
     const run = await draft.send((prompt, idempotencyKey) => api.createRun({ ...request, prompt }, { idempotencyKey }));
     refresh(queries.runs);
     await Promise.all([openAhead(run.id), RunScreen.preload()]);
@@ -145,7 +154,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
         onSubmit={() => busy || start.mutate()}
       >
         <Button type="submit" tone="primary" busy={busy}>
-          Start
+          {rivals.length > 0 ? `Start ${rivals.length + 1} runs` : "Start"}
         </Button>
       </Composer>
       <div>
@@ -166,6 +175,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
           {limits.budget ? `Budget: ${describeBudget(limits.budget)}` : "Budget and limits"}
           {limits.waitForQuota && ", waits out usage limits"}
         </Opener>
+        <ImportConversation {...{ agent, computer }} />
       </div>
       <Problem error={start.error ?? error} />
     </>

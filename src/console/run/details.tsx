@@ -34,6 +34,7 @@ export function Details({ run }: { run: Run }): ReactNode {
         )}
       </>
     ),
+    Thread: <Link href={`/threads/${run.threadId}`}>Its runs side by side</Link>,
     Id: run.id,
   };
   return (

@@ -7,7 +7,9 @@ import type { Interaction } from "../../wire/interactions.ts";
 import type { RunStatus } from "../../wire/runs.ts";
 
 /** One thing in the conversation: the opening of a turn, or an item. Its fields stay the same until it changes. */
-export type Entry = { id: string } & ({ item: TurnItem } | Pick<Turn, "origin" | "status" | "prompt" | "steered">);
+export type Entry = { id: string } & ({ item: TurnItem } | TurnOpening);
+
+export type TurnOpening = Pick<Turn, "id" | "origin" | "status" | "prompt" | "steered" | "inherited">;
 
 export interface Conversation extends SessionState {
   entries: Entry[];
@@ -16,18 +18,22 @@ export interface Conversation extends SessionState {
   pending: Interaction[];
   background: BackgroundTask[];
   status: RunStatus;
+  /** The account's usage limit ended this run's latest turn. */
+  hitQuota: boolean;
 }
 
 export function conversationOf(history: History, session: SessionState): Conversation {
   const { turns, running, waiting, pending, background, status, earlyNotices } = history;
   const notices = [...waiting.flatMap(({ items }) => items), ...earlyNotices];
   const entries = [...turns.flatMap(entriesOf), ...notices.map(itemEntry)];
-  return { ...session, entries, running, waiting, pending, background, status };
+  const last = turns.findLast((turn) => turn.status !== "withdrawn" && turn.origin !== "agent");
+  const hitQuota = status === "idle" && last?.error?.code === "rate_limited" && !last.inherited;
+  return { ...session, hitQuota, entries, running, waiting, pending, background, status };
 }
 
-function entriesOf({ id, origin, status, prompt, steered, items }: Turn): Entry[] {
+function entriesOf({ id, origin, status, prompt, steered, inherited, items }: Turn): Entry[] {
   const isSilent = origin === "agent" && (!isAgentsOwn({ id, origin }) || items.every(({ type }) => type === "notice"));
-  return [...(isSilent ? [] : [{ id, origin, status, prompt, steered }]), ...items.map(itemEntry)];
+  return [...(isSilent ? [] : [{ id, origin, status, prompt, steered, inherited }]), ...items.map(itemEntry)];
 }
 
 /** One event can add both a call's step and, where the call began on an earlier page, the call itself. */

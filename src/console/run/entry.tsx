@@ -1,11 +1,12 @@
 import { Brain, CornerDownRight, Info } from "lucide-react";
 import { memo, type ReactNode } from "react";
-import type { MessageItem, NoticeItem, Turn, TurnItem } from "../../wire/history.ts";
+import type { MessageItem, NoticeItem, TurnItem } from "../../wire/history.ts";
 import { Blocks } from "../content/blocks.tsx";
 import { ToolData } from "../content/tool-contents.tsx";
+import { TurnForks } from "../forks/turn-forks.tsx";
 import { Verdict } from "../interactions/verdict.tsx";
 import { Callout } from "../ui/callout.tsx";
-import type { Entry } from "./entries.ts";
+import type { Entry, TurnOpening } from "./entries.ts";
 import { Step } from "./step.tsx";
 import { ToolStep } from "./tool-step.tsx";
 
@@ -20,12 +21,7 @@ export const EntryView = memo(function EntryView(entry: Entry & Workdir): ReactN
   );
 });
 
-function Opening({
-  origin,
-  status,
-  prompt,
-  steered,
-}: Pick<Turn, "origin" | "status" | "prompt" | "steered">): ReactNode {
+function Opening({ id, origin, status, prompt, steered, inherited }: TurnOpening): ReactNode {
   if (origin === "agent") {
     return (
       <p className="note">
@@ -34,12 +30,21 @@ function Opening({
     );
   }
   const isUnsent = status === "withdrawn";
+  const marks = [
+    isUnsent && "Never sent",
+    steered && "Steer",
+    inherited && "Inherited",
+    origin === "terminal" && "In the terminal",
+  ];
   return (
     <div className={isUnsent ? "unsent" : undefined}>
       <div className="prompt">
         <Blocks blocks={prompt} verbatim />
       </div>
-      {(isUnsent || steered) && <small className="prompt-label">{isUnsent ? "Never sent" : "Steer"}</small>}
+      <small className="prompt-label">
+        {marks.filter(Boolean).join(" · ")}
+        {!isUnsent && !steered && <TurnForks {...{ id, prompt, status }} />}
+      </small>
     </div>
   );
 }

@@ -19,6 +19,9 @@ const CHANGES_RUN = new Set<EventType>([
   "turn.held",
   "turn.released",
   "limits.changed",
+  "terminal.requested",
+  "attempt.started",
+  "attempt.ended",
   "background.started",
   "background.ended",
 ]);

@@ -8,6 +8,7 @@ import { useDraft } from "../composer/draft.ts";
 import { OptionPickers } from "../composer/option-pickers.tsx";
 import { api, useAction } from "../data/client.ts";
 import { useCanStartRuns, useRunAccess } from "../data/me.ts";
+import { ForkOrigin, GoOnWithAnother, InTerminal } from "../forks/ways-on.tsx";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/states.tsx";
 import type { Conversation } from "./entries.ts";
@@ -27,7 +28,10 @@ export function RunFooter(props: RunFooterProps): ReactNode {
   const mayStart = useCanStartRuns();
   return (
     <footer className="column run-footer">
+      <ForkOrigin run={props.run} />
+      <InTerminal run={props.run} />
       <LimitReached run={props.run} />
+      {props.conversation.hitQuota && <GoOnWithAnother run={props.run} />}
       <Plan entries={props.conversation.plan} />
       {props.run.status === "closed" ? (
         <p className="placeholder">This run is closed. {mayStart && <Link href="/new">Start a new one.</Link>}</p>

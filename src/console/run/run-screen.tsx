@@ -9,6 +9,7 @@ import { isReconnecting } from "../data/change-feed.ts";
 import { cache, hasCode } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { useStore } from "../data/store.ts";
+import { Forkable } from "../forks/turn-forks.tsx";
 import { onDemand } from "../ui/on-demand.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loading, Problem } from "../ui/states.tsx";
@@ -68,7 +69,13 @@ export default function RunScreen({ id, tab }: { id: string; tab?: string }): Re
       <div className="run-body" data-tab={tab ?? "conversation"}>
         <div className="run-pane">
           {Boolean(error) && <div className="column">{problem}</div>}
-          {conversation ? <ConversationView {...{ run, conversation, live }} /> : !error && <Loading what="the run" />}
+          {conversation ? (
+            <Forkable run={run}>
+              <ConversationView {...{ run, conversation, live }} />
+            </Forkable>
+          ) : (
+            !error && <Loading what="the run" />
+          )}
         </div>
         {tab === "changes" && (
           <div className="run-pane over">

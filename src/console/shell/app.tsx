@@ -25,6 +25,7 @@ const Computers = onDemand(() => import("../computers/computers.tsx"));
 const Settings = onDemand(() => import("../settings/settings.tsx"));
 const Automations = onDemand(() => import("../automations/automations.tsx"));
 const AutomationScreen = onDemand(() => import("../automations/automation-screen.tsx"));
+const Thread = onDemand(() => import("../forks/thread.tsx"));
 const Search = onDemand(() => import("../looking-back/search.tsx"));
 const Usage = onDemand(() => import("../looking-back/usage.tsx"));
 const loading = <Loading what="the page" />;
@@ -79,6 +80,7 @@ function Shell({ path }: { path: string }): ReactNode {
             <Route path="/new">
               <NewRun fallback={loading} />
             </Route>
+            <Route path="/threads/:id">{({ id }) => <Thread key={id} id={id} fallback={loading} />}</Route>
             <Route path="/search">
               <Search fallback={loading} />
             </Route>

@@ -21,6 +21,8 @@ export function runView(run: RunState): Run {
     project: (run.origin.workdir ?? workdirOf(run))?.split("/").findLast(Boolean),
     branch: run.workspace?.branch ?? null,
     forkedFrom: run.origin.forkedFrom,
+    forkedFiles: run.origin.forkedFiles?.how,
+    inRepository: run.workspace ? (run.workspace.repository ?? run.workspace.baseline !== undefined) : undefined,
     inTerminal: (run.terminal !== null && !run.closed) || undefined,
     title: run.title,
     status: statusOf(run),

@@ -1,0 +1,149 @@
+import { useQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { navigate } from "wouter/use-browser-location";
+import { branchFor } from "../../domain/branch-name.ts";
+import type { PromptBlock } from "../../wire/content.ts";
+import type { FilesChoice } from "../../wire/forks.ts";
+import type { Run } from "../../wire/runs.ts";
+import { computerLabel } from "../computers/labels.ts";
+import { api } from "../data/client.ts";
+import { useMe } from "../data/me.ts";
+import { queries } from "../data/queries.ts";
+import { agentsOn } from "../new-run/offered-agents.ts";
+import { Callout } from "../ui/callout.tsx";
+import { FormDialog } from "../ui/dialog.tsx";
+import { Choice, Choices, CodeField, SelectField, TextField } from "../ui/field.tsx";
+import type { FormFields } from "../ui/form.tsx";
+import { plural } from "../ui/format.ts";
+import type { ForkWish } from "./wish.ts";
+
+const WORDS = {
+  again: { title: "Try this turn again", verb: "Try again", moment: "before" },
+  edit: { title: "Edit this prompt", verb: "Send", moment: "before" },
+  branch: { title: "Branch after this turn", verb: "Branch", moment: "after" },
+};
+
+function filesOffered(
+  { inRepository }: Run,
+  movesOn: boolean,
+  moment: string,
+): { value: FilesChoice; label: string; hint: string }[] {
+  const worktree = {
+    value: "worktree",
+    label: "In a new worktree",
+    hint: `As they were ${moment} this turn.`,
+  } as const;
+  const restore = {
+    value: "restore",
+    label: "Put this directory back",
+    hint: `To how it was ${moment} this turn. That can be undone.`,
+  } as const;
+  const keep = movesOn
+    ? ({ value: "keep", label: "Leave them behind", hint: "Only the conversation goes there." } as const)
+    : ({ value: "keep", label: "Keep them as they are", hint: "The two runs share this directory." } as const);
+  if (movesOn) return inRepository ? [worktree, keep] : [keep];
+  return inRepository ? [worktree, restore, keep] : [keep, restore];
+}
+
+export default function ForkDialog({ run, wish, onClose }: { run: Run; wish: ForkWish; onClose(): void }): ReactNode {
+  const me = useMe();
+  const computers = useQuery(queries.computers).data ?? [];
+  const [chosen, setChosen] = useState<{ targetId?: string; agent?: string }>({});
+  const own = computers.find(({ id }) => id === run.targetId);
+  // Nobody lands on a teammate's computer unasked.
+  const usual = own?.online ? own : (computers.find(({ online, owner }) => online && owner === me.user) ?? own);
+  const computer = computers.find(({ id }) => id === chosen.targetId) ?? usual;
+  const agents = agentsOn(computer, useQuery(queries.agents).data ?? [], me);
+  const usable = agents.filter(({ obstacle }) => !obstacle);
+  const agent = (usable.find(({ name }) => name === (chosen.agent ?? run.agent)) ?? usable[0])?.name;
+  const movesOn = computer?.id !== run.targetId;
+
+  const { kind, turnId } = wish;
+  const { title, verb, moment } = WORDS[kind];
+  const said = wish.prompt.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+  const attached = kind === "edit" ? wish.prompt.filter(({ type }) => type !== "text") : [];
+
+  async function fork({ text }: FormFields): Promise<void> {
+    const prompt: PromptBlock[] | undefined = text("prompt")
+      ? [{ type: "text", text: text("prompt") }, ...attached]
+      : undefined;
+    const files = text("files") as FilesChoice;
+    const { id } = await api.forkRun({
+      ...{ id: run.id, turnId, agent, files, prompt },
+      before: moment === "before",
+      repeatPrompt: kind === "again",
+      targetId: computer?.id,
+      workdir: text("workdir") || undefined,
+      branch: files === "worktree" ? branchFor(text("prompt") || said) : undefined,
+    });
+    navigate(`/runs/${id}`);
+  }
+
+  return (
+    <FormDialog {...{ title, verb, onClose }} submit={fork} changes={queries.runs}>
+      <p className="muted">This starts a new run in the same thread. This run and its history stay as they are.</p>
+      {kind !== "again" && (
+        <CodeField
+          label={kind === "edit" ? "Prompt" : "Next prompt"}
+          name="prompt"
+          className=""
+          rows={kind === "edit" ? 5 : 2}
+          defaultValue={kind === "edit" ? said : ""}
+          required={kind === "edit"}
+          hint={
+            kind === "edit"
+              ? attached.length > 0 && `It keeps its ${plural(attached.length, "attachment")}.`
+              : "You can also send it later."
+          }
+        />
+      )}
+      <div className="field-row">
+        <SelectField
+          label="Agent"
+          name="agent"
+          required
+          value={agent ?? ""}
+          onChange={({ target }) => setChosen({ ...chosen, agent: target.value })}
+        >
+          {agents.map(({ name, label, obstacle }) => (
+            <option key={name} value={name} disabled={obstacle !== undefined}>
+              {label}
+            </option>
+          ))}
+        </SelectField>
+        <SelectField
+          label="Computer"
+          name="targetId"
+          required
+          value={computer?.id ?? ""}
+          onChange={({ target }) => setChosen({ ...chosen, targetId: target.value })}
+        >
+          {!computer && <option value="">Choose one</option>}
+          {computers.map((it) => (
+            <option key={it.id} value={it.id} disabled={!it.online}>
+              {computerLabel(it, computers, me.user) + (it.online ? "" : " (offline)")}
+            </option>
+          ))}
+        </SelectField>
+      </div>
+      {own?.online === false && movesOn && (
+        <Callout tone="warning">
+          {own.name} is offline, so only the files of the last turn that it sent can travel.
+        </Callout>
+      )}
+      {movesOn && (
+        <TextField
+          label="Directory"
+          name="workdir"
+          placeholder="Its clone of the repository"
+          hint="Name one if it has several clones, or none under its roots."
+        />
+      )}
+      <Choices key={String(movesOn)} label="Files" name="files">
+        {filesOffered(run, movesOn, moment).map((offer, index) => (
+          <Choice key={offer.value} type="radio" name="files" {...offer} defaultChecked={index === 0} />
+        ))}
+      </Choices>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,68 @@
+import { useQuery } from "@tanstack/react-query";
+import { Import } from "lucide-react";
+import type { ReactNode } from "react";
+import { navigate } from "wouter/use-browser-location";
+import type { Computer } from "../../wire/computers.ts";
+import { api, useAction } from "../data/client.ts";
+import { useMe } from "../data/me.ts";
+import { Button } from "../ui/button.tsx";
+import { Dialog, Opener } from "../ui/dialog.tsx";
+import { Listing, Row } from "../ui/page.tsx";
+import { Problem } from "../ui/states.tsx";
+import { Time } from "../ui/time.tsx";
+
+interface ImportProps {
+  agent: string;
+  computer: Computer;
+}
+
+/** An agent's own conversations are private to the computer's owner. */
+export function ImportConversation(props: ImportProps): ReactNode {
+  if (props.computer.owner !== useMe().user || !props.computer.online || props.agent === "shell") return null;
+  return (
+    <Opener tone="quiet" icon={Import} opens={(close) => <Conversations {...props} onClose={close} />}>
+      Import a conversation
+    </Opener>
+  );
+}
+
+function Conversations({ agent, computer: { id, name }, onClose }: ImportProps & { onClose(): void }): ReactNode {
+  const sessions = useQuery({
+    queryKey: ["sessions", id, agent],
+    queryFn: async () => (await api.listSessions({ id, agent })).items,
+    gcTime: 0,
+  });
+  const take = useAction(async (sessionId: string) => {
+    navigate(`/runs/${(await api.createRun({ agent, sessionId, targetId: id })).id}`);
+  });
+  return (
+    <Dialog title={`Conversations of ${agent} on ${name}`} onClose={onClose}>
+      <Problem error={take.error} />
+      <Listing
+        query={sessions}
+        what="conversations"
+        advice={`Those that you begin in ${agent} itself, within this computer's roots, are listed here.`}
+        row={({ id, title, workdir, updatedAt }) => (
+          <Row
+            key={id}
+            name={title ?? id}
+            detail={
+              <>
+                {workdir}{" "}
+                {updatedAt && (
+                  <>
+                    · <Time at={updatedAt} />
+                  </>
+                )}
+              </>
+            }
+          >
+            <Button guarded aria-label={`Import ${title ?? id}`} busy={take.isPending} onClick={() => take.mutate(id)}>
+              Import
+            </Button>
+          </Row>
+        )}
+      />
+    </Dialog>
+  );
+}

@@ -1,0 +1,29 @@
+import { checkAgentUse, type Principal } from "../../domain/access.ts";
+import type { Agent } from "../../wire/agents.ts";
+import type { Computer } from "../../wire/computers.ts";
+
+export interface OfferedAgent extends Pick<Agent, "name" | "launcher"> {
+  /** Its name in a menu. */
+  label: string;
+  /** Why it cannot be started there. */
+  obstacle?: string;
+}
+
+function obstacleTo({ name, launcher, allowedUsers }: Agent, computer: Computer, me: Principal): string | undefined {
+  if (!checkAgentUse(me, name, allowedUsers).ok) return "only for some users";
+  const isOffered = computer.launchers.some((it) => it.name === launcher);
+  return isOffered ? undefined : `${computer.name} has no launcher ${launcher}`;
+}
+
+/** By name, with the shell after the others, and those that cannot be started last. */
+export function agentsOn(computer: Computer | undefined, agents: Agent[], me: Principal): OfferedAgent[] {
+  const rank = ({ launcher, obstacle }: OfferedAgent): number => (obstacle ? 2 : 0) + Number(launcher === "shell");
+  return agents
+    .map((agent): OfferedAgent => {
+      const { name, launcher } = agent;
+      const obstacle = computer && obstacleTo(agent, computer, me);
+      const remark = obstacle ?? (computer?.launchers.find((it) => it.name === launcher)?.neverAsks && "never asks");
+      return { name, launcher, obstacle, label: remark ? `${name} (${remark})` : name };
+    })
+    .sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
+}
