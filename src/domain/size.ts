@@ -11,7 +11,13 @@ export function sizeOf(value: unknown): number {
   if (typeof value !== "object" || value === null) return 5;
   let size = 2;
   if (Array.isArray(value)) for (const item of value) size += sizeOf(item);
-  else for (const key in value) size += key.length + 3 + sizeOf((value as Record<string, unknown>)[key]);
+  else {
+    for (const key in value) {
+      const field = (value as Record<string, unknown>)[key];
+      // JSON drops such a field, and an event must have the same size before and after it is stored.
+      if (field !== undefined) size += key.length + 3 + sizeOf(field);
+    }
+  }
   return size;
 }
 

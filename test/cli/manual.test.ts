@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { judge } from "../../src/domain/policy/judge.ts";
 import { editorSetups } from "../../src/domain/views/editor-setups.ts";
@@ -7,6 +7,33 @@ import { NewRevision } from "../../src/wire/agents.ts";
 import { root } from "../support/process.ts";
 
 const read = (page: string) => readFileSync(join(root, page), "utf8");
+
+it("has no link to a page, a file or a heading that is not there", () => {
+  const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)];
+  const anchorOf = (heading: string) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .trim()
+      .replaceAll(" ", "-");
+  const broken = pages
+    .filter((page) => page.endsWith(".md"))
+    .flatMap((page) =>
+      [...read(page).matchAll(/\]\((?!http)(.*?)\)|^\[.*\]: (?!http)(.*)/gm)].flatMap(([, inline, listed]) => {
+        const [path, anchor] = (inline ?? listed!).split("#");
+        const target = path ? join(dirname(page), path) : page;
+        const isThere =
+          existsSync(join(root, target)) &&
+          (!anchor ||
+            read(target)
+              .match(/(?<=^#+ ).*/gm)
+              ?.map(anchorOf)
+              .includes(anchor));
+        return isThere ? [] : `${page}: ${inline ?? listed}`;
+      }),
+    );
+  expect(broken).toEqual([]);
+});
 
 it("sets each editor up as the console does", () => {
   const squeezed = (text: string) => text.replace(/\s/g, "");

@@ -1,12 +1,14 @@
-// Records what this release stores, for every later one to open: npm run fixture -- FORMAT
+// Records what this release stores and offers, for every later one to be checked against: npm run fixture -- FORMAT
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Editor } from "../support/editor.ts";
-import { tempDir } from "../support/process.ts";
+import { root, tempDir } from "../support/process.ts";
+import { gitFor } from "../support/repository.ts";
 import { Service, script } from "../support/service.ts";
-import { installAgent, RELEASES, read } from "./shared.ts";
+import { installAgent, RELEASES, read, STORED_WORK, SURFACES } from "./shared.ts";
+import { surfaceOf } from "./surface.ts";
 
 const archive = join(RELEASES, `${process.argv[2]}.tar.gz`);
 if (!process.argv[2] || existsSync(archive)) throw new Error("Name a new format. A released one is never rewritten.");
@@ -16,7 +18,12 @@ const { api } = service;
 const home = tempDir();
 installAgent(home);
 mkdirSync(join(home, "runhold"));
-const settings = { roots: ["/"], agents: { scripted: "~/bin/agent" }, maxAgents: 8 };
+const settings = {
+  roots: ["/"],
+  agents: { scripted: "~/bin/agent" },
+  maxAgents: 8,
+  worktrees: join(STORED_WORK, "worktrees"),
+};
 writeFileSync(join(home, "runhold/computer.json"), JSON.stringify(settings));
 const computer = await service.connect({ home, flags: [] });
 
@@ -30,6 +37,22 @@ await api.createRevision({ name: "careful", launcher: "scripted", permissionPoli
 await api.createBinding({ name: "pinned", agent: "careful", protocol: "acp", folderId: folder.id });
 const start = async (agent: string, ...steps: object[]) =>
   (await api.createRun({ agent, folderId: folder.id, prompt: script(...steps) })).id;
+
+rmSync(STORED_WORK, { recursive: true, force: true });
+const repository = gitFor(home).init(join(STORED_WORK, "repository"), { "a.txt": "a\n" });
+rmSync(join(repository, ".git/hooks"), { recursive: true });
+const inWorktree = {
+  agent: "scripted",
+  workdir: repository,
+  branch: "kept",
+  worktree: true,
+  budget: { seconds: 3600 },
+};
+const { id: working } = await api.createRun(inWorktree);
+await service.turn(working, script({ touch: "new.txt" }));
+const { id: forked } = await api.forkRun({ id: working });
+await service.turn(forked, "say forked");
+await api.createAutomation({ name: "hook", when: { webhook: true }, run: { agent: "scripted", prompt: "say hi" } });
 
 // Large enough for a snapshot, and for an event in parts.
 const closed = await start("careful", { think: "Hm" }, { permission: "npm test" }, { big: 2e6 }, { say: "é😀" });
@@ -64,8 +87,9 @@ const lists = [
   "mcp-servers",
   "tools",
   "webhooks",
+  "automations",
 ];
-const ofRuns = [closed, blocked, spooled].flatMap((id) =>
+const ofRuns = [closed, blocked, spooled, working, forked].flatMap((id) =>
   ["", "/events", "/messages", "/interactions", "/runtime"].map((part) => `runs/${id}${part}`),
 );
 const answers: Record<string, unknown> = {};
@@ -81,8 +105,10 @@ const keep = (from: string, as: string, names: string[]) => {
   for (const name of names) cpSync(join(from, "runhold", name), join(stage, as, name), { recursive: true });
 };
 keep(service.home, "service", ["local/state", "local/admin.json"]);
-keep(home, "computer", ["computer.json", "spool"]);
-const expected = { answers, token, targetId: computer.id, runs: { closed, blocked, spooled } };
+keep(home, "computer", ["computer.json", "spool", "journal", "runs"]);
+cpSync(STORED_WORK, join(stage, "work"), { recursive: true });
+rmSync(STORED_WORK, { recursive: true });
+const expected = { answers, token, targetId: computer.id, runs: { closed, blocked, spooled, working, forked } };
 writeFileSync(join(stage, "expected.json"), JSON.stringify(expected));
 execFileSync("tar", [
   "--owner=0",
@@ -96,3 +122,4 @@ execFileSync("tar", [
   ".",
 ]);
 await service.stop();
+writeFileSync(join(SURFACES, `${process.argv[2]}.txt`), `${(await surfaceOf(root)).join("\n")}\n`);

@@ -1,17 +1,19 @@
 // What a released Runhold stored must open whole in every later one. Mend the code, never the archives.
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { scratch } from "../daemon/scratch.ts";
 import { Editor } from "../support/editor.ts";
 import { bareEnv, tempDir } from "../support/process.ts";
+import { gitFor } from "../support/repository.ts";
 import { Computer, Service } from "../support/service.ts";
-import { installAgent, RELEASES, read } from "./shared.ts";
+import { installAgent, RELEASES, read, STORED_WORK } from "./shared.ts";
 
 async function reconnect(service: Service, stored: string, targetId: string) {
   const home = tempDir();
   installAgent(home);
+  gitFor(home);
   cpSync(stored, join(home, "runhold"), { recursive: true });
   const settings = join(home, "runhold/computer.json");
   writeFileSync(settings, readFileSync(settings, "utf8").replace(/http:\/\/127\.0\.0\.1:\d+/, service.url));
@@ -58,10 +60,22 @@ it.each(readdirSync(RELEASES))("opens %s, and carries on from it", async (archiv
   // Its address is nobody's.
   await api.deleteWebhook({ id: answers.webhooks.items[0].id });
 
+  if (runs.working) {
+    rmSync(STORED_WORK, { recursive: true, force: true });
+    cpSync(join(stored, "work"), STORED_WORK, { recursive: true });
+    onTestFinished(() => rmSync(STORED_WORK, { recursive: true }));
+  }
   await reconnect(service, join(stored, "computer"), targetId);
   expect(await service.ended(runs.spooled)).toMatchObject({ stopReason: "end_turn", text: "online, allowoffline" });
   expect((await service.ended(runs.blocked)).error.code).toBe("attempt_lost");
   expect((await service.turn(runs.blocked, "say again")).text).toBe("again");
+
+  if (runs.working) {
+    const { turnId } = await service.event(runs.working, "turn.ended");
+    expect((await api.getDiff({ id: runs.forked, turnId })).files).toMatchObject([{ path: "new.txt" }]);
+    expect(existsSync(join((await api.forkRun({ id: runs.working })).workdir!, "new.txt"))).toBe(true);
+    expect(await api.landRun({ id: runs.working, action: "merge" })).toMatchObject({ branch: "main" });
+  }
 
   const editor = await Editor.socket(service.url, service.token, "pinned");
   onTestFinished(() => void editor.quit());

@@ -126,6 +126,14 @@ it("tries a turn again from the files before it, in a folder that is no reposito
   expect([code, read(folder, "log")], stdout).toEqual([0, "x\n"]);
 });
 
+it("brings back the files of a discarded run, and says why nothing else can use them", async () => {
+  const { id } = await runWith(newRepository(), ["echo 1 > sub/a.txt"], { worktree: true });
+  await service.api.discardRun({ id });
+  await expect(service.api.forkRun({ id, files: "keep" })).rejects.toThrow("worktree has been removed");
+  await expect(service.api.getFile({ id, path: "sub/a.txt" })).rejects.toThrow("worktree has been removed");
+  expect(read((await service.api.forkRun({ id })).workdir, "sub/a.txt")).toBe("1\n");
+});
+
 it("keeps a worktree for as long as a fork works in it", async () => {
   const source = await runWith(newRepository(), ["true"], { worktree: true });
   const fork = await service.api.forkRun({ id: source.id, files: "keep" });

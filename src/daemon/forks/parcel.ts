@@ -62,7 +62,7 @@ async function contentOf(run: RunFolder, entry: LedgerEntry | undefined): Promis
   const pack = await repository.stream(["pack-objects", "--quiet", "--revs", "--thin", "--stdout"], buffer, revisions);
   if (pack.length > limits.parcelBytes) throw tooLarge;
 
-  const { worktree } = run.record;
+  const { removedWorktree, worktree = removedWorktree } = run.record;
   const base = worktree ? worktree.base?.replace(/^refs\/(heads|remotes\/[^/]+)\//, "") : branch;
   const remotes = [...new Set((await remotesOf(repository)).values())];
   return { remotes, prefix, base, head, files, needs, pack: pack.toString("base64") };

@@ -57,7 +57,7 @@ async function branchOff(
   source: RunFolder,
 ): Promise<string[]> {
   const checkpoint = await checkpointOf(source, fork);
-  const { checkout, worktree } = source.record;
+  const { checkout, removedWorktree, worktree = removedWorktree } = source.record;
   if (!checkout || !checkpoint.head)
     throw new AgentError(
       "no_checkpoint",
@@ -117,6 +117,7 @@ async function moveIn(placer: Placer, run: RunFolder, fork: ForkedFiles, source:
   const { workdir, worktree } = source.record;
   if (!workdir)
     throw new AgentError("no_checkpoint", "The computer has no record of the run's directory. Name the directory.");
+  source.requireDirectory();
   await placer.admit(workdir, "", worktree?.folder);
   const checkpoint = fork.how === "restore" ? await checkpointOf(source, fork) : undefined;
   const busy = checkpoint && placer.runs.workingIn(source.requireCheckpoints().subject.top);

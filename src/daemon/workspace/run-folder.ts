@@ -36,6 +36,8 @@ const RunRecord = z.object({
   workdir: z.string().optional(),
   checkout: Checkout.optional(),
   worktree: WorktreeRecord.optional(),
+  /** What `worktree` was, once it has been removed. A fork can still begin where it did. */
+  removedWorktree: WorktreeRecord.optional(),
   subject: Subject.optional(),
   /** Why the run has no checkpoints, where it has no `subject`. */
   withoutCheckpoints: z.string().optional(),
@@ -82,6 +84,14 @@ export class RunFolder {
     if (this.checkpoints) return this.checkpoints;
     const cause = this.#record.withoutCheckpoints ?? "They have been removed from its computer.";
     throw new AgentError("no_checkpoint", `This run has no checkpoints. ${cause}`);
+  }
+
+  requireDirectory(): void {
+    if (!this.#record.removedWorktree || this.#record.worktree) return;
+    throw new AgentError(
+      "not_found",
+      "The run's worktree has been removed. Fork the run into a new one to have its files again.",
+    );
   }
 
   save(change: RunRecord): Promise<void> {

@@ -79,8 +79,9 @@ export class Workspaces {
 
   async #admit(runId: string, { workdir, baseline }: Workspace): Promise<RunFolder> {
     const { roots, computer } = this.#options;
-    await admitDirectory(workdir, [...roots, this.#runs.worktreeOf(runId)], computer());
     const run = this.#runs.get(runId);
+    run.requireDirectory();
+    await admitDirectory(workdir, [...roots, this.#runs.worktreeOf(runId)], computer());
     await this.#runs.adopt(run, workdir, baseline);
     return run;
   }

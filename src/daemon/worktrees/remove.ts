@@ -26,7 +26,7 @@ export async function removeWorktree(run: RunFolder, force: boolean): Promise<Ti
     // If someone has deleted the folder, nobody has looked at the branch, and git deletes it only if it is merged.
     await repository.ask("branch", exists || force ? "-D" : "-d", "--", branch);
   });
-  await run.save({ worktree: undefined });
+  await run.save({ worktree: undefined, removedWorktree: worktree });
   return { removed: true };
 }
 

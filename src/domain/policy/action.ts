@@ -1,4 +1,4 @@
-import { quote } from "shell-quote";
+import { join } from "shlex";
 import * as z from "zod";
 import type { ToolCall } from "../../wire/content.ts";
 
@@ -19,7 +19,7 @@ const optionalText = z.string().optional().catch(undefined);
 const ToolInput = z
   .looseObject({
     command: z
-      .union([z.string(), z.array(z.string()).transform(quote)])
+      .union([z.string(), z.array(z.string()).transform((words) => join(words))])
       .optional()
       .catch(undefined),
     cwd: optionalText,
