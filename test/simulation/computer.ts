@@ -94,14 +94,16 @@ class SimulatedAgent implements AgentSession {
     readonly truth: Truth,
   ) {}
 
-  prompt([block]: any[]) {
+  prompt(blocks: any[]) {
+    const block = blocks.at(-1);
     this.truth.prompts.push(block.text);
     return new Promise<"end_turn" | "cancelled">((resolve) => {
       this.finish = resolve;
     });
   }
 
-  async steer([block]: any[]) {
+  async steer(blocks: any[]) {
+    const block = blocks.at(-1);
     if (this.takesSteering) this.truth.prompts.push(block.text);
     return this.takesSteering;
   }

@@ -126,9 +126,11 @@ it("tries a turn again from the files before it, in a folder that is no reposito
   expect([code, read(folder, "log")], stdout).toEqual([0, "x\n"]);
 });
 
-it("brings back the files of a discarded run, and says why nothing else can use them", async () => {
+it("brings back the files of a run whose worktree is gone, and says why nothing else can use them", async () => {
   const { id } = await runWith(newRepository(), ["echo 1 > sub/a.txt"], { worktree: true });
-  await service.api.discardRun({ id });
+  await service.api.landRun({ id, action: "merge" });
+  await service.api.closeRun({ id });
+  await expect.poll(async () => (await service.events(id)).at(-1).type).toBe("workspace.tidied");
   await expect(service.api.forkRun({ id, files: "keep" })).rejects.toThrow("worktree has been removed");
   await expect(service.api.getFile({ id, path: "sub/a.txt" })).rejects.toThrow("worktree has been removed");
   expect(read((await service.api.forkRun({ id })).workdir, "sub/a.txt")).toBe("1\n");

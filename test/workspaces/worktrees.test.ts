@@ -53,6 +53,10 @@ it("fills submodules without their remote, copies included files, and warns of a
   expect(open.news).toMatchObject([{ data: { severity: "warning", message: expect.stringContaining("no husky") } }]);
   expect(await diff()).toEqual({ files: [], incomplete: [] });
   await open.pendingSetup();
+  const edited = await start(repo, worktree, "edited");
+  write(edited.workdir, { "lib/l": "only here" });
+  expect((await workspaces.tidy("edited", "erase")).removed).toBe(false);
+  expect(await workspaces.answer({ type: "prune", runIds: ["edited"], force: false })).toEqual([]);
   expect(await workspaces.tidy("run", "close")).toEqual({ removed: true });
 });
 
@@ -74,6 +78,19 @@ it("removes a worktree only when that loses nothing, and a landed one with its i
     "* main",
     1,
   ]);
+});
+
+it("runs no filter of a repository that the agent has put in the worktree's place", async () => {
+  const { home, repo, git, workspaces, start } = setUp();
+  const run = await start(repo, worktree);
+  const planted = git.init(join(home, "planted"), { "a.txt": "a\n" });
+  git(planted, "config", "filter.planted.clean", `touch ${home}/ran`);
+  write(run.workdir, { ".git": `gitdir: ${planted}/.git\n`, ".gitattributes": "* filter=planted", "a.txt": "b\n" });
+  write(repo, { ".git/worktrees/run/commondir": `${planted}/.git\n` });
+  await run.open.checkpoint({});
+  await Promise.allSettled([run.diff(), run.ask({ type: "workspace" }), workspaces.answer({ type: "worktrees" })]);
+  await workspaces.tidy("run", "close");
+  expect(existsSync(join(home, "ran"))).toBe(false);
 });
 
 it("follows a renamed branch, and never deletes a branch that it did not make", async () => {

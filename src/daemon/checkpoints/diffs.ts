@@ -27,7 +27,7 @@ export async function diffOfRun(run: RunFolder, asOf: "now" | "checkpoint"): Pro
   const start = ledger.own.find(({ checkpoint }) => checkpoint)?.checkpoint ?? after;
   const before: Comparison["before"] = { ...start };
   if (worktree && checkout) {
-    const git = run.gitIn(worktree.folder).with({ variables: { GIT_DIR: checkout.gitDir } });
+    const git = run.gitInWorktree(worktree);
     const isMerging = existsSync(join(checkout.gitDir, "MERGE_HEAD"));
     before.files = (await forkPoint(git, worktree, isMerging)) ?? start.files;
   }

@@ -6,6 +6,7 @@ import { messageOf } from "../../wire/errors.ts";
 import { limits } from "../../wire/limits.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { orElse } from "../or-else.ts";
+import { pinnedTo } from "../workspace/checkout.ts";
 import { type Git, NO_HOOKS, onDisk, pathList, type RawPath, rawPath, unlessGitFailed } from "../workspace/git.ts";
 import { SKIPPED_FOLDER } from "../workspace/walk.ts";
 import type { Checkpoint, LeftOut, LeftOutReason } from "./checkpoint.ts";
@@ -41,11 +42,9 @@ export class CheckpointStore {
     this.#subject = subject;
     this.#index = join(folder, "index");
     this.objects = git.at(folder).with({ variables: { GIT_DIR: folder } });
-    this.directory = git.at(subject.top).with({
+    const { top, checkout = { top, prefix: "", gitDir: folder, commonDir: folder, objectFormat: "sha1" } } = subject;
+    this.directory = pinnedTo(checkout, git).with({
       variables: {
-        // The repository is named, so that an agent cannot lead git to another by rewriting a `.git` file.
-        GIT_DIR: subject.checkout?.gitDir ?? folder,
-        GIT_WORK_TREE: subject.top,
         GIT_INDEX_FILE: this.#index,
         GIT_OBJECT_DIRECTORY: join(folder, "objects"),
         GIT_OPTIONAL_LOCKS: "1",

@@ -11,6 +11,7 @@ import { someOf } from "../landing/failure.ts";
 import { checkoutAt, commitOf } from "../workspace/checkout.ts";
 import { readablePath } from "../workspace/git.ts";
 import type { Placer } from "../workspace/placer.ts";
+import { requireWorktree } from "../workspace/roots.ts";
 import type { RunFolder } from "../workspace/run-folder.ts";
 import { findClone } from "./clones.ts";
 import { unpackParcel } from "./parcel.ts";
@@ -117,7 +118,7 @@ async function moveIn(placer: Placer, run: RunFolder, fork: ForkedFiles, source:
   const { workdir, worktree } = source.record;
   if (!workdir)
     throw new AgentError("no_checkpoint", "The computer has no record of the run's directory. Name the directory.");
-  source.requireDirectory();
+  if (source.record.removedWorktree) await requireWorktree(workdir);
   await placer.admit(workdir, "", worktree?.folder);
   const checkpoint = fork.how === "restore" ? await checkpointOf(source, fork) : undefined;
   const busy = checkpoint && placer.runs.workingIn(source.requireCheckpoints().subject.top);

@@ -51,7 +51,8 @@ async function repositoryOf(run: RunFolder): Promise<{ git: Git; checkout: Check
   if (!existsSync(checkout.top)) throw landFailed("The run's directory has been removed, so nothing is left to land.");
   const git = run.gitIn(checkout.top);
   // Hooks and configuration are about to run with the user's rights, and must be those of the repository they chose.
-  if ((await checkoutAt(git))?.gitDir !== checkout.gitDir)
+  const found = await checkoutAt(git);
+  if (found?.gitDir !== checkout.gitDir || found.commonDir !== checkout.commonDir)
     throw landFailed("The run's directory now belongs to another git repository. Look at its .git on the computer.");
   return { git, checkout };
 }
@@ -72,7 +73,7 @@ export async function factsOf(run: RunFolder): Promise<WorkspaceFacts> {
   const [base, remote, unsaved] = await Promise.all([
     baseBranch(run),
     branch && remoteFor(git, branch),
-    worktree && unsavedIn(git, worktree),
+    worktree && unsavedIn(run, worktree),
   ]);
   return { repository: true, worktree: worktree !== undefined, branch, base, remote, unsaved };
 }

@@ -29,6 +29,14 @@ export async function checkoutAt(git: Git): Promise<Checkout | undefined> {
   }
 }
 
+/**
+ * Git for a checkout as it was found. An agent can rewrite the files by which git finds a repository, and could so have
+ * the daemon, which is outside any sandbox, run the filters of a configuration that the agent wrote.
+ */
+export function pinnedTo({ top, gitDir, commonDir }: Checkout, git: Git): Git {
+  return git.at(top).with({ variables: { GIT_DIR: gitDir, GIT_COMMON_DIR: commonDir, GIT_WORK_TREE: top } });
+}
+
 /** Undefined if `HEAD` is detached. */
 export async function currentBranch(git: Git): Promise<string | undefined> {
   return (await git.run("branch", "--show-current")) || undefined;

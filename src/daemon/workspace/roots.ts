@@ -25,6 +25,12 @@ export async function admitDirectory(asked: string, allowed: string[], computer:
   return path;
 }
 
+export async function requireWorktree(workdir: string): Promise<void> {
+  if (await isDirectory(workdir)) return;
+  const fix = "Unless the run was discarded, fork it into a new one to have its files again.";
+  throw new AgentError("workdir_missing", `The run's worktree has been removed. ${fix}`);
+}
+
 export function isDirectory(path: string): Promise<boolean> {
   return stat(path).then(
     (stats) => stats.isDirectory(),

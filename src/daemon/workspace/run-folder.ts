@@ -9,7 +9,7 @@ import { Checkpoints } from "../checkpoints/checkpoints.ts";
 import { Subject } from "../checkpoints/subject.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { orElse } from "../or-else.ts";
-import { Checkout } from "./checkout.ts";
+import { Checkout, pinnedTo } from "./checkout.ts";
 import type { Git } from "./git.ts";
 
 const WorktreeRecord = z.object({
@@ -25,6 +25,8 @@ const WorktreeRecord = z.object({
   stage: z.enum(["adding", "added", "set_up"]),
   /** Ignored files that Runhold copied or the set-up command made. Removing these loses nothing. */
   provided: z.array(z.string()).default([]),
+  /** The submodules in which files have changed, as last seen. It is kept here since it outlives the checkpoints. */
+  changedSubmodules: z.array(z.string()).optional(),
   /** A fork works in it too, or this run is that fork. */
   isShared: z.boolean().optional(),
   /** Set while a merge has `HEAD` detached, so that the next daemon can put it back. */
@@ -86,12 +88,9 @@ export class RunFolder {
     throw new AgentError("no_checkpoint", `This run has no checkpoints. ${cause}`);
   }
 
-  requireDirectory(): void {
-    if (!this.#record.removedWorktree || this.#record.worktree) return;
-    throw new AgentError(
-      "not_found",
-      "The run's worktree has been removed. Fork the run into a new one to have its files again.",
-    );
+  gitInWorktree({ folder }: WorktreeRecord): Git {
+    const { checkout } = this.#record;
+    return checkout ? pinnedTo(checkout, this.gitIn(folder)) : this.gitIn(folder);
   }
 
   save(change: RunRecord): Promise<void> {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
@@ -17,7 +18,7 @@ import type { OpenWorkspace } from "../run/services.ts";
 import { describeWorktree, removeWorktree } from "../worktrees/remove.ts";
 import { findFiles, readShownFile } from "./browse.ts";
 import { Placer } from "./placer.ts";
-import { admitDirectory, listDirectories } from "./roots.ts";
+import { admitDirectory, listDirectories, requireWorktree } from "./roots.ts";
 import type { RunFolder } from "./run-folder.ts";
 import { type Places, RunFolders } from "./run-folders.ts";
 import { RunWorkspace } from "./run-workspace.ts";
@@ -77,10 +78,10 @@ export class Workspaces {
     return { turnIds: [], problem: `The setting travel is off on "${this.#options.computer()}".` };
   }
 
-  async #admit(runId: string, { workdir, baseline }: Workspace): Promise<RunFolder> {
+  async #admit(runId: string, { workdir, baseline, branch }: Workspace): Promise<RunFolder> {
     const { roots, computer } = this.#options;
     const run = this.#runs.get(runId);
-    run.requireDirectory();
+    if (branch) await requireWorktree(workdir);
     await admitDirectory(workdir, [...roots, this.#runs.worktreeOf(runId)], computer());
     await this.#runs.adopt(run, workdir, baseline);
     return run;
@@ -138,8 +139,9 @@ export class Workspaces {
   /** Clears up after a run that is closed. */
   async tidy(runId: string, how: "close" | "discard" | "erase"): Promise<Tidied> {
     const run = await this.#runs.withWorktree(runId);
-    if (!run.record.workdir && !run.record.worktree) return { removed: true };
     return run.orders(async () => {
+      // A deleted run is closed too, and that order may come second.
+      if (!existsSync(run.path)) return { removed: true };
       await run.checkpoints?.exclusively(() => {});
       const sharer = this.#runs.sharerOf(run);
       const tidied = sharer

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { messageOf } from "../../wire/errors.ts";
 import type { StoredWorktree, Tidied } from "../../wire/workspaces.ts";
 import { currentBranch } from "../workspace/checkout.ts";
-import type { Git } from "../workspace/git.ts";
+
 import { isDirectory } from "../workspace/roots.ts";
 import type { RunFolder, WorktreeRecord } from "../workspace/run-folder.ts";
 import { changeWorktrees } from "./add.ts";
@@ -12,9 +12,9 @@ import { ownBranch, whyKeep } from "./unsaved.ts";
 export async function removeWorktree(run: RunFolder, force: boolean): Promise<Tidied> {
   const { worktree, checkout } = run.record;
   if (!worktree) return { removed: true };
-  const git = run.gitIn(worktree.folder);
+  const git = run.gitInWorktree(worktree);
   const exists = await isDirectory(worktree.folder);
-  const reason = exists && !force ? await reasonToKeep(git, worktree) : undefined;
+  const reason = exists && !force ? await reasonToKeep(run, worktree) : undefined;
   if (reason) return { removed: false, reason };
 
   const branch = (exists ? await ownBranch(git, worktree).catch(() => undefined) : undefined) ?? worktree.branch;
@@ -30,18 +30,18 @@ export async function removeWorktree(run: RunFolder, force: boolean): Promise<Ti
   return { removed: true };
 }
 
-function reasonToKeep(git: Git, worktree: WorktreeRecord): Promise<string | undefined> {
-  return whyKeep(git, worktree).catch((error) => `Git cannot tell what it holds: ${messageOf(error)}`);
+function reasonToKeep(run: RunFolder, worktree: WorktreeRecord): Promise<string | undefined> {
+  return whyKeep(run, worktree).catch((error) => `Git cannot tell what it holds: ${messageOf(error)}`);
 }
 
 /** Undefined if the run has no worktree on the disk. */
 export async function describeWorktree(run: RunFolder): Promise<StoredWorktree | undefined> {
   const { worktree } = run.record;
   if (!worktree || !(await isDirectory(worktree.folder))) return undefined;
-  const git = run.gitIn(worktree.folder);
+  const git = run.gitInWorktree(worktree);
   const [branch, keptBecause, usage] = await Promise.all([
     currentBranch(git).catch(() => undefined),
-    reasonToKeep(git, worktree),
+    reasonToKeep(run, worktree),
     git.runBeside("du", ["-sk", "."]),
   ]);
   const bytes = 1024 * (Number.parseInt(usage.stdout, 10) || 0);

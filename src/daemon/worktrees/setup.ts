@@ -20,7 +20,7 @@ const Approvals = z.record(z.string(), z.string());
 export async function pendingSetup(run: RunFolder, approvalsFile: string): Promise<SetupCommand | undefined> {
   const { worktree, checkout } = run.record;
   if (worktree?.stage !== "added" || !checkout) return undefined;
-  const git = run.gitIn(worktree.folder);
+  const git = run.gitInWorktree(worktree);
   const finish = async (): Promise<void> => run.saveWorktree({ stage: "set_up", provided: await ignoredIn(git) });
   const read = (folder: string): Promise<z.infer<typeof RepositorySettings> | undefined> =>
     readJsonFile(join(folder, SETTINGS_FILE), RepositorySettings).catch(async (error) => {
