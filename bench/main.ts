@@ -10,6 +10,7 @@ import { footprint } from "./footprint.ts";
 import { growth, search } from "./growth.ts";
 import { relay } from "./relay.ts";
 import { report } from "./report.ts";
+import { start } from "./start.ts";
 
 // Each miniflare pipes its output here.
 process.stderr.setMaxListeners(0);
@@ -17,6 +18,7 @@ process.stderr.setMaxListeners(0);
 const stolenMs = () => 10 * Number(readFileSync("/proc/stat", "utf8").split(/\s+/)[8]);
 
 const sections: Record<string, () => Promise<void>> = {
+  start,
   relay,
   growth,
   search,

@@ -118,7 +118,7 @@ for (const agent of agents.filter(({ program }) => process.env.ALL_AGENTS || !pr
     it("runs a command, and creates a file", async () => {
       await run.turn("run touch approved", approval);
       await run.turn(`write ${join(run.workdir, "note.txt")} hello`, approval);
-      expect([exists("approved"), readFileSync(join(run.workdir, "note.txt"), "utf8")]).toEqual([true, "hello\n"]);
+      expect([exists("approved"), readFileSync(join(run.workdir, "note.txt"), "utf8").trim()]).toEqual([true, "hello"]);
     });
 
     it.skipIf(neverAsks)("obeys a person's denial, the rules, and the user's own settings", async () => {

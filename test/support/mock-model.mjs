@@ -237,7 +237,7 @@ async function responses(body, res, requests) {
 
 // --- OpenAI Chat Completions and Gemini, for agents that each name their tools differently ---
 
-const TOOL_NAMES = { run: /^(bash|run_shell_command|run_commands)$/, write: /^(write|write_file|create|editor)$/ };
+const TOOL_NAMES = { run: /^(bash|run_shell_command|run_commands)$/, write: /^(write|write_file|create|apply_patch)$/ };
 
 /** Fills in the arguments of whichever tool the agent offers for the job. */
 function offeredCall(call, tools) {
@@ -247,7 +247,7 @@ function offeredCall(call, tools) {
   const values =
     call.kind === "run"
       ? { command: call.command, commands: [call.command], description: "Mock command" }
-      : { path, file_path: path, filePath: path, content: text, file_text: text, new_text: text };
+      : { path, file_path: path, filePath: path, content: text, file_text: text, input: `*** Begin Patch\n*** Add File: ${path}\n+${call.text}\n*** End Patch` };
   const { properties } = parameters ?? parametersJsonSchema;
   return { name, input: Object.fromEntries(Object.entries(values).filter(([key]) => key in properties)) };
 }

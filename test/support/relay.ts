@@ -13,6 +13,8 @@ export class Relay {
   url = "";
   /** While set, a new connection is reset. */
   refusing = false;
+  /** Bytes take this long in each direction. */
+  delayMs = 0;
   readonly #pairs = new Set<Pair>();
   readonly #server = createServer({ noDelay: true });
 
@@ -32,10 +34,11 @@ export class Relay {
       [near, pair.far],
       [pair.far, near],
     ] as const) {
-      from.on("data", (bytes) => pair.unheard.has(from) || to.write(bytes));
+      const pass = (step: () => unknown) => (this.delayMs > 0 ? setTimeout(step, this.delayMs) : step());
+      from.on("data", (bytes) => pair.unheard.has(from) || pass(() => to.write(bytes)));
       from.on("error", () => {});
       from.on("close", () => {
-        if (!pair.unheard.has(from)) to.end();
+        if (!pair.unheard.has(from)) pass(() => to.end());
         if (to.destroyed) this.#pairs.delete(pair);
       });
     }

@@ -34,7 +34,13 @@ function commandInTitle(call: ToolCall): ToolCall {
 
 const CommandList = z.looseObject({ commands: z.array(z.string()) });
 
-function commandsInList(call: ToolCall): ToolCall {
+const Patch = z.object({ input: z.string() });
+
+/** Cline sends a list of commands, and names the files of an edit only inside its patch. */
+function clineCall(call: ToolCall): ToolCall {
+  const files = Patch.safeParse(call.rawInput).data?.input.matchAll(/^\*\*\* (?:\w+ File|Move to): *(.+?)\s*$/gm);
+  const locations = [...(files ?? [])].map(([, path = ""]) => ({ path }));
+  if (locations.length > 0) return { ...call, kind: "edit", locations };
   const { commands, ...rest } = CommandList.safeParse(call.rawInput).data ?? {};
   return commands ? { ...call, rawInput: { ...rest, command: commands.join("\n") } } : call;
 }
@@ -90,7 +96,7 @@ export const knownAgents: KnownAgent[] = [
     command: withArgs("--acp"),
     login: { signInCommand: "cline auth" },
     state: inHome([".cline"]),
-    adapter: { forPolicy: commandsInList },
+    adapter: { forPolicy: clineCall },
   },
   {
     name: "pi",
