@@ -20,6 +20,8 @@ export function largeRepository(git: ReturnType<typeof gitFor>, path: string) {
     if (n < 1000) mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, `${n}.ts`), `export const value = ${n};\n`);
   }
+  // Otherwise the commit starts a collection of its own in the background, which refuses the one below.
+  git(path, "config", "--global", "gc.auto", "0");
   git.init(path);
   git(path, "gc", "--quiet");
   return path;

@@ -30,7 +30,7 @@ const [node, worker, nodeClient, browserClient] = await Promise.all([
       runhold: "src/cli/main.ts",
       "local-host": "src/cli/local/host.ts",
       "shell-agent": "src/daemon/shell-agent/main.ts",
-      "claude-sidecar": "src/daemon/drivers/claude/sidecar.ts",
+      "claude-store": "src/daemon/sessions/claude-store.ts",
     },
     outdir: "dist/node",
     // A command loads only its own chunks, so the bridge starts quickly and the daemon never loads workerd.

@@ -8,6 +8,7 @@ import { offers, sessionResult } from "../../src/domain/acp/handshake.ts";
 import { commandsUpdate } from "../../src/domain/acp/updates.ts";
 import { resolveLocation } from "../../src/service/computers.ts";
 import { createRun, whenReady } from "../../src/service/create-run.ts";
+import { forkRun } from "../../src/service/fork-run.ts";
 import { eraseRun, execute, findRun, permit, type RunAccess } from "../../src/service/runs.ts";
 import * as acp from "../../src/wire/acp.ts";
 import { RemotePath } from "../../src/wire/common.ts";
@@ -143,6 +144,29 @@ const resumeSession = method(acp.LoadSessionParams, async (connection, { session
   return undefined;
 });
 
+/** The editor stays in its directory, so the fork keeps the files as they are. */
+const forkSession = method(
+  acp.ForkSessionParams,
+  async (connection, { sessionId: sourceId, cwd, mcpServers, _meta }, id) => {
+    const { platform, editor } = connection;
+    const source = await accessBySessionId(connection, sourceId);
+    connection.sessions.freeSlot();
+    const key = _meta?.runhold?.key;
+    const creation = { via: "acp", idempotencyKey: key && `${editor.state.clientId} ${key}` } as const;
+    const access = await whenReady(platform, await forkRun(platform, source, { files: "keep" }, creation));
+    const { run, runtime } = access;
+    const ignoredMcp = Boolean(mcpServers?.length);
+    const session = openSession(connection, bookmarkAt(connection, run.id, access, cwd, run.lastSeq));
+    editor.reply(id, {
+      result: { sessionId: run.id, ...sessionResult(editor.client, run.id, runtime.configOptions, ignoredMcp) },
+    });
+    if (runtime.availableCommands.length > 0) connection.show(session, [commandsUpdate(runtime.availableCommands)]);
+    if (ignoredMcp) tellMcpIgnored(connection, session);
+    await connection.follow(session);
+    return undefined;
+  },
+);
+
 const reattach = method(acp.Reattachment, async (connection, { asked, ...bookmark }) => {
   permitFollowing(await connection.freshAccess(bookmark.runId));
   const open = Object.entries(asked).map(([id, requestId]) => [id, { requestId, answered: false }] as const);
@@ -209,6 +233,7 @@ export const sessionMethods: Record<string, AcpMethod> = {
   "session/new": newSession,
   "session/load": loadSession,
   "session/resume": resumeSession,
+  "session/fork": forkSession,
   "session/list": listSessions,
   "session/close": (connection, params, id) =>
     (connection.editor.state.profile.onClose === "detach" ? detachSession : closeSession)(connection, params, id),

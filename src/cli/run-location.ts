@@ -42,12 +42,16 @@ export async function chooseLocation(client: Client, { cwd, folder, target }: Lo
   return { targetId: target === undefined ? undefined : computer.id, workdir };
 }
 
+export function isAtTerminal(): boolean {
+  return process.stdout.isTTY && process.stderr.isTTY;
+}
+
 /** A person at a terminal on a paired computer means that computer. Undefined leaves the choice to the usual defaults. */
 export async function chooseHere(
   client: Client,
   { cwd, folder, target }: LocationFlags,
 ): Promise<RunLocation | undefined> {
-  if (!process.stdout.isTTY || !process.stderr.isTTY || folder !== undefined || target !== undefined) return undefined;
+  if (!isAtTerminal() || folder !== undefined || target !== undefined) return undefined;
   const { thisComputerOn } = await import("./local/computer.ts");
   const [id, computers] = await Promise.all([thisComputerOn(client.connection.url), listAll(client.listTargets)]);
   const here = computers.find((computer) => computer.id === id);

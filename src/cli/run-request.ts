@@ -6,7 +6,7 @@ import { RunholdError } from "../wire/errors.ts";
 import type { NewRun, RunLocation } from "../wire/runs.ts";
 import { type Budget, BudgetKind } from "../wire/spending.ts";
 import { findAgent } from "./lookup.ts";
-import { chooseLocation, type LocationFlags } from "./run-location.ts";
+import { chooseLocation, isAtTerminal, type LocationFlags } from "./run-location.ts";
 
 export interface RunRequestFlags extends LocationFlags {
   worktree?: boolean;
@@ -21,10 +21,29 @@ export async function runRequest(
   flags: RunRequestFlags,
   chosen?: RunLocation,
 ): Promise<Omit<NewRun, "prompt">> {
-  const { worktree, waitForQuota } = flags;
-  const budget = budgetOf(flags);
+  const settings = settingsOf(flags);
   const [{ name }, location] = await Promise.all([findAgent(client, agent), chosen ?? chooseLocation(client, flags)]);
-  return { agent: name, ...location, worktree, config: configOf(flags), budget, waitForQuota };
+  return { agent: name, ...location, ...settings };
+}
+
+/** The request as it nearly always turns out, made without asking the service anything. Undefined where names must be looked up. */
+export async function likelyRequest(
+  url: string,
+  agent: string,
+  flags: RunRequestFlags,
+): Promise<Omit<NewRun, "prompt"> | undefined> {
+  if (flags.folder !== undefined || flags.target !== undefined || flags.cwd !== undefined) return undefined;
+  const targetId = isAtTerminal() ? await (await import("./local/computer.ts")).thisComputerOn(url) : undefined;
+  return { agent, targetId, workdir: process.cwd(), workdirIsPreferred: true, ...settingsOf(flags) };
+}
+
+function settingsOf(flags: RunRequestFlags): Pick<NewRun, "worktree" | "config" | "budget" | "waitForQuota"> {
+  return {
+    worktree: flags.worktree,
+    config: configOf(flags),
+    budget: budgetOf(flags),
+    waitForQuota: flags.waitForQuota,
+  };
 }
 
 export async function readPrompt(typed: string | undefined): Promise<string> {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import type { Connection } from "../client/socket.ts";
@@ -28,6 +28,7 @@ import type { DaemonServices, Tuning } from "./run/services.ts";
 import { Slots } from "./run/slots.ts";
 import { RunLinks } from "./run-links.ts";
 import { SessionReader } from "./sessions/session-reader.ts";
+import { targetIdFileIn } from "./settings.ts";
 import { systemClock } from "./system-clock.ts";
 import { Warnings } from "./warnings.ts";
 import { absolutePath } from "./workspace/paths.ts";
@@ -206,6 +207,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       hello: () => ({ ...helloOf(catalog, warnings.all, roots), sandbox: confinement }),
       onWelcome({ targetId, name, runIds }) {
         services.name = name;
+        void writeFile(targetIdFileIn(home), targetId).catch(() => {});
         writeSecretFile(join(home, SEATS, COMPUTER_FILE), { targetId }).catch(() => {});
         runs.reconcile(runIds, spooledAttempts(spools).keys());
         online({ targetId, name, done, stop, stopWhenIdle });

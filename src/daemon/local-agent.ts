@@ -93,10 +93,21 @@ export class LocalAgent implements SupervisedAgent {
       return { name, token, url: `${serviceUrl}/${path.replace(/^\//, "")}` };
     });
     const restrictions = { denials: permissions.rulebook.denials, distrustsFolder: this.#distrustsFolder };
-    const options = { command: launcher.command, workdir, resume, anchor, config, mcpServers, offers, ...restrictions };
+    const programs = launcher.cli && { cliPath: launcher.cli.path, companionDir: launcher.cli.companionDir };
+    const options = {
+      programs,
+      command: launcher.command,
+      workdir,
+      resume,
+      anchor,
+      config,
+      mcpServers,
+      offers,
+      ...restrictions,
+    };
     const whole: DriverHost = {
       ...host,
-      spawn: (command) => (this.#child = this.#spawn(command)),
+      spawn: (command, { onTrial = false } = {}) => (this.#child = this.#spawn(command, onTrial, this.#child)),
       serve: (method, params) => serve(serving, terminals, method, params),
     };
     return launch.inTerminal ? this.#startInTerminal(options, whole) : launcher.driver.start(options, whole);
@@ -182,7 +193,8 @@ export class LocalAgent implements SupervisedAgent {
     return this.#options.supervisor.spawn(this.#sandbox?.confine(command, cwd) ?? command, cwd);
   }
 
-  async #spawn(command: ProgramCommand): Promise<AgentChild> {
+  async #spawn(command: ProgramCommand, onTrial: boolean, replaced?: Promise<AgentChild>): Promise<AgentChild> {
+    await (await replaced)?.stop();
     const { launcher, supervisor, computer } = this.#options;
     try {
       if (this.#stopped) throw new AgentError("agent_exited", "It was stopped.");
@@ -194,7 +206,7 @@ export class LocalAgent implements SupervisedAgent {
         args: command.args,
         env: { ...env, PWD: this.#context.workdir, ...command.env, ...this.#restrictingEnv },
       };
-      return new AgentChild(await this.#supervise(located, this.#context.workdir), supervisor, this.#context);
+      return new AgentChild(await this.#supervise(located, this.#context.workdir), supervisor, this.#context, onTrial);
     } catch (error) {
       const code = error instanceof AgentError ? error.code : "start_failed";
       throw new AgentError(code, `"${launcher.name}" cannot start on "${computer}". ${messageOf(error)}`);

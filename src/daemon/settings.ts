@@ -49,6 +49,11 @@ export function settingsPath(home: string): string {
   return join(home, "computer.json");
 }
 
+/** The daemon notes its computer's id here, so that a command need not ask the service for it. */
+export function targetIdFileIn(home: string): string {
+  return join(home, "target-id");
+}
+
 export async function loadSettings(home: string): Promise<ComputerSettings> {
   return (await readJsonFile(settingsPath(home), ComputerSettings)) ?? ComputerSettings.parse({});
 }

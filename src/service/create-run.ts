@@ -4,6 +4,7 @@ import { listComputers } from "../db/computers.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
 import { checkBudget } from "../domain/budgets.ts";
+import { below } from "../domain/policy/paths.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { modeLocked } from "../domain/run/decide.ts";
 import { repeat } from "../domain/run/turns.ts";
@@ -72,7 +73,12 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
       throw new RunholdError("invalid_request", "A base or a branch needs a worktree. Ask for one too.");
     requireFeature(computer, "workspaces", "choose a worktree's base or branch");
   }
-  if (creation.onlineOnly) await requireOnline(platform, computer);
+  if (request.workdirIsPreferred) {
+    requireFeature(computer, "preferred_workdir", "fall back to its first root");
+    if (!computer.roots.some((root) => below(root, location.workdir ?? root) !== undefined))
+      throw new RunholdError("invalid_workdir", `${location.workdir} is not under a root of "${computer.name}".`);
+  }
+  if (creation.onlineOnly || request.workdirIsPreferred) await requireOnline(platform, computer);
 
   const idempotency = await idempotencyOf(principal.user, creation.idempotencyKey, request);
   const origin: RunCreated = {
@@ -86,6 +92,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     ...location,
     offeredBy: offers(computer, spec.launcher) ? undefined : await computersWith(platform, principal, spec.launcher),
     worktree: request.worktree ?? false,
+    workdirIsPreferred: request.workdirIsPreferred,
     base: request.base,
     branch: request.branch,
     config: request.config ?? {},

@@ -42,6 +42,7 @@ export const InitializeParams = z.object({
 });
 export const NewSessionParams = z.object({ cwd, mcpServers, _meta });
 export const LoadSessionParams = z.object({ sessionId, cwd, mcpServers });
+export const ForkSessionParams = LoadSessionParams.extend({ _meta });
 export const ListSessionsParams = z.object({ cwd: cwd.nullish(), cursor: z.string().max(200).nullish() });
 export const SessionParams = z.object({ sessionId });
 export const PromptParams = z.object({ sessionId, prompt: z.array(PromptBlock).min(1), _meta });

@@ -54,7 +54,7 @@ const AcpCapabilities = z.strictObject({
 export const AcpProfile = z.strictObject({
   protocolVersion: z.literal(1),
   capabilities: AcpCapabilities,
-  extensions: z.array(z.enum(["elicitation", "session/resume", "session/close", "session/delete"])),
+  extensions: z.array(z.enum(["elicitation", "session/resume", "session/close", "session/delete", "session/fork"])),
   onClose: z
     .enum(["end", "detach"])
     .optional()

@@ -33,7 +33,7 @@ function frame<const Type extends string, Shape extends z.ZodRawShape>(
 const reply = { id: z.string(), result: z.unknown().optional(), error: Failure.optional() };
 
 /** What a daemon names in its `hello`, so that the service asks an older one for nothing that it would ignore. */
-export const FEATURES = ["workspaces", "forks"] as const;
+export const FEATURES = ["workspaces", "forks", "preferred_workdir"] as const;
 export type Feature = (typeof FEATURES)[number];
 
 const ofRun = { runId: z.string(), workspace: Workspace };
@@ -110,6 +110,7 @@ export type ControlDown = z.infer<typeof ControlDown>;
 export const Launch = z.object({
   launcher: z.string(),
   offeredBy: RunCreated.shape.offeredBy,
+  workdirIsPreferred: RunCreated.shape.workdirIsPreferred,
   /** As it was asked for: `~` is home, and null is the first root. */
   workdir: z.string().nullable(),
   worktree: z.boolean(),

@@ -105,6 +105,12 @@ export const NewRun = NewRuntime.extend({
   prompt: Prompt.optional(),
   threadId: Id.optional(),
   runtimeId: Id.optional(),
+  workdirIsPreferred: z
+    .boolean()
+    .optional()
+    .describe(
+      "Start in the first root if the computer turns out to lack `workdir`. The computer must be online, and `workdir` under a root.",
+    ),
   budget: Budget.optional().describe("Each part replaces that of the revision's budget."),
   waitForQuota: WaitForQuota.optional(),
   sessionId: z.string().trim().min(1).max(500).optional().describe("One of the agent's own conversations, to take up."),

@@ -41,6 +41,18 @@ it("keeps the primary for a script, and prints only the final answer with --quie
   expect((await service.api.listRuns()).items[0]?.targetId).toBe(primary.id);
 });
 
+it("starts in the first root, and says so, if the computer lacks a preferred directory", async () => {
+  const request = {
+    agent: "scripted",
+    prompt: "inspect",
+    workdir: join(primary.home, "gone"),
+    workdirIsPreferred: true,
+  };
+  const { id } = await service.api.createRun(request);
+  expect(JSON.parse((await service.ended(id)).text).cwd).toBe(primary.home);
+  expect((await service.event(id, "notice")).data.message).toContain("first root");
+});
+
 it("says that piped input was not read", async () => {
   expect((await service.cli(["run", "scripted", "say hi"], { input: "a log" })).stderr).toMatch(
     /stdin was not read.*--attach -/,

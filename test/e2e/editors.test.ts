@@ -144,3 +144,15 @@ it("keeps a run open after session/close, where the revision says to detach", as
   await editor.load(sessionId, cwd);
   expect(await editor.prompt(sessionId, "say two")).toEqual({ stopReason: "end_turn" });
 });
+
+it("forks a session into a run of the same thread and directory", async () => {
+  const acp = { extensions: ["session/fork" as const] };
+  await lab.api.createRevision({ name: "forking", launcher: "scripted", protocolProfiles: { acp } });
+  const editor = await open("zed", "forking");
+  const runId = await editor.newSession(cwd);
+  await editor.prompt(runId, "say one");
+  const { sessionId: id } = await editor.request("session/fork", { sessionId: runId, cwd });
+  await editor.prompt(id, "say two");
+  expect(await lab.api.getRun({ id })).toMatchObject({ forkedFrom: { runId }, workdir: cwd });
+  expect([editor.textIn(runId), editor.textIn(id)]).toEqual(["one", expect.stringContaining("two")]);
+});

@@ -170,6 +170,7 @@ export const acpMethods: Record<string, Rule> = {
   "session/load": gated("run_read", session),
   "session/resume": gated("run_read", session),
   "session/list": gated("run_read", {}),
+  "session/fork": { scopes: ["run_write", "run_read", "workspace_read"], as: "shared", send: session },
   "session/close": manage(session),
   "session/delete": manage(session),
   "session/prompt": driving("run_write", { prompt: [{ type: "text", text: "quick" }] }),

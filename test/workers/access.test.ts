@@ -13,7 +13,7 @@ import { admin, bearer, eventsOf, person, request, Socket, skip, USER_SCOPES, un
 beforeAll(async () => {
   // The webhooks and push subscriptions that the table creates are never to be called.
   vi.stubGlobal("fetch", async () => new Response());
-  const extensions = ["session/resume", "session/close", "session/delete"] as const;
+  const extensions = ["session/resume", "session/close", "session/delete", "session/fork"] as const;
   await admin.createRevision({
     name: "full",
     launcher: "stub",

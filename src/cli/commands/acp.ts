@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import split from "split2";
 import { unreachable } from "../../client/problem.ts";
 import { type KeptSocket, keepSocket } from "../../client/socket.ts";
+import { readLines } from "../../daemon/process/lines.ts";
 import { RunholdError } from "../../wire/errors.ts";
+import { limits } from "../../wire/limits.ts";
 import { Bridge } from "../bridge/bridge.ts";
 import { type LoginFlags, requireConnection } from "../login.ts";
 
@@ -81,8 +82,9 @@ export async function acp(
   }
 
   process.stdout.on("error", () => process.exit(0));
-  for await (const line of process.stdin.pipe(split())) {
-    bridge.fromEditor(line);
+  const onSkipped = (): void => console.error("A message from the editor was too long to read, and was skipped.");
+  for await (const lines of readLines(process.stdin, limits.agentLineBytes, onSkipped)) {
+    for (const line of lines) bridge.fromEditor(line);
     leaveIfDone();
   }
   inputEnded = true;

@@ -4,16 +4,16 @@ import type { Client } from "../../client/api.ts";
 import { openHistory } from "../../client/history.ts";
 import { startSeveral } from "../../client/several-agents.ts";
 import { History } from "../../domain/history/history.ts";
-import { RunholdError } from "../../wire/errors.ts";
+import { errorStatus, RunholdError } from "../../wire/errors.ts";
 import type { AfterFailure } from "../../wire/events.ts";
-import type { Run } from "../../wire/runs.ts";
+import type { NewRun, Run } from "../../wire/runs.ts";
 import { readPromptAndFiles } from "../attachments.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { type Following, follow } from "../follow/follow.ts";
 import { PromptWork } from "../follow/prompt-work.ts";
 import { findAgent, findRun } from "../lookup.ts";
 import { chooseHere, warnIfOffline } from "../run-location.ts";
-import { type RunRequestFlags, runRequest } from "../run-request.ts";
+import { likelyRequest, type RunRequestFlags, runRequest } from "../run-request.ts";
 import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
 import { type WorktreeFlags, withWorktree } from "../worktree-flags.ts";
@@ -28,12 +28,17 @@ export async function run(agent: string, typed: string | undefined, flags: RunFl
   if (agent.includes(",")) return runSeveral(agent, typed, flags);
   const { text, prompt } = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
-  const here = await chooseHere(client, flags);
-  const create = async (): Promise<Run> => {
-    const request = await runRequest(client, agent, flags, here);
-    return withWorktree(flags, text, (worktree) => client.createRun({ ...request, ...worktree, prompt }));
+  const create = (request: Omit<NewRun, "prompt">): Promise<Run> =>
+    withWorktree(flags, text, (worktree) => client.createRun({ ...request, ...worktree, prompt }));
+  // Looking the agent and the directory up first would take three round trips. After a refusal that is worth it, since
+  // it finds another place or a better message.
+  const likely = await likelyRequest(client.connection.url, agent, flags);
+  const lookUpAndCreate = async (): Promise<Run> => {
+    const here = await chooseHere(client, flags);
+    return waitFor("Starting", runRequest(client, agent, flags, here).then(create));
   };
-  const created = await waitFor("Starting", create());
+  const created =
+    (likely && (await waitFor("Starting", create(likely)).catch(unlessRefused))) ?? (await lookUpAndCreate());
   if (flags.detach) return report(flags, created, created.id);
   await followFirstPrompt(client, created, flags);
 }
@@ -80,6 +85,13 @@ export async function followFirstPrompt(
     quiet: flags.quiet,
     cancel,
   });
+}
+
+/** After any other failure the run may exist, and must not be started again. */
+function unlessRefused(error: unknown): undefined {
+  if (error instanceof RunholdError && (errorStatus[error.code] < 500 || error.code === "computer_offline"))
+    return undefined;
+  throw error;
 }
 
 export async function prompt(

@@ -1,11 +1,12 @@
 /** The computer that `up` connects. Its files are with the service's data, apart from those of `connect`. */
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { createClient } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
 import { nodeConnection } from "../../client/node.ts";
 import { readJsonFile } from "../../client/read-json-file.ts";
-import { ComputerSettings, loadSettings } from "../../daemon/settings.ts";
+import { ComputerSettings, loadSettings, targetIdFileIn } from "../../daemon/settings.ts";
 import { Login, loginPath } from "../login.ts";
 
 export interface LocalComputer {
@@ -32,13 +33,11 @@ export async function lastLocalComputer(): Promise<LocalComputer | undefined> {
 
 /** The id under which this computer is paired with a service, by `connect` or by `up`. */
 export async function thisComputerOn(url: string): Promise<string | undefined> {
-  const paired = [await loadSettings(runholdHome()), (await lastLocalComputer())?.settings];
-  const token = paired.find((settings) => settings?.url === url)?.token;
-  const link = token && createClient(nodeConnection(url, token)).checkLink();
-  return link
-    ? link.then(
-        ({ targetId }) => targetId,
-        () => undefined,
-      )
-    : undefined;
+  const own = { home: runholdHome(), settings: await loadSettings(runholdHome()) };
+  const here = [own, await lastLocalComputer()].find((computer) => computer?.settings.url === url);
+  if (!here?.settings.token) return undefined;
+  const known = await readFile(targetIdFileIn(here.home), "utf8").catch(() => "");
+  const ask = async (): Promise<string> =>
+    (await createClient(nodeConnection(url, here.settings.token)).checkLink()).targetId;
+  return known || ask().catch(() => undefined);
 }

@@ -25,6 +25,8 @@ export interface AgentProcess {
    * They come in groups, as they were read, and stop coming while the spool is full.
    */
   lines: AsyncIterable<string[]>;
+  /** Ends the trial of a process that was started on one. */
+  keep?(): void;
 }
 
 /** An ACP v1 `session/update`, as the agent sent it or as a native driver built it. */
@@ -46,8 +48,9 @@ export type CallScreen = (call: ToolCall) => Required<Verdict> | undefined;
 
 /** What the run loop does for a driver. Calls are recorded in the order in which they are made. */
 export interface DriverHost {
-  /** Starts the attempt's one supervised process. When it exits the attempt ends, and the loop says why. */
-  spawn(command: ProgramCommand): Promise<AgentProcess>;
+  /** Starts the attempt's one supervised process. When it exits the attempt ends, and the loop says why.
+   * One that is `onTrial` may exit without that, and be replaced by another. */
+  spawn(command: ProgramCommand, options?: { onTrial?: boolean }): Promise<AgentProcess>;
   update(update: SessionUpdate): void;
   /** Adds to the output of a tool call that is under way. */
   appendOutput(toolCallId: string, text: string): void;
@@ -85,7 +88,15 @@ export interface McpServer {
   token: string;
 }
 
+/** Where a built-in launcher's programs are. */
+export interface FoundPrograms {
+  cliPath: string;
+  /** Where its npm package is installed. */
+  companionDir: string;
+}
+
 export interface StartOptions {
+  programs?: FoundPrograms;
   /** The launcher's program: an ACP agent, or the user's own CLI for a native driver. */
   command: ProgramCommand;
   workdir: string;
@@ -154,8 +165,7 @@ export interface BuiltInLauncher {
   cli: string;
   /** The npm package that the launcher needs beside that program. */
   companion?: string;
-  /** `companionDir` is where that package is installed. */
-  command(found: { cliPath: string; companionDir: string }): ProgramCommand;
+  command(found: FoundPrograms): ProgramCommand;
   /** Matches what `--version` prints if the program is an unrelated one of the same name. */
   otherProgram?: RegExp;
   /** Arguments with which the CLI exits 0 if its user is signed in, and what a person types to sign in. */

@@ -7,18 +7,14 @@ import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { messageOf } from "../../wire/errors.ts";
 import { describeIssues } from "../../wire/json.ts";
+import { RequestId, rpcCodes } from "../../wire/jsonrpc.ts";
 import { AgentError, type AgentProcess } from "./driver.ts";
-
-export const rpcCodes = { methodNotFound: -32601, invalidParams: -32602, internal: -32603, cancelled: -32800 } as const;
-
-const RequestId = z.union([z.string(), z.number()]);
-type RequestId = z.infer<typeof RequestId>;
 
 export const Withdrawal = z.object({ requestId: RequestId });
 
 const ErrorBody = z
-  .object({ code: z.number().catch(rpcCodes.internal), message: z.string(), data: z.unknown().optional() })
-  .catch(({ value }) => ({ code: rpcCodes.internal, message: JSON.stringify(value) }));
+  .object({ code: z.number().catch(rpcCodes.internalError), message: z.string(), data: z.unknown().optional() })
+  .catch(({ value }) => ({ code: rpcCodes.internalError, message: JSON.stringify(value) }));
 
 export class RpcError extends Error {
   override readonly name = "RpcError";
@@ -175,11 +171,11 @@ export function ifRefused<T>(answer: T): (error: unknown) => T {
   };
 }
 
-function agentExited(): AgentError {
+export function agentExited(): AgentError {
   return new AgentError("agent_exited", "The agent exited.");
 }
 
 function errorBodyOf(error: unknown): { code: number; message: string } {
   if (error instanceof z.ZodError) return { code: rpcCodes.invalidParams, message: describeIssues(error) };
-  return { code: error instanceof RpcError ? error.code : rpcCodes.internal, message: messageOf(error) };
+  return { code: error instanceof RpcError ? error.code : rpcCodes.internalError, message: messageOf(error) };
 }

@@ -33,7 +33,7 @@ export interface ReadyLauncher {
   /** What is known of the program, also where the user has given it a command line of their own. */
   traits?: Pick<BuiltInLauncher, "state" | "neverAsks" | "usesOwnFiles">;
   /** For a built-in launcher: the path of the user's own program, and what is known of it. */
-  cli?: { path: string } & Omit<BuiltInLauncher, "name" | "cli" | "command">;
+  cli?: { path: string; companionDir: string } & Omit<BuiltInLauncher, "name" | "cli" | "command">;
 }
 
 export interface BrokenLauncher {
@@ -106,7 +106,13 @@ function builtIn(launcher: BuiltInLauncher, cli: Cli, companions: string): Omit<
   const companionDir = launcher.companion ? companionIn(companions, launcher.companion) : "";
   if (companionDir === undefined) throw new AgentError("companion_missing", `It needs ${launcher.companion}.`);
   const command = launcher.command({ cliPath: cli.path, companionDir });
-  return { command, env: cli.env, version: cli.version, traits: launcher, cli: { ...launcher, path: cli.path } };
+  return {
+    command,
+    env: cli.env,
+    version: cli.version,
+    traits: launcher,
+    cli: { ...launcher, path: cli.path, companionDir },
+  };
 }
 
 async function probe(

@@ -25,10 +25,12 @@ export class AgentChild implements AgentProcess {
   readonly #outputRead = new Promise<void>((resolve) => {
     this.#onOutputRead = resolve;
   });
+  readonly #onExit: () => void;
   #isGone = false;
   #unpause = (): void => {};
 
-  constructor(supervised: Supervised, supervisor: Supervisor, context: AgentContext) {
+  constructor(supervised: Supervised, supervisor: Supervisor, context: AgentContext, onTrial = false) {
+    this.#onExit = context.onExit;
     this.#supervised = supervised;
     this.#supervisor = supervisor;
     this.lines = this.#read(context);
@@ -37,7 +39,11 @@ export class AgentChild implements AgentProcess {
       // The kept end of stderr begins at a whole word, because the redactor could not recognize half of a path.
       this.#stderr = all.length > STDERR_TAIL ? all.slice(-STDERR_TAIL).replace(/^\S{0,1000}/, "…") : all;
     });
-    void supervised.exited.then(context.onExit);
+    if (!onTrial) this.keep();
+  }
+
+  keep(): void {
+    void this.#supervised.exited.then(this.#onExit);
   }
 
   send(line: string): Promise<void> {

@@ -16,6 +16,7 @@ export function offers({ capabilities, extensions }: AcpProfile, method: string)
     case "session/resume":
     case "session/close":
     case "session/delete":
+    case "session/fork":
       return extensions.includes(method);
     default:
       return true;
@@ -23,7 +24,7 @@ export function offers({ capabilities, extensions }: AcpProfile, method: string)
 }
 
 export function initializeResult(agent: string, profile: AcpProfile): InitializeResponse {
-  const declared = ["list", "resume", "close", "delete"].filter((name) => offers(profile, `session/${name}`));
+  const declared = ["list", "resume", "close", "delete", "fork"].filter((name) => offers(profile, `session/${name}`));
   return {
     protocolVersion: profile.protocolVersion,
     agentInfo: { name: "runhold", title: `Runhold: ${agent}`, version: VERSION },

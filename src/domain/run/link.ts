@@ -177,6 +177,7 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },
     configSeq: run.lastSeq,
     offeredBy: run.origin.offeredBy,
+    workdirIsPreferred: run.origin.workdirIsPreferred,
     serves: {
       fs: capabilities.fs ? spec.executionProfile.fs : "none",
       terminal: capabilities.terminal ? spec.executionProfile.terminal : "none",

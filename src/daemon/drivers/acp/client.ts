@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { PromptBlock, ToolCall } from "../../../wire/content.ts";
+import { rpcCodes } from "../../../wire/jsonrpc.ts";
 import { ClientCall } from "../../../wire/link.ts";
 import { AgentError, type DriverHost, type SessionUpdate, type StartOptions } from "../driver.ts";
 import { askForm, wordsOf } from "../questions.ts";
-import { type RequestHandler, RpcError, type RpcHandlers, rpcCodes } from "../rpc.ts";
+import { type RequestHandler, RpcError, type RpcHandlers } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { adapterFor } from "./adapters.ts";
 import { AcpBackground } from "./background.ts";
@@ -166,5 +167,5 @@ function withoutNulls(fields: object): object {
 function asRefusal(error: unknown): never {
   if (!(error instanceof AgentError)) throw error;
   const codes: Record<string, number> = { not_found: acpCodes.notFound, invalid_request: rpcCodes.invalidParams };
-  throw new RpcError(codes[error.code] ?? rpcCodes.internal, error.message);
+  throw new RpcError(codes[error.code] ?? rpcCodes.internalError, error.message);
 }

@@ -2,8 +2,8 @@ import { describeRule } from "../../../domain/policy/reach.ts";
 import type { PromptBlock } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
 import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce, wordsOf } from "../questions.ts";
-import type { RequestHandler } from "../rpc.ts";
 import { Elicitation, HookedToolUse, PermissionRequest, QuestionsInput } from "./protocol.ts";
+import type { QueryHandlers } from "./query.ts";
 import type { ClaudeTranslator } from "./translator.ts";
 
 const deny = (message: string): unknown => ({ behavior: "deny", message });
@@ -17,7 +17,7 @@ export function approvalHandlers(
   host: DriverHost,
   translator: ClaudeTranslator,
   tell: (words: PromptBlock[]) => void,
-): Record<string, RequestHandler> {
+): Omit<QueryHandlers, "onMessage"> {
   const screen = host.screenCalls();
   /** The open calls that have been put to the rules. */
   const screened = new Set<string>();

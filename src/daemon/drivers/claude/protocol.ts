@@ -17,9 +17,8 @@ const QueryMethod = z.enum([
   SESSION_USAGE,
 ]);
 export type QueryMethod = z.infer<typeof QueryMethod>;
-export const QueryCall = z.object({ method: QueryMethod, args: z.array(z.unknown()) });
 
-/** Calls a method of the query in the sidecar. */
+/** Calls a method of the SDK's query. */
 export type CallQuery = <T>(method: QueryMethod, args: unknown[], reply: z.ZodType<T>) => Promise<T>;
 
 const Model = z.object({

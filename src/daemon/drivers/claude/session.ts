@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { PromptBlock, StopReason } from "../../../wire/content.ts";
 import { claudeRestrictions, STRICTER_CLAUDE_MODES } from "../claude-cli.ts";
-import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
+import { AgentError, type AgentSession, type DriverHost, type McpServer, type StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
 import { type PromptPart, partOf } from "../prompt.ts";
-import { asAgentError, RpcError, RpcPeer } from "../rpc.ts";
+import { asAgentError, RpcError } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { anchorOf, forkOptions } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
@@ -20,6 +20,7 @@ import {
   SessionUsage,
   TurnResult,
 } from "./protocol.ts";
+import { ClaudeQuery, type QueryHandlers } from "./query.ts";
 import { ASKING_MODE, mayBypassPermissions, QuerySettings } from "./settings.ts";
 import { ClaudeTranslator } from "./translator.ts";
 import { ClaudeTurn } from "./turn.ts";
@@ -59,7 +60,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   /** Claude Code does not announce what `/model` or `/effort` has changed, so the settings are read after each. */
   async function endOf({ ended }: ClaudeTurn): Promise<StopReason> {
     try {
-      return await peer.whileOpen(ended);
+      return await query.whileOpen(ended);
     } finally {
       if (sentSlashCommand) await settings?.refresh().then(reportChangedSettings, asAgentError);
       sentSlashCommand = false;
@@ -83,10 +84,9 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     handle = sessionId;
   }
 
-  const peer: RpcPeer = new RpcPeer(await host.spawn(start.command), {
-    requests: approvalHandlers(host, translator, steer),
-    noise: (line) => host.report(diagnostic(line)),
-    notification(_method, params) {
+  const handlers: QueryHandlers = {
+    ...approvalHandlers(host, translator, steer),
+    onMessage(params) {
       const message = SdkMessage.parse(params);
       const isSaid = (message.type === "assistant" || message.type === "user") && !message.parent_tool_use_id;
       if (isSaid && !message.agent_id) lastMessageId = message.uuid;
@@ -102,20 +102,25 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       const result = TurnResult.parse(message);
       translator.count(result);
       turn?.takeResult(result, translator.lastError, translator.tasks.takeNews());
-      peer.yieldAfterLine();
     },
-  });
-  const call: CallQuery = (method, args, reply) => peer.request("call", { method, args }, reply);
-  const open = (session: object): Promise<Initialized> =>
-    peer.request(
-      "open",
+  };
+  let query: ClaudeQuery;
+  const call: CallQuery = (method, args, reply) => query.call(method, args, reply);
+
+  function open(session: object, onTrial = false): Promise<Initialized> {
+    if (!start.programs)
+      throw new AgentError("launcher_broken", "The Claude driver was not told where Claude Code is.");
+    query = new ClaudeQuery(host, start.programs, handlers);
+    return query.open(
       { ...queryOptions, ...claudeRestrictions(start), cwd: start.workdir, ...session },
       Initialized,
+      onTrial,
     );
+  }
 
   async function resume(session: object): Promise<Initialized | undefined> {
     try {
-      return await open(session);
+      return await open(session, true);
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
       host.report(diagnostic(`Resuming failed: ${error.message}`));
@@ -146,7 +151,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     to.sent(uuid);
     lastMessageId = uuid;
     sentSlashCommand ||= blocks.some((block) => block.type === "text" && block.text.trimStart().startsWith("/"));
-    void peer.notify("prompt", { type: "user", uuid, message, parent_tool_use_id: null, priority });
+    query.send({ type: "user", uuid, message, parent_tool_use_id: null, priority });
   }
 
   function steer(blocks: PromptBlock[]): boolean {
