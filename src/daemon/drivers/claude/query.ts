@@ -100,7 +100,7 @@ export class ClaudeQuery {
     const result = await pending.catch(async (error) => {
       // If the cause is an exit, that is reported first.
       await nextTask();
-      throw new RpcError(rpcCodes.internal, messageOf(error));
+      throw new RpcError(rpcCodes.internalError, messageOf(error));
     });
     const parsed = reply.safeParse(result ?? {});
     if (parsed.success) return parsed.data;
