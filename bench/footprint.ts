@@ -28,7 +28,13 @@ export async function footprint() {
   const daemonMegabytes = () => processTable().find(({ pid }) => pid === computer.daemon.child.pid)!.megabytes;
   try {
     report("Daemon's memory, just after pairing", daemonMegabytes(), "MB");
+    const empty = spawn(process.execPath, ["-e", "setTimeout(() => {}, 20_000)"], { env: {} });
     await sleep(15_000);
+    const emptyMegabytes = processTable().find(({ pid }) => pid === empty.pid)!.megabytes;
+    report("Daemon's memory, idle, above an empty Node process", daemonMegabytes() - emptyMegabytes, "MB", {
+      atMost: 20,
+    });
+    empty.kill();
     report("Daemon's memory, idle", daemonMegabytes(), "MB", { atMost: 80 });
 
     const starts = await times(15, async () => ({

@@ -39,7 +39,11 @@ export async function start() {
       while (lab.agentProcesses().length > 0) await sleep(100);
     };
     async function ours() {
-      const ms = await timed(process.execPath, [bin, "run", "claude", "say hi"], service.env({ RUNHOLD_URL: relay!.url }));
+      const ms = await timed(
+        process.execPath,
+        [bin, "run", "claude", "say hi"],
+        service.env({ RUNHOLD_URL: relay!.url }),
+      );
       await closeAll();
       return ms;
     }
@@ -59,12 +63,22 @@ export async function start() {
 
     const isClaude = (pid: number) => readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0")[0]!.endsWith("/claude");
     const ownMegabytes = () => {
-      const pids = [service.computers[0]!.daemon.child.pid, ...lab.agentProcesses().filter(({ pid }) => !isClaude(pid)).map(({ pid }) => pid)];
+      const pids = [
+        service.computers[0]!.daemon.child.pid,
+        ...lab
+          .agentProcesses()
+          .filter(({ pid }) => !isClaude(pid))
+          .map(({ pid }) => pid),
+      ];
       return processTable().reduce((sum, { pid, megabytes }) => sum + (pids.includes(pid) ? megabytes : 0), 0);
     };
     const before = ownMegabytes();
-    await times(LIVE_AGENTS, async () => service.ended((await api.createRun({ agent: "claude", prompt: "say hi" })).id));
-    report("Runhold's memory for each live Claude agent", (ownMegabytes() - before) / LIVE_AGENTS, "MB", { atMost: 10 });
+    await times(LIVE_AGENTS, async () =>
+      service.ended((await api.createRun({ agent: "claude", prompt: "say hi" })).id),
+    );
+    report("Runhold's memory for each live Claude agent", (ownMegabytes() - before) / LIVE_AGENTS, "MB", {
+      atMost: 10,
+    });
   } finally {
     await lab.stop();
   }

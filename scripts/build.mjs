@@ -35,6 +35,10 @@ const [node, worker, nodeClient, browserClient] = await Promise.all([
     outdir: "dist/node",
     // A command loads only its own chunks, so the bridge starts quickly and the daemon never loads workerd.
     splitting: true,
+    // The source stays in memory and is parsed at each start. Names are kept, so that a stack can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     external: ["miniflare", "wrangler", "@anthropic-ai/claude-agent-sdk"],
   }),
   build({

@@ -1,5 +1,6 @@
 import { type Client, createClient } from "../client/api.ts";
 import { type LoginFlags, requireConnection } from "./login.ts";
+import { quickFetch } from "./quick-fetch.ts";
 
 /** The flags of every command that talks to a service. */
 export interface ClientFlags extends LoginFlags {
@@ -9,4 +10,10 @@ export interface ClientFlags extends LoginFlags {
 /** This is not in login.ts, because the bridge imports that file and would then load the schemas of the whole API. */
 export async function requireClient(flags: LoginFlags): Promise<Client> {
   return createClient({ ...(await requireConnection(flags)), retries: 2 });
+}
+
+/** For a command whose start a person waits on, and which uses only JSON operations. */
+export async function requireQuickClient(flags: LoginFlags): Promise<Client> {
+  const connection = await requireConnection(flags);
+  return createClient({ ...connection, fetch: connection.fetch === fetch ? quickFetch : connection.fetch, retries: 2 });
 }

@@ -1,8 +1,10 @@
 // The command that a person pastes, on a computer that has only Node and a CLI of their own. It installs from npm.
-import { execFileSync, spawn } from "node:child_process";
+
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
 import { VERSION } from "../../src/wire/version.ts";
 import { scratch } from "../daemon/scratch.ts";
@@ -13,7 +15,7 @@ import { Service } from "../support/service.ts";
 /** What npm needs to reach its registry from this machine. */
 const NETWORK = /^(npm_config_(registry|userconfig|cache|cafile)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i;
 
-it("brings a computer online with one command, and runs an agent that only its login shell knows", async () => {
+it("brings a computer online with one command, runs an agent that only its login shell knows, and upgrades", async () => {
   const [service, model] = await Promise.all([Service.start(), startMockModel()]);
   onTestFinished(() => service.stop().then(() => void model.close()));
   const provider = `name = "mock"\nbase_url = "${model.url}/v1"\nenv_key = "OPENAI_API_KEY"\nwire_api = "responses"`;
@@ -52,4 +54,8 @@ it("brings a computer online with one command, and runs an agent that only its l
   expect(installed).toContain("@anthropic-ai/claude-agent-sdk/package.json");
   expect(installed).not.toMatch(/(codex|claude-agent-sdk)-(linux|darwin)-|workerd\/bin/);
   await expect(service.api.pair({ code: pairing.code })).rejects.toMatchObject({ code: "invalid_code" });
+
+  const upgraded = await promisify(execFile)(join(home, ".local/bin/runhold"), ["upgrade", "--force"], { env });
+  expect(upgraded.stdout).toBe(`Installed version ${VERSION}.\nThe daemon restarts once its turns have ended.\n`);
+  await expect.poll(() => printed.match(/is online/g)?.length).toBe(2);
 }, 180_000);

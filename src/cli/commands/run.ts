@@ -8,7 +8,7 @@ import { errorStatus, RunholdError } from "../../wire/errors.ts";
 import type { AfterFailure } from "../../wire/events.ts";
 import type { NewRun, Run } from "../../wire/runs.ts";
 import { readPromptAndFiles } from "../attachments.ts";
-import { type ClientFlags, requireClient } from "../client.ts";
+import { type ClientFlags, requireClient, requireQuickClient } from "../client.ts";
 import { type Following, follow } from "../follow/follow.ts";
 import { PromptWork } from "../follow/prompt-work.ts";
 import { findAgent, findRun } from "../lookup.ts";
@@ -27,7 +27,7 @@ interface RunFlags extends ClientFlags, RunRequestFlags, WorktreeFlags {
 export async function run(agent: string, typed: string | undefined, flags: RunFlags): Promise<void> {
   if (agent.includes(",")) return runSeveral(agent, typed, flags);
   const { text, prompt } = await readPromptAndFiles(typed, flags.attach);
-  const client = await requireClient(flags);
+  const client = await requireQuickClient(flags);
   const create = (request: Omit<NewRun, "prompt">): Promise<Run> =>
     withWorktree(flags, text, (worktree) => client.createRun({ ...request, ...worktree, prompt }));
   // Looking the agent and the directory up first would take three round trips. After a refusal that is worth it, since
