@@ -71,5 +71,18 @@ describe.each(["claude", "codex"])("%s", (agent) => {
     ]);
     expect([await contextOf(id), (await service.turn(id, "recall")).text]).toEqual(["resumed", "earlier prompts: 1"]);
     expect((await api.getRun({ id })).workdir).toBe(workdir);
+
+    // The same conversation through ACP. An import that a crash meets is absent, or else whole.
+    const request = { agent: `${agent}-acp`, sessionId: items[0]!.id };
+    const promptsOf = async (id: string) => (await api.listTurns({ id })).items.map(({ prompt }) => prompt[0]?.text);
+    const interrupted = api.createRun(agent === "claude" ? request : { ...request, agent }).catch(() => {});
+    await (agent === "claude" ? lab.killAndRestartDaemon() : service.kill().then(() => service.boot()));
+    await interrupted;
+    for (const run of (await api.listRuns()).items.filter((it) => it.workdir === workdir))
+      expect(await promptsOf(run.id)).toContain("run echo outside");
+    if (agent !== "claude") return;
+    const overAcp = await api.createRun(request);
+    expect([await promptsOf(overAcp.id), await contextOf(overAcp.id)]).toEqual([["run echo outside"], "resumed"]);
+    expect((await service.turn(overAcp.id, "recall")).text).toBe("earlier prompts: 1");
   });
 });

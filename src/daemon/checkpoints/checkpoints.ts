@@ -7,11 +7,14 @@ import { Ledger, type LedgerEntry } from "./ledger.ts";
 import { CheckpointStore } from "./store.ts";
 import type { Subject } from "./subject.ts";
 
+type Outcome = Pick<LedgerEntry, "checkpoint" | "failure">;
+
 /** One run's checkpoints. They are taken one at a time, in the order in which they are asked for. */
 export class Checkpoints {
   readonly ledger: Ledger;
   readonly store: CheckpointStore;
   readonly #queue = pLimit(1);
+  #underWay?: Promise<Outcome>;
 
   constructor(
     runFolder: string,
@@ -29,15 +32,24 @@ export class Checkpoints {
 
   /** Takes a checkpoint and keeps it. A failure is kept in its place, and not thrown. */
   mark(boundary: Boundary): Promise<LedgerEntry> {
-    return this.#queue(async () => {
-      const outcome = await this.store.take().then(
-        (checkpoint) => ({ checkpoint }),
-        (error) => ({ failure: messageOf(error) }),
-      );
-      const entry = { ...boundary, ...outcome, storedBytes: this.store.storedBytes };
+    // A turn that waited for the last checkpoint has had no chance to change a file, so that one opens it too.
+    const shared = boundary.opens ? this.#underWay : undefined;
+    const marked: Promise<LedgerEntry> = this.#queue(async () => {
+      const { checkpoint, failure } = await (shared ?? this.#take());
+      const entry = { ...boundary, checkpoint, failure, storedBytes: this.store.storedBytes };
       this.ledger.add(entry);
+      if (this.#underWay === marked) this.#underWay = undefined;
       return entry;
     });
+    this.#underWay = marked;
+    return marked;
+  }
+
+  #take(): Promise<Outcome> {
+    return this.store.take().then(
+      (checkpoint) => ({ checkpoint }),
+      (error) => ({ failure: messageOf(error) }),
+    );
   }
 
   /** The directory as it is now. */

@@ -24,7 +24,7 @@ export type StoredMessage = z.infer<typeof StoredMessage>;
 const NOT_TYPED = /^\s*(<(local-command-\w+|system-reminder|task-notification|bash-std\w+)>|\[Request interrupted)/;
 
 /** What a person sent with a message. Empty for a tool's result, and for Claude Code's own additions. */
-export function promptIn(stored: StoredMessage): PromptBlock[] {
+function promptIn(stored: StoredMessage): PromptBlock[] {
   const blocks = stored.type === "user" && !stored.isMeta ? (User.safeParse(stored).data?.message.content ?? []) : [];
   return blocks.flatMap((block): PromptBlock[] => {
     const image = ImageBlock.safeParse(block).data?.source;
