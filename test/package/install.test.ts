@@ -98,7 +98,7 @@ describe.each(Object.entries(sources))("installed from %s", (name, source) => {
   beforeAll(async () => {
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), '{"type": "module"}');
-    await npm(`npm install "${await source()}"`, project).output();
+    await npm(`npm install --allow-git=root "${await source()}"`, project).output();
     up = runhold("up --port 0 --json");
     const { url, token } = JSON.parse((await up.printed(/^{"url".*\n/m))[0]);
     login = { RUNHOLD_URL: url, RUNHOLD_TOKEN: token };
