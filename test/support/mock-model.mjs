@@ -247,7 +247,14 @@ function offeredCall(call, tools) {
   const values =
     call.kind === "run"
       ? { command: call.command, commands: [call.command], description: "Mock command" }
-      : { path, file_path: path, filePath: path, content: text, file_text: text, input: `*** Begin Patch\n*** Add File: ${path}\n+${call.text}\n*** End Patch` };
+      : {
+          path,
+          file_path: path,
+          filePath: path,
+          content: text,
+          file_text: text,
+          input: `*** Begin Patch\n*** Add File: ${path}\n+${call.text}\n*** End Patch`,
+        };
   const { properties } = parameters ?? parametersJsonSchema;
   return { name, input: Object.fromEntries(Object.entries(values).filter(([key]) => key in properties)) };
 }
