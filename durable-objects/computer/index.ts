@@ -11,17 +11,17 @@ import { logFailure } from "../../src/service/log.ts";
 import type { ComputerObject, ComputerPresence } from "../../src/service/objects.ts";
 import { type Packed, pack } from "../../src/service/packed.ts";
 import { type ControlSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
-import { type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
-import type { Workspace } from "../../src/wire/events.ts";
-import type { By } from "../../src/wire/interactions.ts";
-import { parseFrame } from "../../src/wire/json.ts";
 import {
   type ComputerQuery,
   type ControlDown,
   type ControlHello,
   ControlUp,
   type WorkspaceOrder,
-} from "../../src/wire/link.ts";
+} from "../../src/wire/control.ts";
+import { type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
+import type { Workspace } from "../../src/wire/events.ts";
+import type { By } from "../../src/wire/interactions.ts";
+import { parseFrame } from "../../src/wire/json.ts";
 import { VERSION } from "../../src/wire/version.ts";
 import {
   closeForGood,

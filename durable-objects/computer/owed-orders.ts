@@ -1,7 +1,7 @@
 import type { Command } from "../../src/domain/run/commands.ts";
 import type { Platform } from "../../src/service/env.ts";
 import { pack } from "../../src/service/packed.ts";
-import type { ControlDown, OrderOutcome, WorkspaceOrder } from "../../src/wire/link.ts";
+import type { ControlDown, OrderOutcome, WorkspaceOrder } from "../../src/wire/control.ts";
 
 const OWED = "order ";
 

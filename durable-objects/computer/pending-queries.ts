@@ -1,6 +1,6 @@
 import { type Packed, pack } from "../../src/service/packed.ts";
+import type { ControlUp } from "../../src/wire/control.ts";
 import { accept, ErrorCode, type Result, refuse } from "../../src/wire/errors.ts";
-import type { ControlUp } from "../../src/wire/link.ts";
 
 const ANSWER_WITHIN_MS = 30_000;
 

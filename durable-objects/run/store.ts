@@ -1,8 +1,7 @@
 import { concatUint8Arrays } from "uint8array-extras";
 import type { Section } from "../../src/domain/history/section.ts";
 import { type Appended, type LogStore, type Span, type SpanKind, spanOf } from "../../src/domain/run/log.ts";
-import type { Producer } from "../../src/domain/run/producer.ts";
-import type { Snapshot } from "../../src/domain/run/state.ts";
+import type { Producer, Snapshot } from "../../src/domain/run/state.ts";
 import { pack, unpack } from "../../src/service/packed.ts";
 import type { LogSlice } from "../../src/service/slices.ts";
 import type { PromptBlock } from "../../src/wire/content.ts";

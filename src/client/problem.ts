@@ -1,6 +1,5 @@
-import { messageOf, Problem, RunholdError } from "../wire/errors.ts";
+import { ALLOWANCE_SPENT, messageOf, Problem, RunholdError } from "../wire/errors.ts";
 import { parseFrame } from "../wire/json.ts";
-import { ALLOWANCE_SPENT } from "../wire/platform.ts";
 
 /** By the code on the page that Cloudflare serves when the Worker gives no answer. */
 const CLOUDFLARE_PAGES = new Map<string | undefined, string>([

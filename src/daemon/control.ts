@@ -1,6 +1,4 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
-import { messageOf, type RunholdError } from "../wire/errors.ts";
-import { parseFrame } from "../wire/json.ts";
 import {
   type ComputerQuery,
   ControlDown,
@@ -9,7 +7,9 @@ import {
   controlPath,
   type OrderOutcome,
   type WorkspaceOrder,
-} from "../wire/link.ts";
+} from "../wire/control.ts";
+import { messageOf, type RunholdError } from "../wire/errors.ts";
+import { parseFrame } from "../wire/json.ts";
 import { AgentError } from "./drivers/driver.ts";
 
 export interface ControlHandlers {

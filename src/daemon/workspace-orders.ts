@@ -1,5 +1,5 @@
+import type { OrderOutcome, WorkspaceOrder } from "../wire/control.ts";
 import { messageOf } from "../wire/errors.ts";
-import type { OrderOutcome, WorkspaceOrder } from "../wire/link.ts";
 import { AgentError } from "./drivers/driver.ts";
 import { MergeConflict } from "./landing/failure.ts";
 import type { RunLinks } from "./run-links.ts";

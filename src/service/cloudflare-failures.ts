@@ -1,7 +1,6 @@
 /** Cloudflare's own failures: which are worth another try, and what to tell a person of the rest. */
 import pRetry from "p-retry";
-import { messageOf, RunholdError } from "../wire/errors.ts";
-import { ALLOWANCE_SPENT } from "../wire/platform.ts";
+import { ALLOWANCE_SPENT, messageOf, RunholdError } from "../wire/errors.ts";
 
 /** An error that a query throws has D1's own as its cause. */
 function textOf(error: unknown): string {

@@ -1,7 +1,7 @@
 import type { ComputerRow } from "../db/computers.ts";
 import { checkGate, type Principal } from "../domain/access.ts";
+import { ImportedSession } from "../wire/control.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
-import { ImportedSession } from "../wire/link.ts";
 import type { NewRun } from "../wire/runs.ts";
 import { askComputer, requireFeature } from "./computers.ts";
 import { type Creation, createRun } from "./create-run.ts";

@@ -2,9 +2,9 @@ import { Webhook as Signer } from "standardwebhooks";
 import { uint8ArrayToBase64 } from "uint8array-extras";
 import { findWebhook, recordWebhookFailure } from "../db/webhooks.ts";
 import { messageOf } from "../wire/errors.ts";
+import { USER_AGENT } from "../wire/version.ts";
 import { announce } from "./changes.ts";
 import type { Platform } from "./env.ts";
-import { USER_AGENT } from "./user-agent.ts";
 
 export const DELIVERY_TIMEOUT_MS = 20_000;
 const LONGEST_RETRY_AFTER_MS = 24 * 60 * 60_000;

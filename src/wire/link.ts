@@ -1,28 +1,23 @@
 /**
- * The sockets that a computer dials, with its token as the bearer: one for control, and one for each run.
+ * The socket that a computer dials for each run, with its token as the bearer. Its other socket is in control.ts.
  * A frame is JSON text. Either side ignores a frame of a type that it does not know.
  */
 import * as z from "zod";
 import { ExecutionProfile, PolicyRule } from "./agents.ts";
-import { Timestamp } from "./common.ts";
-import { DaemonTraits, Launcher } from "./computers.ts";
 import { Config, ConfigValue, PromptBlock } from "./content.ts";
 import { Failure, Report, RunCreated, StoredPrompt, Workspace } from "./events.ts";
-import { FilesPoint, ForkedFiles, Parcel } from "./forks.ts";
+import { ForkedFiles, Parcel } from "./forks.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
-import { Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
 
 /** Raised only by a change that an older peer cannot ignore. */
 export const LINK_VERSION = 1;
-
-export const controlPath = `/v1/link?version=${LINK_VERSION}`;
 
 export function runLinkPath(runId: string): string {
   return `/v1/link/runs/${encodeURIComponent(runId)}?version=${LINK_VERSION}`;
 }
 
-function frame<const Type extends string, Shape extends z.ZodRawShape>(
+export function frame<const Type extends string, Shape extends z.ZodRawShape>(
   type: Type,
   shape: Shape,
 ): z.ZodObject<{ type: z.ZodLiteral<Type> } & Shape> {
@@ -30,81 +25,7 @@ function frame<const Type extends string, Shape extends z.ZodRawShape>(
 }
 
 /** The answer to a query or a call: `error`, or else `result`. */
-const reply = { id: z.string(), result: z.unknown().optional(), error: Failure.optional() };
-
-/** What a daemon names in its `hello`, so that the service asks an older one for nothing that it would ignore. */
-export const FEATURES = ["workspaces", "forks", "preferred_workdir"] as const;
-export type Feature = (typeof FEATURES)[number];
-
-const ofRun = { runId: z.string(), workspace: Workspace };
-
-/** A daemon without the feature `workspaces` answers only the first two. */
-export const ComputerQuery = z.discriminatedUnion("type", [
-  /** Answered with a `DirectoryListing`. Without a path, it lists the roots. */
-  frame("directories", { path: z.string().optional() }),
-  /** Answered with a `Diff`. */
-  frame("diff", { ...ofRun, runId: z.string().optional() }),
-  frame("turn_diff", { runId: z.string(), turnId: z.string(), isRunning: z.boolean() }),
-  /** Answered with `WorkspaceFacts`. */
-  frame("workspace", ofRun),
-  /** Answered with `FileMatches` and `FileContent`, as far as the rules let the agent read. */
-  frame("files", { ...ofRun, rules: z.array(PolicyRule), q: z.string() }),
-  frame("file", { ...ofRun, rules: z.array(PolicyRule), path: z.string() }),
-  /** Answered with a `Parcel`. */
-  frame("parcel", { runId: z.string(), point: FilesPoint }),
-  /** Answered with a list of `AgentSessionInfo`, and with an `ImportedSession`. */
-  frame("sessions", { launcher: z.string(), workdir: z.string().optional() }),
-  frame("session", { launcher: z.string(), id: z.string(), workdir: z.string().optional() }),
-  /** Answered with a list of `StoredWorktree`. */
-  frame("worktrees", {}),
-  /** Answered with the ids of the runs whose worktree has been removed. */
-  frame("prune", { runIds: z.array(z.string()), force: z.boolean() }),
-]);
-export type ComputerQuery = z.infer<typeof ComputerQuery>;
-
-/** What a computer owes a run's workspace. It needs no agent, and is sent on each new socket until it is `done`. */
-export const WorkspaceOrder = z.discriminatedUnion("type", [
-  frame("land", { ...ofRun, landing: Landing }),
-  /** With `close` and `erase`, a worktree is removed only if that loses nothing. `erase` also removes the checkpoints. */
-  frame("tidy", { runId: z.string(), workspace: Workspace.optional(), how: z.enum(["close", "discard", "erase"]) }),
-]);
-export type WorkspaceOrder = z.infer<typeof WorkspaceOrder>;
-
-export const OrderOutcome = z.object({
-  landed: Landed.optional(),
-  tidied: Tidied.optional(),
-  error: LandFailure.optional(),
-});
-export type OrderOutcome = z.infer<typeof OrderOutcome>;
-
-export const ControlHello = frame("hello", {
-  version: z.string().max(100),
-  platform: z.string().max(100),
-  launchers: z.array(Launcher).max(100),
-  warnings: z.array(z.string().max(4000)).max(100),
-  roots: z.array(z.string().max(4096)).max(100),
-  ...DaemonTraits.shape,
-});
-export type ControlHello = z.input<typeof ControlHello>;
-
-/** A computer is online from its `hello`. */
-export const ControlUp = z.discriminatedUnion("type", [
-  ControlHello,
-  frame("reply", reply),
-  frame("done", { id: z.string(), outcome: OrderOutcome }),
-]);
-export type ControlUp = z.infer<typeof ControlUp>;
-
-export const ControlDown = z.discriminatedUnion("type", [
-  /** Answers `hello`, with every run that needs this computer now. */
-  frame("welcome", { targetId: z.string(), name: z.string(), version: z.string(), runIds: z.array(z.string()) }),
-  frame("attach", { runId: z.string() }),
-  /** The run has no agent and no work. `tidy` is how a daemon of the first release is told to clear up a worktree. */
-  frame("release", { runId: z.string(), tidy: Workspace.optional() }),
-  frame("query", { id: z.string(), query: ComputerQuery }),
-  frame("order", { id: z.string(), order: WorkspaceOrder }),
-]);
-export type ControlDown = z.infer<typeof ControlDown>;
+export const reply = { id: z.string(), result: z.unknown().optional(), error: Failure.optional() };
 
 /** All that the service says about starting an agent. The computer decides by its own list and roots. */
 export const Launch = z.object({
@@ -147,14 +68,6 @@ export type Launch = z.infer<typeof Launch>;
 const LenientReport = Report.or(
   z.unknown().transform((update): Report => ({ type: "agent.update", data: { update } })),
 );
-
-/** One of an agent's own conversations, as the reports of its turns. */
-export const ImportedSession = z.object({
-  workdir: z.string(),
-  anchor: z.string().optional(),
-  reports: z.array(z.intersection(Report, z.object({ at: Timestamp.optional() }))),
-});
-export type ImportedSession = z.infer<typeof ImportedSession>;
 
 /**
  * The reports between two positions of an attempt's spool. Positions start at 0 and only grow;

@@ -7,10 +7,11 @@ import { receiveBatch } from "../../src/domain/run/link.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
 import { markdownTurn } from "../../src/domain/views/markdown.ts";
 import { jsonPieces } from "../../src/service/json-stream.ts";
+import { ControlDown, ControlUp } from "../../src/wire/control.ts";
 import { Report } from "../../src/wire/events.ts";
 import { byteLength, hasTooManyValues, parseFrame } from "../../src/wire/json.ts";
 import { parseRpc } from "../../src/wire/jsonrpc.ts";
-import { Batch, ControlDown, ControlUp, RunDown, RunUp } from "../../src/wire/link.ts";
+import { Batch, RunDown, RunUp } from "../../src/wire/link.ts";
 import { MemoryStore, originWith } from "../support/memory-log.ts";
 
 const anyText = fc.oneof(fc.string({ unit: "binary" }), fc.json());

@@ -4,7 +4,8 @@ import { sessionMethods } from "../../durable-objects/acp-connection/session-met
 import { turnMethods } from "../../durable-objects/acp-connection/turn-methods.ts";
 import { insertRestore } from "../../src/db/backup.ts";
 import { database } from "../../src/db/database.ts";
-import { controlPath, runLinkPath } from "../../src/wire/link.ts";
+import { controlPath } from "../../src/wire/control.ts";
+import { runLinkPath } from "../../src/wire/link.ts";
 import { app } from "../../src/worker/app.ts";
 import { acpMethods, otherRoutes, type Rule, routes } from "./access-table.ts";
 import { connectComputer, ROOT } from "./computer.ts";

@@ -1,6 +1,7 @@
 // No process can start inside workerd, so here the test plays the computer's end of the link.
 import { vi } from "vitest";
-import { controlPath, FEATURES, runLinkPath } from "../../src/wire/link.ts";
+import { controlPath, FEATURES } from "../../src/wire/control.ts";
+import { runLinkPath } from "../../src/wire/link.ts";
 import { admin, clientFor, type Person, Socket, unique } from "./service.ts";
 
 export const ROOT = "/home/secret";

@@ -1,6 +1,7 @@
 // What the service does not take on trust: a computer's word, a departed guest, and another user's names and ids.
 import { describe, expect, it } from "vitest";
-import { controlPath, runLinkPath } from "../../src/wire/link.ts";
+import { controlPath } from "../../src/wire/control.ts";
+import { runLinkPath } from "../../src/wire/link.ts";
 import { connectComputer, ROOT } from "./computer.ts";
 import { admin, clientFor, eventsOf, ORIGIN, type Person, person, request, Socket, skip, unique } from "./service.ts";
 

@@ -68,7 +68,7 @@ export class Attempt {
   #held: Report[] = [];
   #configSeq: number;
   /** The start, and then each change of an option in turn. */
-  #setup: Promise<void>;
+  #configured: Promise<void>;
   #cancelStartDeadline?: CancelTimer;
   #stopping?: Promise<void>;
   #ended = false;
@@ -136,7 +136,7 @@ export class Attempt {
       onEnded: (turnIds) => this.#worked(turnIds),
       onChange,
     });
-    this.#setup = this.#start().catch((cause) => {
+    this.#configured = this.#start().catch((cause) => {
       const error = this.#explain(cause);
       if (error) void this.stop({ reason: "failed_to_start", error });
     });
@@ -288,13 +288,13 @@ export class Attempt {
     if (seq <= this.#configSeq) return;
     this.#configSeq = seq;
     const { clock, tuning } = this.#services;
-    this.#setup = this.#setup
+    this.#configured = this.#configured
       .then(() => this.#session && within(clock, tuning.answerWithinMs, this.#session.configure(optionId, value)))
       .catch((cause) => {
         const error = this.#explain(cause);
         if (error) this.#recorder.notify("error", error.code, `"${optionId}" was not changed. ${error.message}`);
       });
-    this.#turns.holdFor(this.#setup);
+    this.#turns.holdFor(this.#configured);
   }
 
   #activity(): AgentActivity {

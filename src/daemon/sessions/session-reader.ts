@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
+import type { ComputerQuery, ImportedSession } from "../../wire/control.ts";
 import type { AgentSessionInfo } from "../../wire/forks.ts";
 import { limits } from "../../wire/limits.ts";
-import type { ComputerQuery, ImportedSession } from "../../wire/link.ts";
 import { within } from "../clock.ts";
 import { AgentError, type StoredSessions } from "../drivers/driver.ts";
 import type { Catalog } from "../launchers/catalog.ts";

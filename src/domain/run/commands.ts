@@ -1,8 +1,8 @@
 import type { Config, ConfigValue, PromptBlock } from "../../wire/content.ts";
+import type { OrderOutcome } from "../../wire/control.ts";
 import type { Result } from "../../wire/errors.ts";
 import type { AfterFailure, DataOf, EventBody, EventOf, Idempotency, Report, StoredPrompt } from "../../wire/events.ts";
 import type { Answer, By, Interaction } from "../../wire/interactions.ts";
-import type { OrderOutcome } from "../../wire/link.ts";
 import type { BudgetChange } from "../../wire/spending.ts";
 import type { LandRequest } from "../../wire/workspaces.ts";
 

@@ -7,8 +7,8 @@ import { withResolution } from "../views/interactions.ts";
 import type { Command, DecisionContext, LandingEvents, TurnEvents } from "./commands.ts";
 import { decide } from "./decide.ts";
 import { enforceLimits } from "./limits.ts";
-import type { Producer } from "./producer.ts";
 import { reduce } from "./reduce.ts";
+import type { Producer } from "./state.ts";
 import { fromSnapshot, type RunState, type Snapshot, toSnapshot } from "./state.ts";
 
 export type SpanKind = "turn" | "interaction" | "task" | "landing";

@@ -2,7 +2,7 @@
 import type { EventBody, Failure } from "../../wire/events.ts";
 import type { Resume } from "../../wire/link.ts";
 import { endAttempt } from "./endings.ts";
-import type { Producer } from "./producer.ts";
+import type { Producer } from "./state.ts";
 import { currentAttempt, type RunState } from "./state.ts";
 
 export const RESTORED: Failure = {

@@ -227,3 +227,9 @@ export function wantsAgent(run: RunState): boolean {
 export function needsComputer(run: RunState): boolean {
   return run.live || wantsAgent(run);
 }
+
+/** How far into an attempt's spool the log has stored. */
+export interface Producer {
+  attempt: number;
+  position: number;
+}

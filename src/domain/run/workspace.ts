@@ -1,8 +1,9 @@
 /** Landing and discarding a run's work. The log records the order, the computer carries it out, and the log records how. */
+
+import type { OrderOutcome, WorkspaceOrder } from "../../wire/control.ts";
 import { accept, refuse } from "../../wire/errors.ts";
 import type { EventBody } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
-import type { OrderOutcome, WorkspaceOrder } from "../../wire/link.ts";
 import { clip } from "../size.ts";
 import type { Decision, DecisionContext, LandCommand } from "./commands.ts";
 import { closeRun } from "./endings.ts";

@@ -1,4 +1,0 @@
-import { VERSION } from "../wire/version.ts";
-
-/** A Worker's `fetch` sends no user agent, and by default a site behind Cloudflare challenges a request without one. */
-export const USER_AGENT = `runhold/${VERSION}`;
