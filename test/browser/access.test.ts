@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { bareEnv, tempDir } from "../support/process.ts";
 import { Computer, scriptedAgent } from "../support/service.ts";
-import { bothSizes, button, link, sees, tabTo } from "./browser.ts";
+import { button, link, sees, tabTo, usualSizes } from "./browser.ts";
 import { chromium, service, startRun, useConsole } from "./setup.ts";
 
 useConsole();
 
-describe.each(bothSizes)("on a %s", (size) => {
+describe.each(usualSizes)("on a %s", (size) => {
   it("signs one browser in by a link, with a cookie that no script can read", async () => {
     const { url } = await service.api.createSignInLink();
     const page = await chromium.visitor(size);

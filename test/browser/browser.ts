@@ -10,6 +10,9 @@ export const sizes = {
 export type Size = keyof typeof sizes;
 export const bothSizes = Object.keys(sizes) as Size[];
 
+/** For a test whose steps are the same at both sizes. Other tests and the tour of screens cover the desktop. */
+export const usualSizes: Size[] = process.env.BOTH_SIZES ? bothSizes : ["phone"];
+
 const DISABLED_FEATURES = [
   // The address bar's hidden pages take seconds of processor time in each new profile.
   "WebUIOmniboxPopup",

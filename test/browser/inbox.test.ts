@@ -148,6 +148,7 @@ it("can be installed, subscribes to push, and opens the approval that is pushed"
   });
   onTestFinished(close);
   const page = await chromium.signedIn("phone", service.api, "/settings", { permissions: ["notifications"] });
+  await page.waitForFunction(() => navigator.serviceWorker.controller);
   // Chromium subscribes only at Google's push service, so it is given a subscription at the local one.
   await page.addInitScript(`let subscription = null;
     PushManager.prototype.getSubscription = async () => subscription;
@@ -155,7 +156,6 @@ it("can be installed, subscribes to push, and opens the approval that is pushed"
   await page.reload();
   await button(page, "Turn on").click();
   await button(page, "Turn off").waitFor();
-  await page.waitForFunction(() => navigator.serviceWorker.controller);
   const devtools = await page.context().newCDPSession(page);
   const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
   expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);

@@ -4,7 +4,7 @@ import type { Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
 import { root } from "../support/process.ts";
 import { script } from "../support/service.ts";
-import { bothSizes, button, link, sees, tabTo } from "./browser.ts";
+import { button, link, sees, tabTo, usualSizes } from "./browser.ts";
 import { repository } from "./scene.ts";
 import { chromium, computer, service, startRun, useConsole } from "./setup.ts";
 
@@ -15,7 +15,7 @@ async function runIdOf(page: Page) {
   return page.url().split("/").at(-1)!;
 }
 
-describe.each(bothSizes)("on a %s", (size) => {
+describe.each(usualSizes)("on a %s", (size) => {
   it("starts a run with a chosen model, approves its command and prompts again, by keyboard alone", async () => {
     const page = await chromium.signedIn(size, service.api);
     await sees(page, "Nothing waits");
@@ -125,14 +125,14 @@ it("uses the saved folder while the list of folders is still loading, and shows 
   await sees(page.locator('[data-mark="+"]'), "new line");
 });
 
-it("runs a shell command, keeps its columns on a phone, and says why there is no diff", async () => {
+it("runs a shell command, keeps its columns on a phone, and has a diff outside a repository", async () => {
   const id = await startRun("printf '%100s' wide", { agent: "shell" });
   const page = await chromium.signedIn("phone", service.api, `/runs/${id}`);
   await button(page, "Run").click();
   await sees(page, "Exit code 0");
   expect(await page.locator(".terminal").evaluate((it) => it.scrollWidth > it.clientWidth)).toBe(true);
   await link(page, "Changes").click();
-  await sees(page, "was not a git repository");
+  await sees(page, "No changes");
   expect(await page.getByRole("alert").count()).toBe(0);
 });
 

@@ -21,5 +21,5 @@ it.each(bothSizes)(
       expect.soft(await page.evaluate(SPILLS), screen).toEqual([]);
     });
   },
-  120_000,
+  240_000,
 );

@@ -1,5 +1,5 @@
 /** Setting up through the console breaks nothing that worked, and reaches nobody else's computer unasked. */
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { button, link, sees } from "./browser.ts";
@@ -103,6 +103,7 @@ it("refuses a name that is taken, says who still uses an old server, and deletes
 it("lists commands and each model's efforts on New run, offers only what works, and stops the agent on leaving", async () => {
   const permissionPolicy = { rules: [{ decision: "deny" as const, command: "rm *" }] };
   await service.api.createRevision({ name: "careful", launcher: "scripted", permissionPolicy });
+  mkdirSync(join(computer.home, ".git"));
   const page = await open("/new");
   await page.getByLabel("Model").selectOption("large");
   await page.getByLabel("Effort").selectOption("max");

@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import type { Page } from "playwright-core";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { counted, script } from "../support/service.ts";
-import { bothSizes, button, link, sees } from "./browser.ts";
+import { bothSizes, button, link, sees, usualSizes } from "./browser.ts";
 import { chromium, gate, service, startRun, useConsole } from "./setup.ts";
 
 useConsole();
@@ -18,7 +18,7 @@ const scrollOf = (page: Page) =>
     atEnd: scrollHeight - scrollTop - clientHeight < 2,
   }));
 
-describe.each(bothSizes)("on a %s", (size) => {
+describe.each(usualSizes)("on a %s", (size) => {
   it("follows the stream, leaves the scroll to a reader, and follows again when asked", async () => {
     const [first, second] = [gate(), gate()];
     const steps = [first.step, { say: paragraphs("second", 40) }, second.step, { say: paragraphs("third", 40) }];

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { access, constants, readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { DirectoryListing } from "../../wire/computers.ts";
@@ -66,6 +66,9 @@ export async function listDirectories(
   };
 }
 
+/** `.git` is a file in a worktree or a submodule. An empty folder of that name is no repository. */
 function isInRepository(path: string): boolean {
-  return existsSync(join(path, ".git")) || (path !== dirname(path) && isInRepository(dirname(path)));
+  const git = join(path, ".git");
+  const isTop = existsSync(join(git, "HEAD")) || (existsSync(git) && statSync(git).isFile());
+  return isTop || (path !== dirname(path) && isInRepository(dirname(path)));
 }
