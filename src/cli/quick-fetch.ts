@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
  * than the rest of `runhold run`, since it compiles its parser from WebAssembly.
  */
 export const quickFetch = ((url: string, { method, headers, body, signal }: RequestInit = {}) =>
-  new Promise((resolve, reject) => {
+  new Promise<unknown>((resolve, reject) => {
     const options = { method, headers: { "user-agent": "node", ...(headers as object) }, signal: signal ?? undefined };
     const request = (url.startsWith("https:") ? https : http)(url, options, (response) => {
       const status = response.statusCode ?? 0;
