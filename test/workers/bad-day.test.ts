@@ -46,7 +46,7 @@ it("refuses a body past its route's limit, and one of too many values, before pa
   expect((await editor.first(({ id }) => id === 7)).error.message).toContain("200000 objects");
   expect(Math.max(...parse.mock.calls.map(([text]) => text.length))).toBeLessThan(64 * KiB);
   const large = Object.entries<any>(api).filter(([, { bodyBytes, needs }]) => bodyBytes > 2 * MiB && needs !== "admin");
-  expect(large.map(([name]) => name)).toEqual(["createRun", "createTurn"]);
+  expect(large.map(([name]) => name)).toEqual(["createRun", "forkRun", "createTurn"]);
 });
 
 it("refuses an id that is megabytes long, and cuts such an error, so that listings and webhooks go on", async () => {

@@ -94,7 +94,12 @@ it("catches the index up after writes to it have failed, and never takes it back
   expect(await listed()).toMatchObject({ status: "blocked", title: "Renamed" });
   expect((await admin.listInteractions({ status: "pending" })).items[0]!.id).toBe(interactionId);
 
-  await indexRun(database(env.DB), { ...created, id }, { askedWorkdir: null, realWorkdir: null }, []);
+  await indexRun(
+    database(env.DB),
+    { ...created, id },
+    { askedWorkdir: null, realWorkdir: null, bytes: 0 },
+    { interactions: [], usage: [] },
+  );
   expect(await listed()).toMatchObject({ status: "blocked", title: "Renamed" });
 });
 
@@ -138,7 +143,8 @@ it.each(["created", "activity"] as const)("reads one page of an index to list ru
     vi.spyOn(Object.getPrototypeOf(env.DB.prepare("")), "bind"),
   ];
   await env.DB.prepare(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
-    INSERT INTO runs SELECT i, i, 'a', 'lister', 'lister', 't', NULL, 'idle', 1, json_object('id', i, 'updatedAt', i), i, NULL FROM n`).run();
+    INSERT INTO runs (id, threadId, agent, user, owner, targetId, status, lastSeq, view, createdAt)
+    SELECT i, i, 'a', 'lister', 'lister', 't', 'idle', 1, json_object('id', i, 'updatedAt', i), i FROM n`).run();
   prepare.mockClear();
   await clientFor(token).listRuns({ limit: 10, sort });
   const queries = prepare.mock.calls.map(([query], index) => [query, bind.mock.calls[index]] as [string, unknown[]]);
