@@ -150,7 +150,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     openWorkspace: (...request) => workspaces.open(...request),
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name, context.launch.offeredBy);
-      const attachments = join(options.worktrees, ".attachments", context.runId);
+      const attachments = workspaces.attachmentsOf(context.runId);
       const sandbox = options.sandbox && { ...options.sandbox, exposed: [companions, attachments] };
       // A folder that appears after the sandbox has started would stay out of its sight.
       if (sandbox) await mkdir(attachments, { recursive: true });
@@ -161,6 +161,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
         computer: services.name,
         trust,
         seats: join(home, SEATS),
+        attachments,
         sandbox,
       });
     },

@@ -38,6 +38,7 @@ export interface LocalAgentOptions {
   trust: FolderTrust;
   /** The folder in which runs are offered to `runhold terminal`. */
   seats: string;
+  attachments: string;
   sandbox?: SandboxSettings;
 }
 
@@ -104,6 +105,7 @@ export class LocalAgent implements SupervisedAgent {
       mcpServers,
       offers,
       ...restrictions,
+      attachments: this.#options.attachments,
     };
     const whole: DriverHost = {
       ...host,

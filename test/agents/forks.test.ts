@@ -13,6 +13,16 @@ afterAll(() => lab.stop());
 
 const contextOf = async (id: string) => (await lab.service.event(id, "attempt.started")).data.context;
 
+it("lets Claude read the history that it is briefed with, and so any attachment, without asking", async () => {
+  const { api, service } = lab;
+  const { id } = await api.createRun({ agent: "codex", workdir: lab.newRepository(), prompt: "say teal" });
+  await service.ended(id);
+  const fork = await api.forkRun({ id, agent: "claude" });
+  await service.turn(fork.id, "say hello");
+  const [file_path] = /\/[^"\s]+history\.md/.exec(JSON.stringify(lab.model.requests.at(-1)))!;
+  expect((await service.turn(fork.id, `tool Read ${JSON.stringify({ file_path })}`)).text).toContain("say teal");
+});
+
 describe.each(["claude", "codex"])("%s", (agent) => {
   it("remembers exactly the turns up to the fork, and leaves the original as it was", async () => {
     const { api, service } = lab;

@@ -55,16 +55,21 @@ export const claudeCli = {
 } satisfies Partial<BuiltInLauncher>;
 
 /** The Agent SDK's options that restrict a session. They add to the user's own denials, and replace none. */
-export function claudeRestrictions({ denials, distrustsFolder }: StartOptions): {
+export function claudeRestrictions({ denials, distrustsFolder, attachments }: StartOptions): {
   settings: object;
   settingSources?: string[];
 } {
   const deny = [...denials.ownFiles, ...denials.byRules].flatMap(permissionRules);
-  return { settings: { permissions: { deny } }, ...(distrustsFolder && { settingSources: ["user"] }) };
+  const allow = attachments ? [`Read(${rulePath(attachments, "**")})`] : [];
+  return { settings: { permissions: { deny, allow } }, ...(distrustsFolder && { settingSources: ["user"] }) };
 }
 
 /** Claude Code reads a rule's path as a line of `.gitignore`, in which `//` is the root. */
+function rulePath(base: string, glob: string): string {
+  return `/${join(base.replace(/[\\*?[\]]/g, "\\$&"), glob)}`;
+}
+
 function permissionRules({ base, glob, hidesContent }: PathDenial): string[] {
-  const path = `/${join(base.replace(/[\\*?[\]]/g, "\\$&"), glob)}`;
+  const path = rulePath(base, glob);
   return (hidesContent ? ["Read", "Edit"] : ["Edit"]).flatMap((tool) => [`${tool}(${path})`, `${tool}(${path}/**)`]);
 }

@@ -113,6 +113,8 @@ export interface StartOptions {
   denials: Denials;
   /** The directory's own settings would run commands, and nobody has trusted it. They must be left out. */
   distrustsFolder?: boolean;
+  /** The folder of the files that come with the run's prompts. Whoever sent one has already said that it may be read. */
+  attachments?: string;
 }
 
 export interface AgentSession {

@@ -43,6 +43,10 @@ export class Workspaces {
     this.#runs = new RunFolders(options);
   }
 
+  attachmentsOf(runId: string): string {
+    return this.#runs.attachmentsOf(runId);
+  }
+
   async open(runId: string, launch: Launch, fetchParcel: () => Promise<Parcel>): Promise<OpenWorkspace> {
     const files = {
       attachments: this.#runs.attachmentsOf(runId),
