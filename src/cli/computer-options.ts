@@ -55,6 +55,7 @@ export function computerOptions({
   maxAgents,
   idleSeconds,
   backgroundSeconds,
+  textDelayMs,
 }: ComputerSettings): ComputerOptions {
   const { writable = [], hidden = [] } = typeof sandbox === "object" ? sandbox : {};
   const companions = process.env.RUNHOLD_COMPANIONS?.trim();
@@ -68,6 +69,7 @@ export function computerOptions({
     maxAgents,
     idleMs: idleSeconds && idleSeconds * 1000,
     backgroundMs: backgroundSeconds && backgroundSeconds * 1000,
+    textDelayMs,
     companions: companions ? absolutePath(companions) : undefined,
   };
 }

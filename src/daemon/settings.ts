@@ -42,6 +42,7 @@ export const ComputerSettings = z.strictObject({
   maxAgents: z.int().positive().optional(),
   idleSeconds: z.number().positive().max(2_000_000).optional(),
   backgroundSeconds: z.number().positive().max(2_000_000).optional(),
+  textDelayMs: z.int().min(100).max(2000).optional(),
 });
 export type ComputerSettings = z.infer<typeof ComputerSettings>;
 

@@ -241,6 +241,7 @@ export class RunLoop {
     this.#outbox = new ReportOutbox(spool, {
       clock: this.#services.clock,
       spoolBytes: this.#services.tuning.spoolBytes,
+      textDelayMs: this.#services.tuning.textDelayMs,
       send: this.#options.send,
       isWatched: () => this.#watched,
       onWriteFailure: (cause) => this.#warnOfDisk(cause),

@@ -28,6 +28,8 @@ export interface Tuning {
   answerWithinMs: number;
   /** The most that one run keeps on disk while the service is away. */
   spoolBytes: number;
+  /** The longest that watched text waits to be sent. */
+  textDelayMs: number;
 }
 
 export interface AgentExit {
