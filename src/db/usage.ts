@@ -7,13 +7,14 @@ import type { Run } from "../wire/runs.ts";
 import type { UsageQuery, UsageTotal } from "../wire/spending.ts";
 import type { Database } from "./database.ts";
 import { runsSeenBy } from "./run-visibility.ts";
-import { usage } from "./schema.ts";
+import { runs, usage } from "./schema.ts";
 
-/** Each hour's row is replaced whole, so a write can be repeated. */
+/** Each hour's row is replaced whole, so a write can be repeated. One from behind the run's own row changes nothing. */
 export function upsertUsage(db: Database, run: Run, owner: SQL, hours: HourlyUsage[]): BatchItem<"sqlite"> {
   const rows = sql`select value ->> 'hour', ${run.id}, ${run.agent}, ${run.user}, ${owner}, ${run.targetId},
       value ->> 'inputTokens', value ->> 'outputTokens', value ->> '$.cost.amount', substr(value ->> '$.cost.currency', 1, 20)
-    from json_each(${JSON.stringify(hours)}) where true`;
+    from json_each(${JSON.stringify(hours)})
+    where ${run.lastSeq} >= (select ${runs.lastSeq} from ${runs} where ${runs.id} = ${run.id})`;
   const replaced = ["inputTokens", "outputTokens", "cost", "currency"].map((name) => [
     name,
     sql.raw(`excluded.${name}`),

@@ -94,12 +94,10 @@ it("catches the index up after writes to it have failed, and never takes it back
   expect(await listed()).toMatchObject({ status: "blocked", title: "Renamed" });
   expect((await admin.listInteractions({ status: "pending" })).items[0]!.id).toBe(interactionId);
 
-  await indexRun(
-    database(env.DB),
-    { ...created, id },
-    { askedWorkdir: null, realWorkdir: null, bytes: 0 },
-    { interactions: [], usage: [] },
-  );
+  const usage = [{ hour: created.createdAt, seq: 1, inputTokens: 1, outputTokens: 0 }];
+  const unshown = { askedWorkdir: null, realWorkdir: null, bytes: 0 };
+  await indexRun(database(env.DB), { ...created, id }, unshown, { interactions: [], usage });
+  expect((await admin.getUsage()).items.filter(({ inputTokens }) => inputTokens > 0)).toEqual([]);
   expect(await listed()).toMatchObject({ status: "blocked", title: "Renamed" });
 });
 
