@@ -17,6 +17,43 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+const ACCESS = "test/workers/access.test.ts";
+
+const inWorkerd = (name: string, files: { include: string[]; exclude?: string[] }) => ({
+  plugins: [
+    cloudflareTest(async () => ({
+      wrangler: { configPath: "./wrangler.toml" },
+      miniflare: {
+        bindings: { RUNHOLD_ADMIN_TOKEN: "test-admin-token", MIGRATIONS: await readD1Migrations("migrations") },
+      },
+    })),
+  ],
+  test: {
+    ...patient,
+    name,
+    ...files,
+    setupFiles: ["test/workers/setup.ts"],
+    // Each file loads the Worker anew, one module at a time, and these have hundreds.
+    deps: {
+      optimizer: {
+        ssr: {
+          enabled: true,
+          include: [
+            "zod",
+            "drizzle-orm",
+            "drizzle-orm/d1",
+            "drizzle-orm/sqlite-core",
+            "hono",
+            "hono/cookie",
+            "hono/streaming",
+            "@hono/zod-openapi",
+          ],
+        },
+      },
+    },
+  },
+});
+
 export default defineConfig({
   test: {
     // Most tests wait on other processes.
@@ -31,40 +68,8 @@ export default defineConfig({
           include: ["test/{domain,simulation,daemon,drivers,cli}/**/*.test.ts"],
         },
       },
-      {
-        plugins: [
-          cloudflareTest(async () => ({
-            wrangler: { configPath: "./wrangler.toml" },
-            miniflare: {
-              bindings: { RUNHOLD_ADMIN_TOKEN: "test-admin-token", MIGRATIONS: await readD1Migrations("migrations") },
-            },
-          })),
-        ],
-        test: {
-          ...patient,
-          name: "workers",
-          include: ["test/workers/*.test.ts"],
-          setupFiles: ["test/workers/setup.ts"],
-          // Each file loads the Worker anew, one module at a time, and these have hundreds.
-          deps: {
-            optimizer: {
-              ssr: {
-                enabled: true,
-                include: [
-                  "zod",
-                  "drizzle-orm",
-                  "drizzle-orm/d1",
-                  "drizzle-orm/sqlite-core",
-                  "hono",
-                  "hono/cookie",
-                  "hono/streaming",
-                  "@hono/zod-openapi",
-                ],
-              },
-            },
-          },
-        },
-      },
+      inWorkerd("workers", { include: ["test/workers/*.test.ts"], exclude: [ACCESS] }),
+      inWorkerd("access", { include: [ACCESS] }),
       { test: { ...patient, name: "e2e", include: ["test/{e2e,stored}/*.test.ts"] } },
       { test: { ...patient, name: "commands", include: ["test/{commands,workspaces}/*.test.ts"] } },
       {

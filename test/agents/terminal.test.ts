@@ -39,9 +39,11 @@ it.each([
     await terminal.shows(asks);
     await expect.poll(pending).toHaveLength(1);
     const fromPhone = await api.createTurn({ id, prompt: "recall" });
-    terminal.press(yes);
+    // Claude Code ignores a key that comes just after it has drawn a question.
+    const answered = () => existsSync(join(workdir, "from-terminal")) || terminal.press(yes);
+    await expect.poll(answered, { interval: 1000 }).toBe(true);
     expect((await service.ended(id, fromPhone.id)).text).toBe("earlier prompts: 2");
-    expect([await pending(), existsSync(join(workdir, "from-terminal"))]).toEqual([[], true]);
+    expect(await pending()).toEqual([]);
 
     const answerers = (await api.listRunInteractions({ id })).items.map(({ by }) => by?.via);
     expect(answerers).toEqual(["terminal", "api"]);
@@ -64,5 +66,5 @@ it.each([
     await expect.poll(async () => (await api.getRun({ id })).inTerminal).toBeUndefined();
     lab.expectUserFilesUnchanged();
   },
-  180_000,
+  90_000,
 );

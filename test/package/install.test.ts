@@ -10,6 +10,8 @@ import { bareEnv, root, tempDir } from "../support/process.ts";
 import { Cloudflare } from "./cloudflare.ts";
 import { npmEnv, offline, Shell } from "./shell.ts";
 
+/** CI leaves out two slow ways to install, each of which builds the package once more. */
+const triesAll = Boolean(process.env.ALL_INSTALLS);
 const scratch = tempDir();
 const clone = join(scratch, "clone");
 const npm = (line: string, cwd = clone) => new Shell(line, cwd, npmEnv(join(scratch, "settings")));
@@ -55,7 +57,7 @@ describe("a fresh clone", () => {
   const wrangler = (args: string, env = {}) =>
     new Shell(`node_modules/.bin/wrangler ${args}`, clone, { ...npmEnv(scratch), HOME: scratch, ...env });
 
-  it("is built and served by plain `wrangler dev`", async () => {
+  it.runIf(triesAll)("is built and served by plain `wrangler dev`", async () => {
     rmSync(join(clone, "dist"), { recursive: true });
     writeFileSync(join(clone, ".dev.vars"), "RUNHOLD_ADMIN_TOKEN=for-development\n");
     const dev = stopAtEnd(wrangler("dev --ip 127.0.0.1 --port 0 --inspector-port 0"));
@@ -84,7 +86,7 @@ describe("a fresh clone", () => {
 
 const sources = {
   "npm pack": async () => join(clone, (await npm("npm pack --silent").output()).match(/\S+\.tgz/)![0]),
-  "a git URL": async () => `git+file://${clone}`,
+  ...(triesAll && { "a git URL": async () => `git+file://${clone}` }),
 };
 
 describe.each(Object.entries(sources))("installed from %s", (name, source) => {

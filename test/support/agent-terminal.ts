@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
+
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -23,8 +23,7 @@ export function inTerminal({ home, env, service }: RealAgents, command: string[]
     cwd,
     env: { ...env, ...login, TERM: "xterm-256color" },
   });
-  const exited = once(child, "close");
-  onTestFinished(() => void child.kill());
+  onTestFinished(() => void child.kill("SIGKILL"));
   let raw = "";
   onTestFailed(() => {
     console.log(`The terminal showed:\n${stripVTControlCharacters(raw).slice(-2000)}`);
@@ -42,7 +41,6 @@ export function inTerminal({ home, env, service }: RealAgents, command: string[]
   const shows = (text: string) => expect.poll(() => squeezed(stripVTControlCharacters(raw))).toContain(squeezed(text));
 
   return {
-    exited,
     press,
     shows,
     async send(prompt: string) {
@@ -52,7 +50,7 @@ export function inTerminal({ home, env, service }: RealAgents, command: string[]
     },
     async quit() {
       await this.send("/exit");
-      await exited;
+      await expect.poll(() => child.exitCode).toBe(0);
     },
   };
 }
