@@ -7,7 +7,10 @@ export const TOO_DEEP = `JSON may nest ${limits.jsonDepth} levels at most. Send 
 /** Looks no deeper than `depth`, so that it cannot overflow the stack itself. */
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((child) => nestsDeeperThan(child, depth - 1));
+  if (depth === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(item, depth - 1));
+  for (const key in value) if (nestsDeeperThan((value as Record<string, unknown>)[key], depth - 1)) return true;
+  return false;
 }
 
 export const TOO_MANY_VALUES = `JSON may hold ${limits.jsonValues} objects, lists and entries at most. Send less at once.`;

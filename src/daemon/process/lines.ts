@@ -31,6 +31,13 @@ export async function* readLines(
     let lines: string[] = [];
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      if (length === 0 && chunk.length <= maxBytes) {
+        // No line that lies wholly in this read can be too long, so all are decoded in one call.
+        const last = chunk.lastIndexOf(NEWLINE);
+        lines = lines.concat(chunk.toString(encoding, start, last).split("\n"));
+        start = last + 1;
+        break;
+      }
       add(chunk.subarray(start, end));
       start = end + 1;
       const line = take();

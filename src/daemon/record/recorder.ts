@@ -13,7 +13,9 @@ type Fields = Record<string, unknown>;
 const MOST_DIAGNOSTICS = 100;
 const LONGEST_DIAGNOSTIC = 2 * KiB;
 
-const Chunk = z.looseObject({ content: ContentBlock, messageId: z.string().nullish() });
+/** These two are compiled, since they parse nearly all that an agent says. */
+const Chunk = z.compile(z.looseObject({ content: ContentBlock, messageId: z.string().nullish() }));
+const Call = z.compile(ToolCall);
 const Plan = z.looseObject({ entries: z.array(PlanEntry) });
 const Commands = z.looseObject({ availableCommands: z.array(SlashCommand) });
 const Usage = z.looseObject({ used: z.number(), size: z.number(), cost: Cost.nullish() });
@@ -88,9 +90,9 @@ export class Recorder {
       case "user_message_chunk":
         return this.#chunk("user", fields);
       case "tool_call":
-        return ifValid(ToolCall, fields, (call) => this.tools.announce(call));
+        return ifValid(Call, fields, (call) => this.tools.announce(call));
       case "tool_call_update":
-        return ifValid(ToolCall, fields, (call) => this.tools.update(call));
+        return ifValid(Call, fields, (call) => this.tools.update(call));
       case "plan":
         return ifValid(Plan, fields, (data) => this.record({ type: "plan.updated", data }));
       case "available_commands_update":

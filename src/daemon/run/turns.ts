@@ -226,6 +226,8 @@ export class TurnRunner {
       anchor: session.anchor?.(),
     };
     outbox.add(...this.#running().map((each) => ended(each, data)));
+    // The ending goes out first, since starting git for the checkpoint holds this thread up.
+    outbox.flush();
     onEnded(this.runningIds);
     this.#active = undefined;
     this.#next();

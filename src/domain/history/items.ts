@@ -80,7 +80,8 @@ export class OpenItems {
       return read(address);
     }
     const before = read<ToolCallItem>(address);
-    const item = { ...before, toolCall: foldToolCall(before.toolCall, data) };
+    // Not a spread, which takes several times as long here.
+    const item = Object.assign({}, before, { toolCall: foldToolCall(before.toolCall, data) });
     if (type === "tool.result") this.#calls.delete(id);
     if (type === "tool.result" && data.status === "failed" && isCancelling) item.cancelled = true;
     return write(address, item);

@@ -35,8 +35,8 @@ export function headingOf({ toolCallId, title, kind, parentToolCallId }: ToolCal
 
 /** The call as it stands after an update. */
 export function foldToolCall(call: ToolCall | undefined, update: ToolCall & { appendedText?: string }): ToolCall {
-  const merged: ToolCall = { ...call, toolCallId: update.toolCallId };
-  // A plain loop, since this runs for every event of every call.
+  // No spread and a plain loop, since this runs for every event of every call.
+  const merged: ToolCall = Object.assign({}, call, { toolCallId: update.toolCallId });
   for (const field in update) if (field !== "appendedText" && update[field] != null) merged[field] = update[field];
   const { appendedText } = update;
   return appendedText ? withOutput(merged, outputOf(merged) + appendedText) : merged;
