@@ -14,7 +14,7 @@ import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
 import { ago, printListing } from "../terminal/table.ts";
 import { oneLine } from "../terminal/text.ts";
-import { followFirstPrompt } from "./run.ts";
+import { followFirstPrompt } from "./follow.ts";
 
 interface ForkFlags extends ClientFlags, LocationFlags {
   turn?: string;

@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import { actionsOf, defineRemote, listByDefault, oneOf, pairs, repeated, upTo, withComputerOption } from "./parts.ts";
 import { withRunOptions } from "./run-options.ts";
 
-const live = actionsOf(() => import("../commands/run.ts"));
+const start = actionsOf(() => import("../commands/run.ts"));
+const live = actionsOf(() => import("../commands/follow.ts"));
 const runs = actionsOf(() => import("../commands/runs.ts"));
 
 const interactions = actionsOf(() => import("../commands/interactions.ts"));
@@ -33,7 +34,7 @@ export function defineRunCommands(program: Command): void {
     .addOption(quiet())
     .option("--detach", "print the run's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)
-    .action(live("run"));
+    .action(start("run"));
   defineRemote(program, "prompt <run> [prompt]", "send a run its next prompt, and stream that turn", 'prompt 3f9c "Now add a test"')
     .addOption(attach())
     .option("--steer", "join the running turn where the agent allows it, instead of queueing")
