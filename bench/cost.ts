@@ -15,11 +15,18 @@ const SETTLING_MS = 7000;
 /** Three heartbeats. */
 const WAITING_MS = 46_000;
 
+const total = (tally: Record<string, number>) => Object.values(tally).reduce((sum, count) => sum + count, 0);
+
+function reportEach(tally: Record<string, number>) {
+  for (const [kind, count] of Object.entries(tally).sort(([, a], [, b]) => b - a))
+    report(`  ${kind}`, count / 2, "a run");
+}
+
 const allowances: Record<string, [number, (reading: Reading) => number]> = {
   "Worker requests": [100_000, (it) => it.workerRequests],
   "Object requests": [100_000, (it) => it.objectCalls + it.socketMessages / 20],
   "Object GB-seconds": [13_000, (it) => it.awakeSeconds * 0.128],
-  "Object rows written": [100_000, (it) => it.objectRowsWritten],
+  "Object rows written": [100_000, (it) => total(it.objectRowsWritten)],
   "Object rows read": [5_000_000, (it) => it.objectRowsRead],
   "D1 rows written": [100_000, (it) => it.d1RowsWritten],
   "D1 rows read": [5_000_000, (it) => it.d1RowsRead],
@@ -46,12 +53,11 @@ async function workingDay(ours: Runhold, service: MeteredService) {
   await sleep(SETTLING_MS);
   const reading: Reading = await service.meter("read");
   await chromium.browser.close();
-  const queries = Object.entries(reading.d1Queries).sort(([, a], [, b]) => b - a);
-  const perSecond = (count: number) => (1000 * count) / (2 * TURN_MS);
-  report("D1 queries for a user at work", perSecond(queries.reduce((sum, [, count]) => sum + count, 0)), "a second", {
-    atMost: 0.06,
-  });
-  for (const [kind, count] of queries) report(`  ${kind}`, count / 2, "a run");
+  const perSecond = (1000 * total(reading.d1Queries)) / (2 * TURN_MS);
+  report("D1 queries for a user at work", perSecond, "a second", { atMost: 0.06 });
+  reportEach(reading.d1Queries);
+  report("Object rows written", total(reading.objectRowsWritten) / 2, "a run");
+  reportEach(reading.objectRowsWritten);
   for (const [name, [allowance, usedIn]] of Object.entries(allowances)) {
     const used = (usedIn(reading) * DAY_MS) / (2 * TURN_MS);
     report(`${name} in a day`, used, "");
@@ -71,7 +77,7 @@ async function night(service: MeteredService) {
   const none = { atMost: 0 };
   report(
     "Idle computer and editor, blocked run: rows written",
-    reading.objectRowsWritten + reading.d1RowsWritten,
+    total(reading.objectRowsWritten) + reading.d1RowsWritten,
     "",
     none,
   );
@@ -79,13 +85,14 @@ async function night(service: MeteredService) {
   report(`  objects awake, of ${objects}`, awake, "", none);
 }
 
-export async function cost() {
+async function metered(settings: object, play: (ours: Runhold, service: MeteredService) => Promise<void>) {
   const service = await MeteredService.start();
-  const ours = await runhold(service);
-  try {
-    await workingDay(ours, service);
-    await night(service);
-  } finally {
-    await ours.stop();
-  }
+  const ours = await runhold(service, settings);
+  await play(ours, service).finally(ours.stop);
+}
+
+export async function cost() {
+  await metered({}, (ours, service) => workingDay(ours, service).then(() => night(service)));
+  console.log("  With textDelayMs at 500");
+  await metered({ textDelayMs: 500 }, workingDay);
 }

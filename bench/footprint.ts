@@ -1,6 +1,7 @@
 // What Runhold asks of a user's computer.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bin } from "../test/support/process.ts";
 import { processTable } from "../test/support/process-table.ts";
@@ -22,6 +23,9 @@ async function untilFirstOutput(args: string[], env: Record<string, string>) {
   return ms;
 }
 
+const unsharedMegabytes = (pid?: number) =>
+  Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1024;
+
 export async function footprint() {
   const ours = await runhold();
   const { service, computer, api } = ours;
@@ -34,6 +38,8 @@ export async function footprint() {
     report("Daemon's memory, idle, above an empty Node process", daemonMegabytes() - emptyMegabytes, "MB", {
       atMost: 20,
     });
+    const unshared = unsharedMegabytes(computer.daemon.child.pid) - unsharedMegabytes(empty.pid);
+    report("  of which its own, and not pages of Node's program file", unshared, "MB");
     empty.kill();
     report("Daemon's memory, idle", daemonMegabytes(), "MB", { atMost: 80 });
 

@@ -11,7 +11,7 @@ const blank = () => ({
   workerRequests: 0,
   objectCalls: 0,
   socketMessages: 0,
-  objectRowsWritten: 0,
+  objectRowsWritten: {} as Record<string, number>,
   d1Queries: {} as Record<string, number>,
   d1RowsWritten: 0,
   d1RowsRead: 0,
@@ -41,14 +41,23 @@ function keepAwake(id: string, since: number) {
   awakeUntil.set(id, until);
 }
 
+function count(tally: Record<string, number>, kind: string, amount = 1) {
+  if (amount > 0) tally[kind] = (tally[kind] ?? 0) + amount;
+}
+
 function meterStorage({ storage }: any) {
-  tap(storage.sql, "exec", (cursor) => {
-    meter.objectRowsWritten += cursor.rowsWritten;
+  tap(storage.sql, "exec", (cursor, [statement]) => {
+    count(meter.objectRowsWritten, statement.trim().split(/\s*\(| VALUES| SET| WHERE/)[0], cursor.rowsWritten);
     cursors.push(cursor);
   });
-  const write = () => meter.objectRowsWritten++;
-  for (const name of ["put", "delete"]) tap(storage.kv, name, write);
-  for (const name of ["setAlarm", "deleteAll"]) tap(storage, name, write);
+  // Deleting a key that is not there gives false, and writes nothing.
+  const write =
+    (name: string) =>
+    (result: unknown, [key]: any[]) =>
+      result !== false &&
+      count(meter.objectRowsWritten, typeof key === "string" ? `${name} ${key.split(" ")[0]}` : name);
+  for (const name of ["put", "delete"]) tap(storage.kv, name, write(name));
+  for (const name of ["put", "setAlarm", "deleteAll"]) tap(storage, name, write(name));
   for (const name of ["get", "list"]) tap(storage.kv, name, () => cursors.push({ rowsRead: 1 }));
 }
 
@@ -98,7 +107,7 @@ const controls: Record<string, (env: any, argument: string) => unknown> = {
         .flat()[0]
         .replace(/^select .*? from/is, "select from")
         .slice(0, 40);
-      meter.d1Queries[kind] = (meter.d1Queries[kind] ?? 0) + 1;
+      count(meter.d1Queries, kind);
       for (const { meta } of [await answer.catch(() => [])].flat()) {
         meter.d1RowsWritten += meta.rows_written;
         meter.d1RowsRead += meta.rows_read;

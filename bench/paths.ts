@@ -111,11 +111,11 @@ export async function sandboxAgent(): Promise<Path> {
 export type Runhold = Awaited<ReturnType<typeof runhold>>;
 
 /** The whole path: agent, daemon, Run, AcpConnection, client. */
-export async function runhold(given?: Service) {
+export async function runhold(given?: Service, settings = {}) {
   const service = given ?? (await Service.start());
   const home = tempDir();
   mkdirSync(join(home, "runhold"));
-  writeFileSync(join(home, "runhold/computer.json"), JSON.stringify({ maxAgents: 500 }));
+  writeFileSync(join(home, "runhold/computer.json"), JSON.stringify({ maxAgents: 500, ...settings }));
   const computer = await service.connect({ home, flags: ["--agent", `bench=${shellJoin([process.execPath, AGENT])}`] });
   // An issued token, since the first one is checked without the database.
   const { token } = await service.api.createToken({ user: "admin", scopes: ["admin"] });

@@ -229,7 +229,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
 
 function tuningOf(options: Partial<Tuning>): Tuning {
   const { idleMs = 30 * 60_000, cancelGraceMs = 5000, answerWithinMs = 120_000, spoolBytes = 256 * MiB } = options;
-  const { backgroundMs = 8 * 60 * 60_000, backgroundSlotMs = 30 * 60_000, textDelayMs = 400 } = options;
+  const { backgroundMs = 8 * 60 * 60_000, backgroundSlotMs = 30 * 60_000, textDelayMs = 100 } = options;
   return { idleMs, backgroundMs, backgroundSlotMs, cancelGraceMs, answerWithinMs, spoolBytes, textDelayMs };
 }
 

@@ -16,7 +16,7 @@ const chunk = (text: string, extra = {}): Report => ({
 const call = (toolCallId: string, fields = {}): Report => ({ type: "tool.call", data: { toolCallId, ...fields } });
 const textsOf = (batch: Batch) => batch.reports.map((report: any) => report.data.content?.text ?? report.type);
 
-function setUp({ watched = true, spoolBytes = MiB, textDelayMs = 400 } = {}) {
+function setUp({ watched = true, spoolBytes = MiB, textDelayMs = 100 } = {}) {
   const spool = new FileSpool(scratch(), 1);
   const sent: Batch[] = [];
   const send = (frame: string) => void sent.push(Batch.parse(JSON.parse(frame)));
@@ -52,33 +52,18 @@ describe("pacing", () => {
     expect(sent.map(textsOf)).toEqual([["a"], ["bc"]]);
   });
 
-  /** Streams a chunk every 10 ms to a service that answers at once, and gives the time between batches. */
-  function stream({ outbox, spool, sent, add }: ReturnType<typeof setUp>, ms: number) {
-    const times: number[] = [];
-    for (let at = 0; at < ms; at += 10) {
-      add(chunk("a"));
-      if (sent.splice(0).length > 0) times.push(at);
-      outbox.settle("ack", spool.end);
-      vi.advanceTimersByTime(10);
-    }
-    return times.slice(1).map((at, n) => at - times[n]!);
-  }
-
-  it.each([
-    [400, [100, 100, 100, 150, 230, 340, 400, 400]],
-    [100, Array(19).fill(100)],
-  ])("eases a long stream off to one batch in %i ms", (textDelayMs, intervals) => {
-    expect(stream(setUp({ textDelayMs }), 2000)).toEqual(intervals);
-  });
-
-  it.each([
-    ["a pause", () => vi.advanceTimersByTime(2000)],
-    ["a tool call", ({ add }: any) => add(call("a"))],
-  ])("is at its quickest pace again after %s", (_, interrupt) => {
-    const link = setUp();
-    stream(link, 2000);
-    interrupt(link);
-    expect(stream(link, 350)).toEqual([100, 100, 100]);
+  it("keeps to a computer's own text delay, which a tool call starts again", () => {
+    const { outbox, spool, sent, add } = setUp({ textDelayMs: 500 });
+    add(chunk("a"));
+    outbox.settle("ack", spool.end);
+    vi.advanceTimersByTime(3000);
+    add(call("b"));
+    outbox.settle("ack", spool.end);
+    add(chunk("c"));
+    vi.advanceTimersByTime(499);
+    expect(sent.map(textsOf)).toEqual([["a"], ["tool.call"]]);
+    vi.advanceTimersByTime(1);
+    expect(sent.map(textsOf)).toEqual([["a"], ["tool.call"], ["c"]]);
   });
 
   it("gives a slow service one batch of streaming output at a time", () => {
@@ -104,7 +89,7 @@ describe("pacing", () => {
       vi.advanceTimersByTime(ms);
       outbox.settle("ack", spool.end);
     }
-    expect(outbox.sender.pace.intervalMs(true)).toBe(interval);
+    expect(outbox.sender.pace.intervalMs(true, 100)).toBe(interval);
   });
 
   it("has unwatched output on disk within 100 ms, and sends it after 2 s", () => {

@@ -192,7 +192,7 @@ export class SimulatedComputer {
         cancelGraceMs: 5000,
         answerWithinMs: 120_000,
         spoolBytes: 1e9,
-        textDelayMs: 400,
+        textDelayMs: 100,
       },
       slots: new Slots(1),
       newId: () => String(++this.#ids),

@@ -2,7 +2,6 @@ import type { Report } from "../../wire/events.ts";
 import { KiB, MiB } from "../../wire/limits.ts";
 import type { CancelTimer, Clock } from "../clock.ts";
 import { BatchDraft } from "./draft.ts";
-import { easedIntervalMs } from "./pace.ts";
 import { Sender } from "./sender.ts";
 import type { Spool } from "./spool.ts";
 
@@ -12,15 +11,13 @@ const WRITE_WITHIN_MS = 80;
 /** The most that one run holds in memory while its disk takes no writes. Past it, the agent is paused. */
 const MEMORY_BYTES = 16 * MiB;
 const FULL_BATCH_BYTES = 256 * KiB;
-/** Output that follows a silence of this length is a new stream. */
-const PAUSE_MS = 500;
 const NEVER = Number.NEGATIVE_INFINITY;
 
 export interface ReportOutboxOptions {
   clock: Clock;
   /** Past this, the agent is paused. */
   spoolBytes: number;
-  /** The longest that the batches of a watched stream are apart, unless the service is congested. */
+  /** How far apart the batches of watched output are, unless the service is congested. */
   textDelayMs: number;
   send(frame: string): void;
   isWatched(): boolean;
@@ -40,8 +37,6 @@ export class ReportOutbox {
   /** What has been added since the sender was last told to send. */
   #unsent = { urgent: false, streaming: false, bytes: 0 };
   #streamedAt = NEVER;
-  /** When the first batch went of the output that has streamed since without a break. */
-  #streamBeganAt = NEVER;
   #flushIsNear = false;
   #cancelTimer?: CancelTimer;
   #writeFailure?: string;
@@ -103,7 +98,8 @@ export class ReportOutbox {
     const opensTurn = streaming && this.#streamedAt === NEVER;
     const cannotWait = urgent || opensTurn || bytes >= FULL_BATCH_BYTES;
     if (cannotWait || (streaming && this.#untilDue() <= 0)) {
-      this.#noteSent(streaming, urgent);
+      // Each batch is a billed row, so any batch starts the interval again. Only a turn's first output never waits.
+      if (streaming || this.#streamedAt !== NEVER) this.#streamedAt = this.#options.clock.now();
       this.#unsent = { urgent: false, streaming: false, bytes: 0 };
       if (cannotWait) this.sender.sendAll();
       else this.sender.sendInTurn();
@@ -128,21 +124,9 @@ export class ReportOutbox {
     this.#wake();
   }
 
-  #noteSent(streaming: boolean, urgent: boolean): void {
-    const now = this.#options.clock.now();
-    const followsPause = now - this.#streamedAt > PAUSE_MS + this.#intervalMs();
-    if (urgent || followsPause) this.#streamBeganAt = now;
-    if (streaming) this.#streamedAt = now;
-  }
-
-  #intervalMs(): number {
-    const { isWatched, textDelayMs } = this.#options;
-    const streamAgeMs = this.#streamedAt === NEVER ? 0 : this.#streamedAt - this.#streamBeganAt;
-    return this.sender.pace.intervalMs(isWatched(), easedIntervalMs(streamAgeMs, textDelayMs));
-  }
-
   #untilDue(): number {
-    return this.#streamedAt + this.#intervalMs() - this.#options.clock.now();
+    const { clock, isWatched, textDelayMs } = this.#options;
+    return this.#streamedAt + this.sender.pace.intervalMs(isWatched(), textDelayMs) - clock.now();
   }
 
   #schedule(): void {

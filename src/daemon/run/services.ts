@@ -28,7 +28,7 @@ export interface Tuning {
   answerWithinMs: number;
   /** The most that one run keeps on disk while the service is away. */
   spoolBytes: number;
-  /** The longest that watched text waits to be sent. */
+  /** How long watched text waits to be sent. */
   textDelayMs: number;
 }
 
