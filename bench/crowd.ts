@@ -8,7 +8,7 @@ import { percentile, report } from "./report.ts";
 /** 30 s for each run. They begin within 5 s, so all stream at once for 25 s. */
 const CHUNKS = 600;
 const STAGGER_MS = 25;
-const LEAD_MS = 4000;
+const LEAD_MS = 15_000;
 
 /** Resolves once the viewer is attached. `ended` gives each chunk's delay. */
 function watch({ api }: Runhold, id: string) {
