@@ -23,6 +23,7 @@ export type ComputerOptions = Pick<
   | "maxAgents"
   | "idleMs"
   | "backgroundMs"
+  | "textDelayMs"
   | "companions"
 >;
 
