@@ -3,7 +3,7 @@ import { allWebhooks } from "../../src/db/webhooks.ts";
 import { type NotableEvent, pushMessage, webhookBody } from "../../src/domain/views/notifications.ts";
 import { runView } from "../../src/domain/views/run.ts";
 import { logFailure } from "../../src/service/log.ts";
-import { sendPush } from "../../src/service/push.ts";
+import { pushAboutRun } from "../../src/service/push.ts";
 import { type DeliveryOutcome, sendWebhook } from "../../src/service/webhooks.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunContext } from "./context.ts";
@@ -123,6 +123,6 @@ export class NotificationQueue {
     const seq = Number.parseInt(id, 10);
     const isAnswered =
       log.event(seq)?.type === "interaction.requested" && !state().pending.some((it) => it.seq === seq);
-    return isAnswered || sendPush(platform, subscriptionId, runView(state()), body);
+    return isAnswered || pushAboutRun(platform, subscriptionId, runView(state()), body);
   }
 }

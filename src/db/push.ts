@@ -36,6 +36,10 @@ export function findPushSubscription(db: Database, id: string): Promise<PushSubs
   return db.select().from(pushSubscriptions).where(eq(pushSubscriptions.id, id)).get();
 }
 
+export function pushSubscriptionsOf(db: Database, user: string): Promise<PushSubscriptionRow[]> {
+  return db.select().from(pushSubscriptions).where(eq(pushSubscriptions.user, user));
+}
+
 /** The subscriptions of those who see a run, leaving out admins who have no part in it. */
 export function pushSubscriptionsFor(db: Database, run: { user: string; targetId: string }): Promise<{ id: string }[]> {
   const owner = db.select({ owner: computers.owner }).from(computers).where(eq(computers.id, run.targetId));

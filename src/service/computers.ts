@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
 import { findFolder } from "../db/folders.ts";
-import { checkGate, type Principal, seesComputer } from "../domain/access.ts";
+import { checkGate, checkOwner, type Principal, seesComputer } from "../domain/access.ts";
 import type { ComputerQuery, Feature } from "../wire/control.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
@@ -13,6 +13,12 @@ export async function visibleComputer({ db }: Platform, principal: Principal, id
   const computer = await findComputer(db, id);
   if (computer && !computer.deletedAt && seesComputer(principal, computer)) return computer;
   throw new RunholdError("not_found", `There is no computer "${id}". List yours with: runhold computers`);
+}
+
+export async function ownComputer(platform: Platform, principal: Principal, id: string): Promise<ComputerRow> {
+  const computer = await visibleComputer(platform, principal, id);
+  unwrap(checkOwner(principal, computer));
+  return computer;
 }
 
 export function folderNotFound(id: string): RunholdError {

@@ -1,6 +1,7 @@
 /** One firing of an automation. Only the scheduler calls this, and never twice at once for one automation. */
 import { type AutomationRow, findFiring, recordFiring, webhookFiringsSince } from "../db/automations.ts";
 import { now } from "../db/database.ts";
+import { stoppedMessage } from "../domain/views/notifications.ts";
 import type { Firing } from "../wire/automations.ts";
 import { type ErrorCode, RunholdError, unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
@@ -11,6 +12,7 @@ import { createRun } from "./create-run.ts";
 import type { Platform } from "./env.ts";
 import { derivedId } from "./ids.ts";
 import type { Trigger } from "./objects.ts";
+import { pushStoppedAutomation } from "./push.ts";
 
 const HOUR_MS = 60 * 60_000;
 const WEBHOOK_RATES = [
@@ -29,6 +31,9 @@ export async function fire(platform: Platform, automation: AutomationRow, trigge
   const firing: Firing = { id, cause: trigger.cause, at: now(), ...(await start(platform, automation, id, trigger)) };
   await recordFiring(platform.db, automation.id, firing);
   await announce(platform, ["automations"], [automation.user]);
+  // Whoever fired it by hand is looking at the outcome.
+  if (firing.outcome === "failed" && trigger.cause !== "person")
+    await pushStoppedAutomation(platform, automation.user, stoppedMessage(automation, firing));
   return firing;
 }
 

@@ -5,11 +5,13 @@ import {
   deletePushSubscription,
   findPushSubscription,
   type PushSubscriptionRow,
+  pushSubscriptionsOf,
   updatePushSubscription,
   vapidKeys,
 } from "../db/push.ts";
-import { checkRunAccess } from "../domain/access.ts";
+import { checkRunAccess, checkScope, type Principal } from "../domain/access.ts";
 import { RunholdError } from "../wire/errors.ts";
+import type { PushMessage } from "../wire/integrations.ts";
 import type { Run } from "../wire/runs.ts";
 import { reauthenticate } from "./auth.ts";
 import type { Platform } from "./env.ts";
@@ -25,11 +27,33 @@ export async function pushPublicKey({ db }: Platform): Promise<string> {
 }
 
 /** Notifies one browser, if its person may answer the run. False if it should be tried again. */
-export async function sendPush(platform: Platform, subscriptionId: string, run: Run, body: string): Promise<boolean> {
-  const { db } = platform;
-  const subscription = await findPushSubscription(db, subscriptionId);
-  if (!subscription || !(await mayAnswer(platform, subscription, run))) return true;
+export async function pushAboutRun(
+  platform: Platform,
+  subscriptionId: string,
+  run: Run,
+  body: string,
+): Promise<boolean> {
+  const subscription = await findPushSubscription(platform.db, subscriptionId);
+  const principal = subscription && (await subscriberOf(platform, subscription));
+  const computer = principal && (await findComputer(platform.db, run.targetId));
+  if (!subscription || !principal || !computer || !checkRunAccess(principal, "decide", run, computer).ok) return true;
+  return sendPush(platform, subscription, body);
+}
 
+/** Tells an automation's owner that it has stopped. It tries once, and never fails: their inbox says so too. */
+export async function pushStoppedAutomation(platform: Platform, user: string, message: PushMessage): Promise<void> {
+  const notify = async (subscription: PushSubscriptionRow): Promise<void> => {
+    const principal = await subscriberOf(platform, subscription);
+    if (principal && checkScope(principal, "run_read").ok)
+      await sendPush(platform, subscription, JSON.stringify(message));
+  };
+  await pushSubscriptionsOf(platform.db, user)
+    .then((subscriptions) => Promise.all(subscriptions.map(notify)))
+    .catch((error) => logFailure("sending a push", error));
+}
+
+async function sendPush({ db }: Platform, subscription: PushSubscriptionRow, body: string): Promise<boolean> {
+  const subscriptionId = subscription.id;
   const vapidDetails = { ...(await vapidKeys(db, generateVAPIDKeys)), subject: contactFor(subscription.origin) };
   const request = await generateRequestDetails(subscription, body, {
     vapidDetails,
@@ -55,7 +79,7 @@ export async function sendPush(platform: Platform, subscriptionId: string, run: 
     return true;
   }
   const message = `The push service at ${new URL(request.endpoint).host} refused a notification with HTTP ${status}.`;
-  if (!ok) logFailure("sending a push", message, { runId: run.id, subscriptionId });
+  if (!ok) logFailure("sending a push", message, { subscriptionId });
   if (!ok || subscription.lastFailure || authorization !== earlier) {
     const change = ok
       ? { authorization, lastFailure: null }
@@ -72,14 +96,13 @@ function contactFor(origin: string): string {
     : "mailto:runhold@example.com";
 }
 
-async function mayAnswer(platform: Platform, subscription: PushSubscriptionRow, run: Run): Promise<boolean> {
+/** A subscription ends with its token. */
+async function subscriberOf(platform: Platform, subscription: PushSubscriptionRow): Promise<Principal | undefined> {
   try {
-    const principal = await reauthenticate(platform, subscription.tokenId);
-    const computer = await findComputer(platform.db, run.targetId);
-    return computer !== undefined && checkRunAccess(principal, "decide", run, computer).ok;
+    return await reauthenticate(platform, subscription.tokenId);
   } catch (error) {
     if (!(error instanceof RunholdError)) throw error;
     await deletePushSubscription(platform.db, subscription);
-    return false;
+    return undefined;
   }
 }

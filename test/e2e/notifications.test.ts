@@ -1,5 +1,5 @@
+import { createHmac } from "node:crypto";
 import { buffer } from "node:stream/consumers";
-
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import type { Client } from "../../src/client/api.ts";
@@ -32,6 +32,9 @@ async function webhook(status: number, events: any[] = ["interaction.requested",
   const verified = () => hook.requests.map(({ body, headers }): any => new Webhook(secret).verify(body, headers));
   return Object.assign(hook, { verified });
 }
+
+const tokenFor = async (user: string, ...scopes: any[]) =>
+  lab.service.clientFor((await lab.api.createToken({ user, scopes })).token);
 
 /** A browser, and its push service. */
 async function browser(api: Client, status = 201) {
@@ -78,8 +81,6 @@ it("shows a webhook's last failure, and delivers it under the same id after a re
 });
 
 it("pushes to those who may answer, not of a turn that somebody watched, and drops a dead subscription", async () => {
-  const tokenFor = async (user: string, ...scopes: any[]) =>
-    lab.service.clientFor((await lab.api.createToken({ user, scopes })).token);
   const [phone, dead] = [await browser(lab.api), await browser(lab.api, 410)];
   const stranger = await browser(await tokenFor("sam", "run_read", "workspace_read", "interaction_respond"));
   const readOnly = await browser(await tokenFor("admin", "run_read"));
@@ -129,4 +130,23 @@ it("pushes a question that a watcher leaves open, and not one that they answer, 
   await lab.run({ prompt: "again" });
   await expect.poll(() => phone.requests.length).toBe(3);
   expect(phone.requests[2]!.headers.authorization).toBe(phone.requests[1]!.headers.authorization);
+});
+
+it("pushes to its owner alone that an automation has stopped", async () => {
+  const [phone, otherAdmin] = [await browser(lab.api), await browser(await tokenFor("sam", "admin"))];
+  const owner = await tokenFor("admin", "admin");
+  const run = { agent: "scripted", prompt: "hello" };
+  const { id, url, secret } = await owner.createAutomation({ name: "on-failure", when: { webhook: true }, run });
+  await lab.api.deleteToken({ id: (await owner.me()).tokenId });
+
+  const signature = `sha256=${createHmac("sha256", secret!).update("{}").digest("hex")}`;
+  const response = await fetch(url!, { method: "POST", headers: { "x-hub-signature-256": signature }, body: "{}" });
+  expect(await response.json()).toMatchObject({ outcome: "failed" });
+  expect(phone.messages()).toContainEqual({
+    title: "Automation stopped: on-failure",
+    body: expect.stringContaining("revoked"),
+    url: `/automations/${id}`,
+    tag: id,
+  });
+  expect(otherAdmin.requests).toEqual([]);
 });

@@ -13,6 +13,7 @@ import { Page, Section } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep } from "../ui/states.tsx";
 
 import { InboxCard } from "./inbox-card.tsx";
+import { StoppedAutomations } from "./stopped-automations.tsx";
 import "./inbox.css";
 
 const CARDS_SHOWN = 20;
@@ -36,6 +37,7 @@ export function Inbox(): ReactNode {
             <p className={length > CARDS_SHOWN ? "placeholder" : "unseen"} role="status">
               {plural(length, "question")} in all. {length > CARDS_SHOWN && "Answer these to see the rest."}
             </p>
+            <StoppedAutomations />
             <RecentAnswers />
           </>
         )}

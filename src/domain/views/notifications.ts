@@ -1,3 +1,4 @@
+import type { Automation, Firing } from "../../wire/automations.ts";
 import type { EventOf } from "../../wire/events.ts";
 import type { PushMessage, WebhookEvent } from "../../wire/integrations.ts";
 import type { Run } from "../../wire/runs.ts";
@@ -22,6 +23,14 @@ export function webhookBody(run: Run, event: NotableEvent): string {
 const BODY_LENGTH = 400;
 const CUT = "… Open it to see the rest.";
 
+function shortened(body: string): string {
+  return body.length > BODY_LENGTH ? `${body.slice(0, BODY_LENGTH).toWellFormed()}${CUT}` : body;
+}
+
+export function stoppedMessage({ id, name }: Pick<Automation, "id" | "name">, { reason = "" }: Firing): PushMessage {
+  return { title: `Automation stopped: ${name}`, body: shortened(reason), url: `/automations/${id}`, tag: id };
+}
+
 /** Undefined where the run is neither blocked on this event nor finished with it. */
 export function pushMessage(
   run: Run,
@@ -30,7 +39,7 @@ export function pushMessage(
 ): PushMessage | undefined {
   const message = (title: string, body: string, url: string): PushMessage => ({
     title,
-    body: body.length > BODY_LENGTH ? `${body.slice(0, BODY_LENGTH).toWellFormed()}${CUT}` : body,
+    body: shortened(body),
     url,
     tag: run.id,
   });

@@ -10,10 +10,10 @@ import {
 } from "../../db/computers.ts";
 import { foldersOn } from "../../db/folders.ts";
 import { deleteComputerTokens, isPaired } from "../../db/tokens.ts";
-import { actingAs, checkGate, checkOwner, type Principal } from "../../domain/access.ts";
+import { actingAs, checkGate, type Principal } from "../../domain/access.ts";
 import { pairingCommand } from "../../domain/pairing-command.ts";
 import { issueCode, issueToken, redeemCode } from "../../service/auth.ts";
-import { askComputer, presentComputer, visibleComputer } from "../../service/computers.ts";
+import { askComputer, ownComputer, presentComputer, visibleComputer } from "../../service/computers.ts";
 import { requireRevision } from "../../service/create-run.ts";
 import type { Platform } from "../../service/env.ts";
 import { newId } from "../../service/ids.ts";
@@ -46,12 +46,6 @@ async function withPairing(
   const { code, expiresAt } = await issueCode(platform, "pairing", row.id);
   const pairing = { code, expiresAt, command: pairingCommand(originOf(request), code) };
   return { ...(await computerView(platform, principal, row)), pairing };
-}
-
-export async function ownComputer(platform: Platform, principal: Principal, id: string): Promise<ComputerRow> {
-  const computer = await visibleComputer(platform, principal, id);
-  unwrap(checkOwner(principal, computer));
-  return computer;
 }
 
 export const computerHandlers = handlersFor({

@@ -1,9 +1,8 @@
 import { now } from "../../db/database.ts";
 import { deleteFolder, findFolder, insertFolder, listFolders } from "../../db/folders.ts";
-import { folderNotFound } from "../../service/computers.ts";
+import { folderNotFound, ownComputer } from "../../service/computers.ts";
 import { newId } from "../../service/ids.ts";
 import { handlersFor } from "../operation.ts";
-import { ownComputer } from "./computers.ts";
 
 export const folderHandlers = handlersFor({
   async createFolder({ platform, caller, body }) {

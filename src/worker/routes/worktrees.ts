@@ -1,17 +1,16 @@
 import * as z from "zod";
 import type { ComputerRow } from "../../db/computers.ts";
 import { listedRuns } from "../../db/runs.ts";
-import { checkGate, checkOwner, type Principal } from "../../domain/access.ts";
-import { askComputer, requireFeature, visibleComputer } from "../../service/computers.ts";
+import { checkGate, type Principal } from "../../domain/access.ts";
+import { askComputer, ownComputer, requireFeature } from "../../service/computers.ts";
 import type { Platform } from "../../service/env.ts";
 import { unwrap } from "../../wire/errors.ts";
 import { StoredWorktree, type Worktree } from "../../wire/workspaces.ts";
 import { handlersFor } from "../operation.ts";
 
 /** Worktrees show every user's branches, so they are for the computer's owner. */
-async function ownComputer(platform: Platform, caller: Principal, id: string): Promise<ComputerRow> {
-  const computer = await visibleComputer(platform, caller, id);
-  unwrap(checkOwner(caller, computer));
+async function computerWithWorktrees(platform: Platform, caller: Principal, id: string): Promise<ComputerRow> {
+  const computer = await ownComputer(platform, caller, id);
   unwrap(checkGate(caller, computer));
   requireFeature(computer, "workspaces", "list its worktrees");
   return computer;
@@ -38,11 +37,11 @@ async function worktreesOn(platform: Platform, computer: ComputerRow): Promise<W
 
 export const worktreeHandlers = handlersFor({
   async listWorktrees({ platform, caller, params }) {
-    return { items: await worktreesOn(platform, await ownComputer(platform, caller, params.id)), next: null };
+    return { items: await worktreesOn(platform, await computerWithWorktrees(platform, caller, params.id)), next: null };
   },
 
   async pruneWorktrees({ platform, caller, params, body: { force = false } }) {
-    const computer = await ownComputer(platform, caller, params.id);
+    const computer = await computerWithWorktrees(platform, caller, params.id);
     const worktrees = await worktreesOn(platform, computer);
     const runIds = worktrees.filter(({ run }) => run !== "open").map(({ runId }) => runId);
     const removed = await askComputer(platform, computer, { type: "prune", runIds, force }, z.array(z.string()));
