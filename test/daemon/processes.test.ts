@@ -32,6 +32,28 @@ it("ends what a process left behind, even if it exited before it was ever seen",
   expect(await isAlive(Number(`${printed}`))).toBe(false);
 });
 
+it("ends a process that left its parent and its group unseen, and no other tree's, also after a crash", async () => {
+  const home = scratch();
+  const ledger = join(home, "processes.json");
+  const supervisor = new Supervisor(ledger, () => {});
+  const strayOf = async (owner: Supervisor) => {
+    const script = "read go; (setsid sh -c 'echo $$; exec sleep 60' &); read stay";
+    const { child, end } = await owner.spawn({ program: "sh", args: ["-c", script] }, home);
+    await owner.survey();
+    child.stdin.write("\n");
+    onTestFinished(end);
+    return { pid: Number(`${(await once(child.stdout, "data"))[0]}`), end };
+  };
+  const elsewhere = new Supervisor(join(home, "other.json"), () => {});
+  const strays = [await strayOf(elsewhere), await strayOf(supervisor), await strayOf(supervisor)];
+  const alive = () => Promise.all(strays.map(({ pid }) => isAlive(pid)));
+
+  await strays[2]!.end();
+  expect(await alive()).toEqual([true, true, false]);
+  await new Supervisor(ledger, () => {}).reapOrphans();
+  expect(await alive()).toEqual([true, false, false]);
+});
+
 it("finds a process's parent, group and birth through ps, as on macOS", async () => {
   const { parent, group } = (await readProcessTable()).get(process.pid)!;
   const own = (await listFromPs()).find(({ pid }) => pid === process.pid);

@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,6 +7,7 @@ import * as z from "zod";
 import { readJsonFile } from "../../client/read-json-file.ts";
 import type { ProgramCommand } from "../drivers/driver.ts";
 import { describeFailure } from "../failures.ts";
+import { findMarked, MARK_VARIABLE } from "./mark.ts";
 import { readProcessTable } from "./table.ts";
 import { ProcessTree } from "./tree.ts";
 
@@ -30,6 +32,8 @@ export interface Supervised {
 /** Starts processes and keeps a ledger of their descendants on disk, so that none outlives its run or a crash. */
 export class Supervisor {
   readonly #ledgerPath: string;
+  /** The same for every tree of this ledger, so that a later daemon knows them. */
+  readonly #markPrefix: string;
   readonly #log: (line: string) => void;
   readonly #trees = new Set<ProcessTree>();
   #saved = "";
@@ -41,6 +45,7 @@ export class Supervisor {
 
   constructor(ledgerPath: string, log: (line: string) => void) {
     this.#ledgerPath = ledgerPath;
+    this.#markPrefix = `${createHash("sha256").update(ledgerPath).digest("hex").slice(0, 16)}-`;
     this.#log = log;
   }
 
@@ -50,12 +55,13 @@ export class Supervisor {
     if (!members?.length) return;
     const tree = new ProcessTree(members);
     this.#trees.add(tree);
-    await this.#end(tree);
+    await this.#end(tree, this.#markPrefix);
   }
 
   async spawn({ program, args, env }: ProgramCommand, cwd: string): Promise<Supervised> {
+    const mark = `${this.#markPrefix}${randomUUID()}`;
     // In a session of its own, a process has no terminal to seize and does not get the daemon's Ctrl-C.
-    const child = spawn(program, args, { cwd, env, detached: true });
+    const child = spawn(program, args, { cwd, env: { ...env, [MARK_VARIABLE]: mark }, detached: true });
     const tree = new ProcessTree([], child.pid);
     const exited: Supervised["exited"] = new Promise((resolve) => {
       child.once("exit", (exitCode, signal) => resolve({ exitCode, signal }));
@@ -71,7 +77,7 @@ export class Supervisor {
       tree.leader = undefined;
     });
     let ending: Promise<void> | undefined;
-    return { child, exited, end: () => (ending ??= this.#end(tree)) };
+    return { child, exited, end: () => (ending ??= this.#end(tree, mark)) };
   }
 
   /** A process that is at work may be starting others, so the next survey comes soon. */
@@ -113,7 +119,15 @@ export class Supervisor {
     this.#timer = setTimeout(() => void this.survey(), wait).unref();
   }
 
-  async #end(tree: ProcessTree): Promise<void> {
+  /** Adds the processes that carry the tree's mark, and that no survey has seen. */
+  async #addStrays(tree: ProcessTree, mark: string): Promise<void> {
+    const known = new Set([...this.#trees].flatMap(({ members }) => [...members.keys()]));
+    const others = [...(await readProcessTable()).values()].filter(({ pid }) => !known.has(pid));
+    for (const { pid, birth } of await findMarked(others, mark)) tree.members.set(pid, birth);
+  }
+
+  async #end(tree: ProcessTree, mark: string): Promise<void> {
+    await this.#addStrays(tree, mark).catch((error) => this.#log(`Cannot list processes: ${describeFailure(error)}`));
     await this.survey();
     tree.signal("SIGTERM");
     const began = performance.now();
