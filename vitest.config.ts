@@ -2,12 +2,12 @@ import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-pool-worker
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-const patient = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 25 } } };
+const patient = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 50 } } };
 
 /** Only for suites that drive npm or a real agent, whose races are not ours to mend. A retry would hide one of ours. */
 const retried = { retry: 1 };
 
-const LONGEST = /(package\/\w+|network\/network|workers\/access)\.test\.ts$/;
+const LONGEST = /(package\/\w+|network\/[\w-]+|workers\/(access|bad-day)|simulation\/simulation)\.test\.ts$/;
 
 /** Starts the longest files first, so that none is left to run alone at the end. */
 class LongestFirst extends BaseSequencer {
@@ -93,6 +93,7 @@ export default defineConfig({
       },
       { test: { ...patient, name: "chaos", include: ["test/chaos/*.test.ts"], testTimeout: 600_000 } },
       { test: { ...patient, ...retried, name: "agents", include: ["test/agents/*.test.ts"] } },
+      { test: { ...patient, ...retried, name: "stories", include: ["test/stories/*.test.ts"] } },
       { test: { ...patient, name: "editors", include: ["test/editors/*.test.ts"], testTimeout: 180_000 } },
       { test: { ...patient, name: "browser", include: ["test/browser/*.test.ts"] } },
     ],

@@ -78,7 +78,7 @@ it("takes a double tap on Queue, Withdraw or Answer as one", async () => {
   await doubleTap(button(page, "Withdraw").first(), () => sees(page, "Never sent"));
   held.open();
   await doubleTap(button(page, "Answer"), () => sees(page, "Second?"));
-  await button(page, "Decline").click();
+  await button(page.getByRole("article", { name: "Second?" }), "Decline").click();
   await sees(page.locator(".reply"), /^two$/);
   expect(writes).toEqual(["turns", "cancel", "respond", "respond"]);
 });
@@ -113,15 +113,18 @@ it("says that an answer was not sent when the token is gone, and never acts as a
   const page = await chromium.visitor("phone", { serviceWorkers: "block" });
   // Without its socket, the page learns of nothing until it asks.
   await page.routeWebSocket(/changes/, () => {});
-  await page.goto((await service.api.createSignInLink()).url);
-  await button(page, "Allow").waitFor();
+  async function signInAndLoad() {
+    await page.goto((await service.api.createSignInLink()).url);
+    await button(page, "Allow").click({ trial: true });
+    await page.waitForLoadState("networkidle");
+  }
+  await signInAndLoad();
   const code = new URL((await (await teammate("ana")).createSignInLink()).url).hash.slice(1);
   await page.request.post("/v1/sign-in", { data: { code }, headers: { origin: service.url } });
   await button(page, "Allow").click();
   await sees(page, "signed this browser in as ana. What you last did here was not sent");
 
-  await page.goto((await service.api.createSignInLink()).url);
-  await button(page, "Allow").waitFor();
+  await signInAndLoad();
   await service.api.deleteToken({ id: (await (await page.request.get("/v1/me")).json()).tokenId });
   await button(page, "Allow").click();
   await sees(page, "What you last did was not sent");

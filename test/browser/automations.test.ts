@@ -71,5 +71,5 @@ it("keeps a stopped automation in the inbox until it is resumed", async () => {
   await button(page, "Pause").waitFor();
   await page.goBack();
   await sees(page, "Nothing waits");
-  expect(await page.getByText("Stopped automations").count()).toBe(0);
+  await expect.poll(() => page.getByText("Stopped automations").count()).toBe(0);
 });

@@ -88,7 +88,7 @@ it("updates every list over one socket, and returns to a list as it was left", a
   await page.locator(".run-row").last().click();
   await link(page, "All runs").click();
   expect(await page.getByLabel("Search by title").inputValue()).toBe("pile");
-  expect(await page.locator(".scroller").evaluate((list) => list.scrollTop)).toBeGreaterThan(0);
+  await expect.poll(() => page.locator(".scroller").evaluate((list) => list.scrollTop)).toBeGreaterThan(0);
 });
 
 it("takes a webhook's warning away when a delivery succeeds", async () => {

@@ -10,7 +10,7 @@ import { bareEnv, root, tempDir } from "../support/process.ts";
 import { Cloudflare } from "./cloudflare.ts";
 import { npmEnv, offline, Shell } from "./shell.ts";
 
-/** CI leaves out two slow ways to install, each of which builds the package once more. */
+/** CI leaves out three slow ways to install, each of which builds the package once more. */
 const triesAll = Boolean(process.env.ALL_INSTALLS);
 const scratch = tempDir();
 const clone = join(scratch, "clone");
@@ -68,7 +68,7 @@ describe("a fresh clone", () => {
     expect(gunzipSync(await daemonPackage.arrayBuffer()).includes("package/dist/node/runhold.js")).toBe(true);
   });
 
-  it("is built, provisioned and made to work by plain `wrangler deploy`", async () => {
+  it.runIf(triesAll)("is built, provisioned and made to work by plain `wrangler deploy`", async () => {
     rmSync(join(clone, "dist"), { recursive: true, force: true });
     expect(await wrangler("deploy --dry-run").output()).toContain("env.DB");
     const cloudflare = await new Cloudflare(join(scratch, "cloudflare")).start();
