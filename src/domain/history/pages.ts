@@ -11,7 +11,7 @@ import { joinTurns } from "./join.ts";
 import { type HistoryReader, hasContent } from "./reader.ts";
 
 /** A page reads no further section once it has read this much. */
-const PAGE_SIZE = { turns: 512 * KiB, messages: 4 * MiB };
+const PAGE_SIZE = { turns: 128 * KiB, messages: 4 * MiB };
 
 /** A cursor names a section, and how many of its turns are still to come. The first page also has the waiting turns. */
 export function turnPage(reader: HistoryReader, { cursor, limit }: TurnQuery): TurnPage {
