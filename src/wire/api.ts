@@ -7,7 +7,7 @@ import * as backup from "./backup.ts";
 import type { Topic } from "./changes.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import * as computers from "./computers.ts";
-import { AgentSessionInfo, SessionQuery } from "./forks.ts";
+import { AgentSessions, SessionQuery } from "./forks.ts";
 import { TurnHeading, TurnPage, TurnQuery } from "./history.ts";
 import * as integrations from "./integrations.ts";
 import { Answer, Interaction, InteractionQuery, RunInteractionQuery } from "./interactions.ts";
@@ -81,7 +81,7 @@ export const api = {
   deleteTarget: { route: "DELETE /v1/targets/{id}", summary: "Remove a computer, and close its runs", needs: "workspace_write", changes: "targets" },
   createPairing: { route: "POST /v1/targets/{id}/pairing", summary: "Get a new pairing command, whose use revokes the old token", needs: "workspace_write", response: computers.PairingComputer, creates: true },
   listDirectories: { route: "GET /v1/targets/{id}/directories", summary: "List a computer's roots, or a directory under one", needs: "run_read", query: computers.DirectoryQuery, response: computers.DirectoryListing, slow: true },
-  listSessions: { route: "GET /v1/targets/{id}/sessions", summary: "List an agent's own conversations on your computer", needs: "run_read", query: SessionQuery, response: pageOf(AgentSessionInfo), slow: true },
+  listSessions: { route: "GET /v1/targets/{id}/sessions", summary: "List an agent's own conversations on your computer", needs: "run_read", query: SessionQuery, response: AgentSessions, slow: true },
   listWorktrees: { route: "GET /v1/targets/{id}/worktrees", summary: "List the worktrees on your computer, with their sizes", needs: "run_read", response: pageOf(workspaces.Worktree), slow: true },
   pruneWorktrees: { route: "POST /v1/targets/{id}/worktrees/prune", summary: "Remove the worktrees of closed and deleted runs", needs: "workspace_write", body: workspaces.PruneRequest, response: workspaces.Pruned, slow: true },
   pair: { route: "POST /v1/pair", summary: "Trade a pairing code for a computer's token", needs: "nothing", body: computers.PairRequest, response: computers.Paired, changes: "targets" },

@@ -82,6 +82,8 @@ export const DirectoryListing = z
     items: z.array(z.object({ name: z.string(), path: z.string() })),
     /** The directory is in a git repository. An older daemon does not say. */
     inRepository: z.boolean().optional(),
+    /** The directory has more than are listed. */
+    more: z.boolean().optional(),
     next: z.null().default(null),
   })
   .meta({ id: "DirectoryListing" });

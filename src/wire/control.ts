@@ -30,7 +30,7 @@ export const ComputerQuery = z.discriminatedUnion("type", [
   frame("file", { ...ofRun, rules: z.array(PolicyRule), path: z.string() }),
   /** Answered with a `Parcel`. */
   frame("parcel", { runId: z.string(), point: FilesPoint }),
-  /** Answered with a list of `AgentSessionInfo`, and with an `ImportedSession`. */
+  /** Answered with `AgentSessions`, and with an `ImportedSession`. */
   frame("sessions", { launcher: z.string(), workdir: z.string().optional() }),
   frame("session", { launcher: z.string(), id: z.string(), workdir: z.string().optional() }),
   /** Answered with a list of `StoredWorktree`. */

@@ -71,3 +71,7 @@ export const AgentSessionInfo = z
   .object({ id: z.string(), title: z.string().nullable(), workdir: z.string(), updatedAt: Timestamp.nullable() })
   .meta({ id: "AgentSession" });
 export type AgentSessionInfo = z.infer<typeof AgentSessionInfo>;
+
+/** The newest conversations. With `more` there are older ones, which a query with a `workdir` can reach. */
+export const AgentSessions = z.object({ items: z.array(AgentSessionInfo), more: z.boolean(), next: z.null() });
+export type AgentSessions = z.infer<typeof AgentSessions>;

@@ -38,6 +38,9 @@ export const limits = {
   shownFileBytes: 1 * MiB,
   /** An agent revision, an MCP server revision or a tool. */
   definitionBytes: 1 * MiB,
+  /** Past these, a listing from a computer has `more` set. */
+  listedDirectories: 2000,
+  listedConversations: 200,
   sessionsPerConnection: 1000,
   /** What a reader may be sent beyond what it has acknowledged. */
   readerWindowBytes: 4 * MiB,

@@ -102,6 +102,9 @@ it("lists the directories under a root, and no others", async () => {
   const list = (path: string) => lab.api.listDirectories({ id: lab.computer.id, path });
   expect(await list("~/browse")).toMatchObject({ path, parent: lab.home, items: [{ name: "A" }, { name: "b" }] });
   await expect(list("/etc")).rejects.toThrow("outside the roots");
+  expect((await list("~/browse")).more).toBeUndefined();
+  const crowded = directory("crowded", Object.fromEntries(Array.from({ length: 2001 }, (_, n) => [`${n}/x`, ""])));
+  expect(await list(crowded)).toMatchObject({ items: { length: 2000 }, more: true });
 });
 
 it("keeps parallel runs' changes apart, tidies only a spare worktree, and has the last diff offline", async () => {

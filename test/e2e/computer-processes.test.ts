@@ -12,7 +12,16 @@ node -e 'require("child_process").spawn("sh", ["-c", "trap \\"\\" TERM; echo $$ 
 echo $$ > wrapper
 ${scriptedAgent().replace("scripted=", "")}
 `;
+/** One reply serves for both `initialize` and `session/list`. */
+const talkative = `#!/usr/bin/env node
+const sessions = Array.from({ length: 201 }, (_, n) => ({ sessionId: "s" + n, cwd: process.env.HOME }));
+const result = { agentCapabilities: { sessionCapabilities: { list: {} } }, sessions };
+require("readline").createInterface(process.stdin).on("line", (line) => {
+  console.log(JSON.stringify({ jsonrpc: "2.0", id: JSON.parse(line).id, result }));
+});
+`;
 const programs = {
+  talkative,
   wrapped: wrapper,
   vanishing: "#!/bin/sh\n",
   uninterpreted: "#!/bin/sh\n",
@@ -48,6 +57,13 @@ it("takes ~ as the computer's home, and gives the agent no RUNHOLD_ variable", a
   const { cwd, env } = JSON.parse((await (await lab.run({ workdir: "~/proj" })).turn("inspect")).text);
   expect(cwd).toBe(join(lab.home, "proj"));
   expect(Object.keys(env).filter((name) => name.startsWith("RUNHOLD"))).toEqual([]);
+});
+
+it("says that an agent has more conversations than it lists", async () => {
+  const { id } = lab.computer;
+  expect(await lab.api.listSessions({ id, agent: "talkative" })).toMatchObject({ items: { length: 200 }, more: true });
+  const { stderr } = await lab.service.cli(["import", "--agent", "talkative", "--target", id]);
+  expect(stderr).toContain("Only the newest 200 conversations of talkative are listed");
 });
 
 it("says what is missing, and never where a launcher is", async () => {

@@ -61,8 +61,11 @@ export async function importSession(
   const natives = launchers.filter(({ driver }) => driver !== "acp").map((launcher) => launcher.name);
   const agents = flags.agent ? [(await findAgent(client, flags.agent)).name] : natives;
   const workdir = flags.cwd && remotePath(flags.cwd);
-  const list = async (agent: string): Promise<Found[]> =>
-    (await client.listSessions({ id: targetId, agent, workdir })).items.map((session) => ({ ...session, agent }));
+  async function list(agent: string): Promise<Found[]> {
+    const { items, more } = await client.listSessions({ id: targetId, agent, workdir });
+    if (more) note(`Only the newest ${items.length} conversations of ${agent} are listed. For others, add --cwd DIR.`);
+    return items.map((session) => ({ ...session, agent }));
+  }
   const items = (await waitFor("Looking", Promise.all(agents.map(list)))).flat();
   items.sort((a, b) => (b.updatedAt ?? "").localeCompare(a.updatedAt ?? ""));
 

@@ -64,6 +64,7 @@ export function DirectoryPicker({ computer, start }: { computer: Computer; start
           }
         </Loaded>
       </fieldset>
+      {listing.data?.more && <small>This directory has too many to list. Type the path of one that is missing.</small>}
     </>
   );
 }

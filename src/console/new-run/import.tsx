@@ -27,17 +27,20 @@ export function ImportConversation(props: ImportProps): ReactNode {
 }
 
 function Conversations({ agent, computer: { id, name }, onClose }: ImportProps & { onClose(): void }): ReactNode {
-  const sessions = useQuery({
-    queryKey: ["sessions", id, agent],
-    queryFn: async () => (await api.listSessions({ id, agent })).items,
-    gcTime: 0,
-  });
+  const listing = { queryKey: ["sessions", id, agent], queryFn: () => api.listSessions({ id, agent }), gcTime: 0 };
+  const sessions = useQuery({ ...listing, select: ({ items }) => items });
+  const hasOlder = useQuery(listing).data?.more;
   const take = useAction(async (sessionId: string) => {
     navigate(`/runs/${(await api.createRun({ agent, sessionId, targetId: id })).id}`);
   });
   return (
     <Dialog title={`Conversations of ${agent} on ${name}`} onClose={onClose}>
       <Problem error={take.error} />
+      {hasOlder && (
+        <small>
+          These are the newest. For older ones, run <code>runhold import --cwd DIR</code> in a terminal.
+        </small>
+      )}
       <Listing
         query={sessions}
         what="conversations"

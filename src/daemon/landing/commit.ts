@@ -6,8 +6,9 @@ import type { Checkpoints } from "../checkpoints/checkpoints.ts";
 import { changedAmong } from "../checkpoints/compare.ts";
 import { checkpointIn } from "../checkpoints/diffs.ts";
 import { type Git, onDisk, pathList, type RawPath, readablePath } from "../workspace/git.ts";
+import { someOf } from "../workspace/paths.ts";
 import type { RunFolder } from "../workspace/run-folder.ts";
-import { landFailed, MergeConflict, someOf } from "./failure.ts";
+import { landFailed, MergeConflict } from "./failure.ts";
 
 export function unmergedIn(git: Git): Promise<RawPath[]> {
   return git.fields(["diff", "--name-only", "-z", "--diff-filter=U"]);

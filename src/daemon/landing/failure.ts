@@ -10,9 +10,3 @@ export class MergeConflict extends AgentError {
     super("merge_conflict", message);
   }
 }
-
-/** The first few names, for a message. */
-export function someOf(files: string[]): string {
-  const more = files.length - 10;
-  return `${files.slice(0, 10).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
-}

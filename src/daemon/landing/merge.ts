@@ -4,9 +4,10 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { commitOf, isAncestor } from "../workspace/checkout.ts";
 import { complaintOf, type Git, NO_HOOKS, readablePath } from "../workspace/git.ts";
+import { someOf } from "../workspace/paths.ts";
 import type { RunFolder } from "../workspace/run-folder.ts";
 import { unmergedIn } from "./commit.ts";
-import { landFailed, MergeConflict, someOf } from "./failure.ts";
+import { landFailed, MergeConflict } from "./failure.ts";
 
 /** Two runs that merge at once would each start from the same commit, and the second could not follow the first. */
 const merges = pLimit(1);

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import type { ComputerQuery, ImportedSession } from "../../wire/control.ts";
-import type { AgentSessionInfo } from "../../wire/forks.ts";
+import type { AgentSessionInfo, AgentSessions } from "../../wire/forks.ts";
 import { limits } from "../../wire/limits.ts";
 import { within } from "../clock.ts";
 import { AgentError, type StoredSessions } from "../drivers/driver.ts";
@@ -12,7 +12,6 @@ import { systemClock } from "../system-clock.ts";
 import { absolutePath, leadsInside } from "../workspace/paths.ts";
 import { PastTurns } from "./past-turns.ts";
 
-const MOST_LISTED = 200;
 /** The service waits 30 s. */
 const READ_WITHIN_MS = 28_000;
 
@@ -29,7 +28,7 @@ export class SessionReader {
 
   async answer(
     query: Extract<ComputerQuery, { type: "sessions" | "session" }>,
-  ): Promise<AgentSessionInfo[] | ImportedSession> {
+  ): Promise<AgentSessions | ImportedSession> {
     const { catalog, supervisor, computer } = this.options;
     const launcher = await catalog.find(query.launcher, computer());
     const { path, env } = await locate(launcher.command.program, launcher.env);
@@ -40,9 +39,11 @@ export class SessionReader {
     const lines = readLines(child.stdout, 4 * limits.agentLineBytes, () => {});
     const reading = launcher.driver
       .storedSessions({ send, lines })
-      .then<AgentSessionInfo[] | ImportedSession>(async (stored) => {
+      .then<AgentSessions | ImportedSession>(async (stored) => {
         if (query.type === "session") return this.#read(stored, query.id);
-        return (await this.#list(stored, query.workdir && absolutePath(query.workdir))).slice(0, MOST_LISTED);
+        const all = await this.#list(stored, query.workdir && absolutePath(query.workdir));
+        const items = all.slice(0, limits.listedConversations);
+        return { items, more: all.length > items.length, next: null };
       });
     const answer = await within(systemClock, READ_WITHIN_MS, reading).finally(() => void end());
     if (answer) return answer;

@@ -27,3 +27,9 @@ export async function leadsInside(directories: string[], path: string): Promise<
   const [destination, ...allowed] = await Promise.all([path, ...directories].map(destinationOf));
   return allowed.some((directory) => directory && destination && isInside(directory, destination));
 }
+
+/** The first few names, for a message. */
+export function someOf(files: string[]): string {
+  const more = files.length - 10;
+  return `${files.slice(0, 10).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+}

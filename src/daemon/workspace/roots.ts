@@ -2,10 +2,9 @@ import { existsSync, statSync } from "node:fs";
 import { access, constants, readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { DirectoryListing } from "../../wire/computers.ts";
+import { limits } from "../../wire/limits.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { absolutePath, leadsInside } from "./paths.ts";
-
-const MOST_LISTED = 2000;
 
 /** Resolves a directory that the service names, and refuses one that does not lead into `allowed`. */
 export async function admitDirectory(asked: string, allowed: string[], computer: string): Promise<string> {
@@ -60,7 +59,8 @@ export async function listDirectories(
   return {
     path,
     parent: hasParent ? dirname(path) : null,
-    items: items.slice(0, MOST_LISTED),
+    items: items.slice(0, limits.listedDirectories),
+    more: items.length > limits.listedDirectories || undefined,
     inRepository,
     next: null,
   };

@@ -2,7 +2,7 @@ import { cp, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../wire/errors.ts";
 import { type Git, type RawPath, readablePath, unlessGitFailed } from "../workspace/git.ts";
-import { leadsInside } from "../workspace/paths.ts";
+import { leadsInside, someOf } from "../workspace/paths.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";
 
@@ -24,9 +24,7 @@ export async function copyIncluded(source: Git, worktree: Git): Promise<string[]
       : "the worktree's branch does not ignore it";
     if (failure) failures.push(`${name} (${failure})`);
   }
-  const more = failures.splice(10).length;
-  const warning = `Some files of ${INCLUDE_FILE} were not copied: ${failures.join(", ")}${more ? ` and ${more} more` : ""}.`;
-  return failures.length > 0 ? [warning] : [];
+  return failures.length > 0 ? [`Some files of ${INCLUDE_FILE} were not copied: ${someOf(failures)}.`] : [];
 }
 
 async function ignoredAmong(git: Git, paths: RawPath[]): Promise<RawPath[]> {

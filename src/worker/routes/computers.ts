@@ -20,7 +20,7 @@ import { newId } from "../../service/ids.ts";
 import { requireSessionOwner } from "../../service/import-session.ts";
 import { type Computer, DirectoryListing, type PairingComputer } from "../../wire/computers.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
-import { AgentSessionInfo } from "../../wire/forks.ts";
+import { AgentSessions } from "../../wire/forks.ts";
 import { originOf } from "../credentials.ts";
 import { handlersFor } from "../operation.ts";
 
@@ -113,7 +113,7 @@ export const computerHandlers = handlersFor({
     requireSessionOwner(caller, computer);
     const { launcher } = await requireRevision(platform, agent);
     const query = { type: "sessions", launcher, workdir } as const;
-    return { items: await askComputer(platform, computer, query, AgentSessionInfo.array()), next: null };
+    return askComputer(platform, computer, query, AgentSessions);
   },
 
   async pair({ platform, body }) {
