@@ -76,7 +76,8 @@ function metered(Base: any, binding: string): any {
       this.ctx.abort();
     }
   }
-  for (const name of Object.getOwnPropertyNames(Base.prototype).filter((name) => name !== "constructor")) {
+  const names = [Base.prototype, Object.getPrototypeOf(Base.prototype)].flatMap(Object.getOwnPropertyNames);
+  for (const name of names.filter((name) => name !== "constructor")) {
     Metered.prototype[name] = async function (...args: unknown[]) {
       meter[name.startsWith("webSocket") ? "socketMessages" : "objectCalls"]++;
       const since = Date.now();

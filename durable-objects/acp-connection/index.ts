@@ -1,7 +1,6 @@
-import { DurableObject } from "cloudflare:workers";
 import { callParamsFor, serves } from "../../src/domain/acp/requests.ts";
 import { isAskedDirectory } from "../../src/domain/run/client-calls.ts";
-import { type Env, platformOf } from "../../src/service/env.ts";
+import { platformOf } from "../../src/service/env.ts";
 import type { AcpConnectionObject, DeliveryReceipt, EventDelivery } from "../../src/service/objects.ts";
 import { type Packed, unpack } from "../../src/service/packed.ts";
 import { permit } from "../../src/service/runs.ts";
@@ -10,14 +9,8 @@ import { RunholdError } from "../../src/wire/errors.ts";
 import type { Failure } from "../../src/wire/events.ts";
 import { rpcErrorOf } from "../../src/wire/jsonrpc.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
-import {
-  closeForGood,
-  closeForRetry,
-  isOpen,
-  type ObjectSocketHandlers,
-  socketHandlers,
-  TaggedSockets,
-} from "../shared/sockets.ts";
+import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
+import { closeForGood, closeForRetry, isOpen, TaggedSockets } from "../shared/sockets.ts";
 import { ConnectionContext } from "./context.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { EditorSocket, type EditorSocketState } from "./editor-socket.ts";
@@ -27,29 +20,17 @@ import { RunStubs } from "./run-stubs.ts";
 import { type Session, Sessions } from "./sessions.ts";
 
 /** One ACP client's socket. It routes between that client and its runs, and decides nothing about them. */
-export class AcpConnection extends DurableObject<Env> implements AcpConnectionObject, ObjectSocketHandlers {
+export class AcpConnection extends SocketObject implements AcpConnectionObject {
   readonly #stubs = new RunStubs(platformOf(this.env));
   readonly #sockets = new TaggedSockets<EditorSocketState>(this.ctx, "client");
-  readonly #handlers = socketHandlers(this.ctx, {
+  protected readonly listener: SocketListener = {
     onMessage: (socket, frame) => this.#stubs.keepDuring(() => this.#clientOn(socket).dispatcher.receive(frame)),
     onEnd: (socket) => this.#leaveAll(socket),
-  });
+  };
   #client: { connection: ConnectionContext; dispatcher: Dispatcher } | undefined;
 
   override fetch(request: Request): Response {
     return EditorSocket.accept(this.#sockets, socketParamsOf<AcpSocketParams>(request));
-  }
-
-  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
-    return this.#handlers.webSocketMessage(socket, message);
-  }
-
-  override webSocketClose(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketClose(socket);
-  }
-
-  override webSocketError(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketError(socket);
   }
 
   async deliver(sessionId: string, delivery: EventDelivery): Promise<DeliveryReceipt> {

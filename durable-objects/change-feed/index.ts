@@ -1,25 +1,18 @@
-import { DurableObject } from "cloudflare:workers";
 import { unexpiredTokenIds } from "../../src/db/tokens.ts";
 import { ADMIN } from "../../src/service/auth.ts";
-import { type Env, platformOf } from "../../src/service/env.ts";
+import { platformOf } from "../../src/service/env.ts";
 import type { ChangeFeedObject } from "../../src/service/objects.ts";
 import { type ChangeSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
 import type { ChangeFrame, Topic } from "../../src/wire/changes.ts";
-import {
-  closeForGood,
-  type ObjectSocketHandlers,
-  type SocketState,
-  sendText,
-  socketHandlers,
-  TaggedSockets,
-} from "../shared/sockets.ts";
+import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
+import { closeForGood, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 
 const TOKEN_ENDED = { code: "unauthenticated", message: "The token has expired or been revoked." } as const;
 
 /** The service has one. It stores nothing, and tells each listener only the names of the listings that changed. */
-export class ChangeFeed extends DurableObject<Env> implements ChangeFeedObject, ObjectSocketHandlers {
+export class ChangeFeed extends SocketObject implements ChangeFeedObject {
   readonly #sockets = new TaggedSockets<ChangeSocketParams & SocketState>(this.ctx, "listener");
-  readonly #handlers = socketHandlers(this.ctx, { onMessage() {}, onEnd() {} });
+  protected readonly listener: SocketListener = { onMessage() {}, onEnd() {} };
 
   async announce(changed: Topic[], users?: string[]): Promise<void> {
     if (changed.includes("tokens") || changed.includes("users")) await this.#closeRevoked();
@@ -40,17 +33,5 @@ export class ChangeFeed extends DurableObject<Env> implements ChangeFeedObject, 
 
   override fetch(request: Request): Response {
     return this.#sockets.accept(socketParamsOf<ChangeSocketParams>(request)).response;
-  }
-
-  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
-    return this.#handlers.webSocketMessage(socket, message);
-  }
-
-  override webSocketClose(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketClose(socket);
-  }
-
-  override webSocketError(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketError(socket);
   }
 }

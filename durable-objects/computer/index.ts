@@ -1,4 +1,3 @@
-import { DurableObject } from "cloudflare:workers";
 import { ensureAgents } from "../../src/db/agents.ts";
 import { updateComputer } from "../../src/db/computers.ts";
 import { openRunIdsOn } from "../../src/db/runs.ts";
@@ -6,7 +5,7 @@ import { completeRevision } from "../../src/domain/revisions.ts";
 import type { Command } from "../../src/domain/run/commands.ts";
 import { reauthenticate } from "../../src/service/auth.ts";
 import { announce } from "../../src/service/changes.ts";
-import { type Env, platformOf } from "../../src/service/env.ts";
+import { platformOf } from "../../src/service/env.ts";
 import { logFailure } from "../../src/service/log.ts";
 import type { ComputerObject, ComputerPresence } from "../../src/service/objects.ts";
 import { type Packed, pack } from "../../src/service/packed.ts";
@@ -23,14 +22,8 @@ import type { Workspace } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import { parseFrame } from "../../src/wire/json.ts";
 import { VERSION } from "../../src/wire/version.ts";
-import {
-  closeForGood,
-  type ObjectSocketHandlers,
-  type SocketState,
-  sendText,
-  socketHandlers,
-  TaggedSockets,
-} from "../shared/sockets.ts";
+import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
+import { closeForGood, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import { OwedOrders } from "./owed-orders.ts";
 import { PendingComputerQueries } from "./pending-queries.ts";
 
@@ -45,16 +38,16 @@ const CLOSES_PER_PASS = 20;
 const RETRY_MS = 5000;
 
 /** One computer: its control socket, its presence, and the runs that need it. Run traffic never comes this way. */
-export class Target extends DurableObject<Env> implements ComputerObject, ObjectSocketHandlers {
+export class Target extends SocketObject implements ComputerObject {
   readonly #platform = platformOf(this.env);
   readonly #kv = this.ctx.storage.kv;
   readonly #queries = new PendingComputerQueries();
   readonly #orders = new OwedOrders(this.#kv, this.#platform, (frame) => this.#send(frame));
   readonly #sockets = new TaggedSockets<ControlSocketState>(this.ctx, "control");
-  readonly #handlers = socketHandlers(this.ctx, {
+  protected readonly listener: SocketListener = {
     onMessage: (socket, message) => this.#receive(socket, message),
     onEnd: () => this.#noteDisconnection(),
-  });
+  };
 
   /** Worked out from the last heartbeat when somebody asks, so that noticing a silent loss needs no alarm. */
   presence(): ComputerPresence {
@@ -122,18 +115,6 @@ export class Target extends DurableObject<Env> implements ComputerObject, Object
   override fetch(request: Request): Response {
     this.#dropAll({ code: "already_exists", message: "Another daemon has connected as this computer." });
     return this.#sockets.accept({ ...socketParamsOf<ControlSocketParams>(request), welcomed: false }).response;
-  }
-
-  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
-    return this.#handlers.webSocketMessage(socket, message);
-  }
-
-  override webSocketClose(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketClose(socket);
-  }
-
-  override webSocketError(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketError(socket);
   }
 
   async #receive(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {

@@ -1,4 +1,3 @@
-import { DurableObject } from "cloudflare:workers";
 import { runNotFound } from "../../src/domain/access.ts";
 import { messagePage, turnPage } from "../../src/domain/history/pages.ts";
 import { HistoryReader } from "../../src/domain/history/reader.ts";
@@ -34,7 +33,7 @@ import type { By, Interaction, RunInteractionQuery } from "../../src/wire/intera
 import type { RunDown } from "../../src/wire/link.ts";
 import type { Retention } from "../../src/wire/retention.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
-import { type ObjectSocketHandlers, socketHandlers } from "../shared/sockets.ts";
+import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
 import { Alarm } from "./alarm.ts";
 import { backupLines, restoreLines } from "./backup.ts";
 import { RETRY_MS } from "./context.ts";
@@ -53,16 +52,16 @@ const UNCREATED_LIFE_MS = 10 * 60_000;
 const AFTER_FAILED_ALARM_MS = 30_000;
 
 /** One run. This class creates and erases its storage, and passes every other call to its `RunCoordinator`. */
-export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHandlers {
+export class Run extends SocketObject implements RunObject {
   readonly #alarm = new Alarm(this.ctx);
-  readonly #handlers = socketHandlers(this.ctx, {
+  protected readonly listener: SocketListener = {
     onMessage: (socket, message) => this.#coordinator?.receive(socket, message),
     // A reader that leaves may change the pace at which the daemon is asked to send.
     onEnd: () => {
       this.#coordinator?.link.update();
       this.#coordinator?.linkWatch.linkEnded();
     },
-  });
+  };
   #stored: RunCoordinator | undefined;
   #erasing: boolean;
   readonly #unreadable: Refusal | undefined;
@@ -323,18 +322,6 @@ export class Run extends DurableObject<Env> implements RunObject, ObjectSocketHa
     const response = coordinator.readers.accept(socketParams.reader);
     coordinator.link.update();
     return response;
-  }
-
-  override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
-    return this.#handlers.webSocketMessage(socket, message);
-  }
-
-  override webSocketClose(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketClose(socket);
-  }
-
-  override webSocketError(socket: WebSocket): Promise<void> {
-    return this.#handlers.webSocketError(socket);
   }
 }
 

@@ -3,40 +3,6 @@ import { logFailure } from "../../src/service/log.ts";
 import { type Refusal, RunholdError } from "../../src/wire/errors.ts";
 import { CLOSE_FINAL, heartbeat } from "../../src/wire/limits.ts";
 
-/** The handlers that the runtime calls. It requires none of them, but every object needs all three. */
-export interface ObjectSocketHandlers {
-  webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): Promise<void>;
-  webSocketClose(socket: WebSocket): Promise<void>;
-  webSocketError(socket: WebSocket): Promise<void>;
-}
-
-interface SocketListener {
-  onMessage(socket: WebSocket, message: string | ArrayBuffer): void | Promise<void>;
-  /** The socket has closed or failed. */
-  onEnd(socket: WebSocket): void | Promise<void>;
-}
-
-/** Makes an object's handlers, and has the runtime answer heartbeats without waking the object. */
-export function socketHandlers(ctx: DurableObjectState, listener: SocketListener): ObjectSocketHandlers {
-  ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(heartbeat.ping, heartbeat.pong));
-  const end = async (socket: WebSocket): Promise<void> => {
-    socket.close();
-    await listener.onEnd(socket);
-  };
-  return {
-    async webSocketMessage(socket, message) {
-      try {
-        await listener.onMessage(socket, message);
-      } catch (error) {
-        closeOnFailure(socket, error);
-      }
-    },
-    webSocketClose: end,
-    // A socket that fails gets no close event.
-    webSocketError: end,
-  };
-}
-
 export interface SocketState {
   openedAt: number;
 }

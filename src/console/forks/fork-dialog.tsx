@@ -9,6 +9,7 @@ import { computerLabel } from "../computers/labels.ts";
 import { api } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
+import { AgentField } from "../new-run/agent-field.tsx";
 import { agentsOn } from "../new-run/offered-agents.ts";
 import { Callout } from "../ui/callout.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
@@ -98,19 +99,13 @@ export default function ForkDialog({ run, wish, onClose }: { run: Run; wish: For
         />
       )}
       <div className="field-row">
-        <SelectField
-          label="Agent"
+        <AgentField
+          agents={agents}
           name="agent"
           required
           value={agent ?? ""}
           onChange={({ target }) => setChosen({ ...chosen, agent: target.value })}
-        >
-          {agents.map(({ name, label, obstacle }) => (
-            <option key={name} value={name} disabled={obstacle !== undefined}>
-              {label}
-            </option>
-          ))}
-        </SelectField>
+        />
         <SelectField
           label="Computer"
           name="targetId"

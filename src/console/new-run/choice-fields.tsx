@@ -6,6 +6,7 @@ import { computerLabel, folderLabel } from "../computers/labels.ts";
 import { useMe } from "../data/me.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { Choice as Checkbox, SelectField, TextField } from "../ui/field.tsx";
+import { AgentField } from "./agent-field.tsx";
 import type { NewRunChoice } from "./choice.ts";
 
 const NOWHERE = { folderId: undefined, workdir: undefined };
@@ -15,13 +16,7 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
   const { user } = useMe();
   return (
     <div className="choice-fields">
-      <SelectField label="Agent" value={agent} onChange={({ target }) => change({ agent: target.value })}>
-        {agents.map(({ name, obstacle, label }) => (
-          <option key={name} value={name} disabled={obstacle !== undefined}>
-            {label}
-          </option>
-        ))}
-      </SelectField>
+      <AgentField agents={agents} value={agent} onChange={({ target }) => change({ agent: target.value })} />
       <SelectField
         label="Computer"
         value={computer?.id ?? ""}
