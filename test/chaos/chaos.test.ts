@@ -208,7 +208,8 @@ async function underFaults(stage: Stage, faults: Record<string, [number, Fault]>
   let calm = false;
   const driving = stage.runs.map(async (run) => {
     while (!calm) await run.turn();
-    await run.turn();
+    // An editor's prompt is refused until the computer is back from the last fault.
+    for (const taken = run.tags.length; run.tags.length === taken; ) await run.turn();
   });
   const progress = () => stage.runs.reduce((sum, { viewers }) => sum + viewers[0]!.events.length, 0);
   const draws = fc.sample(fc.noBias(fc.nat()), { seed: seed + series++, numRuns: 20 * count });
@@ -254,7 +255,8 @@ async function audit({ service, runs, agentLog }: Stage) {
         events: own.length,
       });
     }
-    expect(turns.at(-1).stopReason, "the turn after the faults").toBe("end_turn");
+    const { stopReason, error } = turns.at(-1);
+    expect({ stopReason, error }, "the turn after the faults").toEqual({ stopReason: "end_turn" });
   }
   expectNoPromptTwice(agentLog);
   return turns;
