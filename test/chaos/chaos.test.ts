@@ -14,6 +14,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
+import { createClient } from "../../src/client/api.ts";
 import { decodeLine, linesOf } from "../../src/daemon/link/spool-format.ts";
 import { Editor } from "../support/editor.ts";
 import { bareEnv, Runhold, tempDir } from "../support/process.ts";
@@ -27,6 +28,8 @@ const seed = Number(process.env.SEED ?? process.pid);
 const FAULTS = Number(process.env.FAULTS ?? 320);
 /** Each round starts from a new service, so that a long series does not have to hold all its logs in memory. */
 const FAULTS_PER_ROUND = 1000;
+/** Each restore copies all that the service has, so they grow slower as a round goes on. */
+const RESTORES_PER_ROUND = 20;
 const PATIENT = { timeout: 90_000, interval: 50 };
 
 async function startProcesses() {
@@ -184,7 +187,8 @@ const badDayFaults: Record<string, [number, Fault]> = {
       relay.cut();
       writeFileSync(go!, "");
       await expect.poll(() => existsSync(done!), PATIENT).toBe(true);
-      await service.api.closeRun({ id });
+      // The service may drop an idle connection just as this request takes it, so it is repeated, as the CLI's is.
+      await createClient({ ...service.api.connection, retries: 3 }).closeRun({ id });
       relay.refusing = false;
       await expect.poll(async () => agentText(await service.events(id)), PATIENT).toBe("online offline");
     },
@@ -192,8 +196,8 @@ const badDayFaults: Record<string, [number, Fault]> = {
 };
 
 /** Deals `share` of all the faults, in rounds. */
-function inRounds(name: string, share: number, test: (count: number) => Promise<object>) {
-  const rounds = Math.ceil((FAULTS * share) / FAULTS_PER_ROUND);
+function inRounds(name: string, share: number, test: (count: number) => Promise<object>, most = FAULTS_PER_ROUND) {
+  const rounds = Math.ceil((FAULTS * share) / most);
   const count = Math.ceil((FAULTS * share) / rounds);
   for (let round = 1; round <= rounds; round++) {
     it(`${name} (${count} faults, round ${round})`, { timeout: 300_000 + count * 10_000 }, async () => {
@@ -309,7 +313,7 @@ inRounds("loses nothing in silence to failing disks, refused tokens and runs clo
   return { faults, turns: turns.length, short: short.length };
 });
 
-inRounds("runs no prompt twice when the service is restored from an earlier copy", 0.01, async (count) => {
+async function underRestores(count: number) {
   // Viewers would rightly disagree with a log that has gone back, so these runs have none.
   const { service, computers, agentLog } = await startProcesses();
   const create = (n: number) => service.api.createRun({ agent: "scripted", targetId: computers[n % 2]!.id });
@@ -328,4 +332,7 @@ inRounds("runs no prompt twice when the service is restored from an earlier copy
     for (const { stopReason } of await Promise.all(runs.map(({ id }) => turn(id)))) expect(stopReason).toBe("end_turn");
   }
   return { faults: { "restored service": count }, turns: expectNoPromptTwice(agentLog) };
-});
+}
+
+const RESTORED = "runs no prompt twice when the service is restored from an earlier copy";
+inRounds(RESTORED, 0.01, underRestores, RESTORES_PER_ROUND);
