@@ -123,7 +123,7 @@ export const api = {
   getOutline: { route: "GET /v1/runs/{id}/outline", summary: "List the first words of each prompt", needs: "run_read", query: PageQuery, response: pageOf(TurnHeading) },
   releaseTurn: { route: "POST /v1/runs/{id}/turns/{turnId}/release", summary: "Let a held turn run, and those held behind it", needs: "run_write", response: runs.Run },
   cancelRun: { route: "POST /v1/runs/{id}/cancel", summary: "Cancel the running turn, the queue and background work, or one turn", needs: "run_write", body: runs.CancelRequest, response: runs.Run },
-  closeRun: { route: "POST /v1/runs/{id}/close", summary: "Close a run for good", needs: "run_write", response: runs.Run },
+  closeRun: { route: "POST /v1/runs/{id}/close", summary: "Close a run for good", needs: "run_write", response: runs.Run, repeatable: true },
   setConfig: { route: "PUT /v1/runs/{id}/config/{optionId}", summary: "Change the model, effort or mode", needs: "user", body: runs.ConfigChange, response: runs.Runtime.pick({ configOptions: true }) },
   getRuntime: { route: "GET /v1/runs/{id}/runtime", summary: "Read the state of a run's agent", needs: "run_read", response: runs.Runtime },
   getDiff: { route: "GET /v1/runs/{id}/diff", summary: "Show what the run, or one turn, has changed", needs: "run_read", query: runs.DiffQuery, response: runs.RunDiff, slow: true },
