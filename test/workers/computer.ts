@@ -11,6 +11,7 @@ const EMPTY_ANSWER = {
   path: "",
   parent: null,
   items: [],
+  next: null,
   files: [],
   more: false,
   bytes: 0,
@@ -97,7 +98,7 @@ export async function connectComputer({ api }: Pick<Person, "api"> = { api: admi
   const control = await Socket.dial(controlPath, token);
   control.onFrame = ({ type, runId, id, query }) => {
     if (type === "query")
-      control.send({ type: "reply", id, result: /^(worktrees|prune|sessions)$/.test(query.type) ? [] : EMPTY_ANSWER });
+      control.send({ type: "reply", id, result: /^(worktrees|prune)$/.test(query.type) ? [] : EMPTY_ANSWER });
     if (type !== "attach" || links.has(runId)) return;
     links.set(
       runId,
