@@ -127,6 +127,9 @@ it("asks the service nothing, and holds no socket, while the page is hidden", as
   const become = (state: string) =>
     page.evaluate(`Object.defineProperty(document, "visibilityState", { value: "${state}", configurable: true });
       document.dispatchEvent(new Event("visibilitychange", { bubbles: true }))`);
+  // The first screen loads in steps, which would go on although the page is hidden.
+  await button(page, "Allow").click({ trial: true });
+  await page.waitForLoadState("networkidle");
   await become("hidden");
   await closed;
 
