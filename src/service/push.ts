@@ -34,10 +34,15 @@ export async function pushAboutRun(
   body: string,
 ): Promise<boolean> {
   const subscription = await findPushSubscription(platform.db, subscriptionId);
-  const principal = subscription && (await subscriberOf(platform, subscription));
-  const computer = principal && (await findComputer(platform.db, run.targetId));
-  if (!subscription || !principal || !computer || !checkRunAccess(principal, "decide", run, computer).ok) return true;
+  if (!subscription || !(await mayAnswer(platform, subscription, run))) return true;
   return sendPush(platform, subscription, body);
+}
+
+async function mayAnswer(platform: Platform, subscription: PushSubscriptionRow, run: Run): Promise<boolean> {
+  const principal = await subscriberOf(platform, subscription);
+  if (!principal) return false;
+  const computer = await findComputer(platform.db, run.targetId);
+  return computer !== undefined && checkRunAccess(principal, "decide", run, computer).ok;
 }
 
 /** Tells an automation's owner that it has stopped. It tries once, and never fails: their inbox says so too. */
