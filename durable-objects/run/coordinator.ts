@@ -113,7 +113,7 @@ export class RunCoordinator implements RunContext {
   replaceLostAlarm(): void {
     if (this.alarm.isSet || Date.now() - this.#checkedAlarmAt < RETRY_MS) return;
     this.#checkedAlarmAt = Date.now();
-    const hasWork = this.indexer.isBehind || this.notifications.any;
+    const hasWork = this.indexer.isBehind || this.search.isBehind || this.notifications.any;
     this.alarm.noLaterThan(hasWork ? Date.now() : nextDeadline(this.state()));
   }
 

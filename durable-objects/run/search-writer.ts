@@ -43,11 +43,25 @@ export class SearchWriter {
     return this.write();
   }
 
+  /** A run that is at work is not asked, since the end of its turn will set an alarm. */
+  get isBehind(): boolean {
+    return statusOf(this.#run.state()) !== "running" && this.#unwrittenEndings() !== undefined;
+  }
+
+  #cursor(): Cursor {
+    return this.#run.ctx.storage.kv.get<Cursor>(CURSOR) ?? { from: 1, through: 0 };
+  }
+
+  #unwrittenEndings(): { first: number; last: number } | undefined {
+    const { store, state } = this.#run;
+    return isUnlisted(state()) ? undefined : store.turnEndingsAfter(this.#cursor().through);
+  }
+
   async #catchUp(): Promise<void> {
-    const { ctx, log, store, alarm, platform, state } = this.#run;
+    const { ctx, log, alarm, platform, state } = this.#run;
     const run = state();
-    const cursor = ctx.storage.kv.get<Cursor>(CURSOR) ?? { from: 1, through: 0 };
-    const endings = isUnlisted(run) ? undefined : store.turnEndingsAfter(cursor.through);
+    const cursor = this.#cursor();
+    const endings = this.#unwrittenEndings();
     if (!endings) return;
     const dueAt = Date.parse(log.event(endings.first)?.at ?? "") + WHILE_WORKING_MS;
     if (statusOf(run) === "running" && Date.now() < dueAt) return alarm.noLaterThan(dueAt);

@@ -45,8 +45,10 @@ it.each(readdirSync(RELEASES))("opens %s, and carries on from it", async (archiv
     expect(run).toMatchObject({ heldTurns: 0, background: [] });
     expect(run).toHaveProperty("lastStopReason");
   }
-  // The first search wakes the runs that the index lacks.
-  expect((await api.search({ q: "ALLOW" })).items.map(({ runId }) => runId)).toContain(runs.closed);
+  // A run that the index lacks is woken by the first search, or by the alarm that was stored with it.
+  await expect
+    .poll(async () => (await api.search({ q: "ALLOW" })).items.map(({ runId }) => runId))
+    .toContain(runs.closed);
   const { lastStopReason } = await api.getRun({ id: runs.closed });
   expect(lastStopReason).toBe("end_turn");
   await expect
