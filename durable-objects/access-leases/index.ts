@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import pTimeout from "p-timeout";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import { logFailure } from "../../src/service/log.ts";
 import type { AccessLeasesObject, LeaseHolder } from "../../src/service/objects.ts";
@@ -50,7 +51,7 @@ export class AccessLeases extends DurableObject<Env> implements AccessLeasesObje
           (error) => logFailure("recalling a lease", error),
         ),
     );
-    await Promise.race([Promise.all(told), scheduler.wait(ANSWER_WITHIN_MS)]);
+    await pTimeout(Promise.all(told), { milliseconds: ANSWER_WITHIN_MS, message: false });
   }
 
   /** Forgets those that have run out. */

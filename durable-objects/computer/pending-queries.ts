@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import { type Packed, pack } from "../../src/service/packed.ts";
 import type { ControlUp } from "../../src/wire/control.ts";
 import { accept, ErrorCode, type Result, refuse } from "../../src/wire/errors.ts";
@@ -17,13 +18,11 @@ export class PendingComputerQueries {
       "computer_offline",
       `The computer did not answer within ${ANSWER_WITHIN_MS / 1000} s. Try again.`,
     );
-    const timer = setTimeout(() => resolve(late), ANSWER_WITHIN_MS);
     this.#waiting.set(id, resolve);
     send(id);
-    return promise.finally(() => {
-      clearTimeout(timer);
-      this.#waiting.delete(id);
-    });
+    return pTimeout(promise, { milliseconds: ANSWER_WITHIN_MS, fallback: () => late }).finally(() =>
+      this.#waiting.delete(id),
+    );
   }
 
   answer({ id, result, error }: Extract<ControlUp, { type: "reply" }>): void {

@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunCoordinator } from "./coordinator.ts";
 
@@ -10,15 +11,11 @@ export function waitForEvents<Verdict>(
   ms: number,
   verdictIn: (events: RunEvent[]) => Verdict | undefined,
 ): Promise<Verdict | undefined> {
-  const { promise, resolve } = Promise.withResolvers<Verdict | undefined>();
+  const { promise, resolve } = Promise.withResolvers<Verdict>();
   const waiter = (events: RunEvent[]): void => {
     const verdict = verdictIn(events);
     if (verdict !== undefined) resolve(verdict);
   };
-  const timer = setTimeout(() => resolve(undefined), ms);
   waiters.add(waiter);
-  return promise.finally(() => {
-    clearTimeout(timer);
-    waiters.delete(waiter);
-  });
+  return pTimeout(promise, { milliseconds: ms, message: false }).finally(() => waiters.delete(waiter));
 }

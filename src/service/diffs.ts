@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import { now } from "../db/database.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Workspace } from "../wire/events.ts";
@@ -56,6 +57,6 @@ export async function diffOfTurn(platform: Platform, access: RunAccess, turnId: 
 export async function freezeDiff(platform: Platform, access: RunAccess): Promise<void> {
   const { run, workspace } = access;
   if (!workspace || run.status === "closed") return;
-  const diff = await Promise.race([look(platform, access, workspace).catch(() => {}), scheduler.wait(LAST_LOOK_MS)]);
+  const diff = await pTimeout(look(platform, access, workspace), { milliseconds: LAST_LOOK_MS }).catch(() => {});
   if (diff) await platform.run(run.id).saveDiff(pack(diff));
 }

@@ -31,9 +31,9 @@ export async function fire(platform: Platform, automation: AutomationRow, trigge
   const firing: Firing = { id, cause: trigger.cause, at: now(), ...(await start(platform, automation, id, trigger)) };
   await recordFiring(platform.db, automation.id, firing);
   await announce(platform, ["automations"], [automation.user]);
-  // Whoever fired it by hand is looking at the outcome.
+  // Whoever fired it by hand is looking at the outcome. The next firing does not wait for a slow push service.
   if (firing.outcome === "failed" && trigger.cause !== "person")
-    await pushStoppedAutomation(platform, automation.user, stoppedMessage(automation, firing));
+    void pushStoppedAutomation(platform, automation.user, stoppedMessage(automation, firing));
   return firing;
 }
 

@@ -14,9 +14,9 @@ import { RunholdError } from "../wire/errors.ts";
 import type { PushMessage } from "../wire/integrations.ts";
 import type { Run } from "../wire/runs.ts";
 import { reauthenticate } from "./auth.ts";
+import { deliver } from "./delivery.ts";
 import type { Platform } from "./env.ts";
 import { logFailure } from "./log.ts";
-import { DELIVERY_TIMEOUT_MS } from "./webhooks.ts";
 
 const KEEP_FOR_SECONDS = 24 * 60 * 60;
 /** A signature is good for 12 hours. */
@@ -35,7 +35,7 @@ export async function pushAboutRun(
 ): Promise<boolean> {
   const subscription = await findPushSubscription(platform.db, subscriptionId);
   if (!subscription || !(await mayAnswer(platform, subscription, run))) return true;
-  return sendPush(platform, subscription, body);
+  return sendPush(platform, subscription, body, run.id);
 }
 
 async function mayAnswer(platform: Platform, subscription: PushSubscriptionRow, run: Run): Promise<boolean> {
@@ -57,7 +57,12 @@ export async function pushStoppedAutomation(platform: Platform, user: string, me
     .catch((error) => logFailure("sending a push", error));
 }
 
-async function sendPush({ db }: Platform, subscription: PushSubscriptionRow, body: string): Promise<boolean> {
+async function sendPush(
+  { db }: Platform,
+  subscription: PushSubscriptionRow,
+  body: string,
+  runId?: string,
+): Promise<boolean> {
   const subscriptionId = subscription.id;
   const vapidDetails = { ...(await vapidKeys(db, generateVAPIDKeys)), subject: contactFor(subscription.origin) };
   const request = await generateRequestDetails(subscription, body, {
@@ -70,21 +75,16 @@ async function sendPush({ db }: Platform, subscription: PushSubscriptionRow, bod
     earlier && Date.now() - earlier.signedAt < REUSE_SIGNATURE_MS
       ? earlier
       : { header: request.headers.Authorization ?? "", signedAt: Date.now() };
-  const response = await fetch(request.endpoint, {
-    method: request.method,
+  const { ok, status } = await deliver(request.endpoint, {
     headers: { ...request.headers, Authorization: authorization.header },
     body: request.body,
-    redirect: "manual",
-    signal: AbortSignal.timeout(DELIVERY_TIMEOUT_MS),
   });
-  await response.body?.cancel();
-  const { ok, status } = response;
   if (status === 404 || status === 410) {
     await deletePushSubscription(db, subscription);
     return true;
   }
   const message = `The push service at ${new URL(request.endpoint).host} refused a notification with HTTP ${status}.`;
-  if (!ok) logFailure("sending a push", message, { subscriptionId });
+  if (!ok) logFailure("sending a push", message, { subscriptionId, runId });
   if (!ok || subscription.lastFailure || authorization !== earlier) {
     const change = ok
       ? { authorization, lastFailure: null }

@@ -4,9 +4,9 @@ import { findWebhook, recordWebhookFailure } from "../db/webhooks.ts";
 import { messageOf } from "../wire/errors.ts";
 import { USER_AGENT } from "../wire/version.ts";
 import { announce } from "./changes.ts";
+import { deliver } from "./delivery.ts";
 import type { Platform } from "./env.ts";
 
-export const DELIVERY_TIMEOUT_MS = 20_000;
 const LONGEST_RETRY_AFTER_MS = 24 * 60 * 60_000;
 
 /** Whether a notification is finished with, and if not, the earliest time at which its receiver wants it again. */
@@ -47,13 +47,11 @@ export async function sendWebhook(
     "webhook-timestamp": String(Math.floor(sentAt.getTime() / 1000)),
     "webhook-signature": new Signer(webhook.secret).sign(messageId, sentAt, body),
   };
-  const signal = AbortSignal.timeout(DELIVERY_TIMEOUT_MS);
-  const response = await fetch(webhook.url, { method: "POST", headers, body, redirect: "manual", signal }).catch(
-    (error) => record({ message: `The receiver could not be reached: ${messageOf(error)}` }),
+  const response = await deliver(webhook.url, { headers, body }).catch((error) =>
+    record({ message: `The receiver could not be reached: ${messageOf(error)}` }),
   );
   if (!response) return { done: false };
   const notBefore = retryTimeIn(response);
-  await response.body?.cancel();
   const disabled = response.status === 410 || undefined;
   const advice = disabled
     ? " That means it is gone for good, so nothing more is sent. Remove this webhook, or add it again."

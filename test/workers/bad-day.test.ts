@@ -4,6 +4,7 @@ import { env } from "cloudflare:workers";
 import { afterEach, expect, it, onTestFinished, vi } from "vitest";
 import { createClient } from "../../src/client/api.ts";
 import { retrying } from "../../src/service/cloudflare-failures.ts";
+import { deliver } from "../../src/service/delivery.ts";
 import { api } from "../../src/wire/api.ts";
 import { KiB, MiB } from "../../src/wire/limits.ts";
 import { app } from "../../src/worker/app.ts";
@@ -195,6 +196,34 @@ it("heeds Retry-After, sends a webhook whose alarm was lost, and clears the fail
   expect(await ringAlarm(id)).toBe(true);
   await expect.poll(hook.lastFailure).toBe(null);
   expect(hook.calls()).toBe(2);
+});
+
+it("gives up on a receiver that hangs, and leaves no timer to keep an object awake after one that answers", async () => {
+  vi.useFakeTimers();
+  const fetch = vi
+    .fn()
+    .mockResolvedValueOnce(new Response())
+    .mockReturnValue(new Promise(() => {}));
+  vi.stubGlobal("fetch", fetch);
+  expect((await deliver("http://127.0.0.1/hook", {})).status).toBe(200);
+  expect(vi.getTimerCount()).toBe(0);
+
+  const hanging = deliver("http://127.0.0.1/hook", {});
+  vi.advanceTimersByTime(20_000);
+  await expect(hanging).rejects.toThrow("no answer came within 20 s");
+  expect(fetch.mock.lastCall![1].signal.aborted).toBe(true);
+});
+
+it("makes a turn searchable whose alarm was lost after the listings had caught up", async () => {
+  const hook = await receiver({ status: 200 });
+  const { id, link } = await (await connectComputer()).startRun(undefined, { prompt: "Count the zebras" });
+  await link.end();
+  await expect.poll(hook.calls).toBe(1);
+  await loseAlarm(id);
+  await evictDurableObject(env.RUN.getByName(id));
+  await admin.getRun({ id });
+  await ringAlarm(id);
+  await expect.poll(async () => (await admin.search({ q: "zebras" })).items).toMatchObject([{ runId: id }]);
 });
 
 it("sends nothing more to a receiver that answers 410, and says so", async () => {
