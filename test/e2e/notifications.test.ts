@@ -142,11 +142,13 @@ it("pushes to its owner alone that an automation has stopped", async () => {
   const signature = `sha256=${createHmac("sha256", secret!).update("{}").digest("hex")}`;
   const response = await fetch(url!, { method: "POST", headers: { "x-hub-signature-256": signature }, body: "{}" });
   expect(await response.json()).toMatchObject({ outcome: "failed" });
-  expect(phone.messages()).toContainEqual({
-    title: "Automation stopped: on-failure",
-    body: expect.stringContaining("revoked"),
-    url: `/automations/${id}`,
-    tag: id,
-  });
+  await expect
+    .poll(() => phone.messages())
+    .toContainEqual({
+      title: "Automation stopped: on-failure",
+      body: expect.stringContaining("revoked"),
+      url: `/automations/${id}`,
+      tag: id,
+    });
   expect(otherAdmin.requests).toEqual([]);
 });

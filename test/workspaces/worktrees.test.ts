@@ -36,12 +36,18 @@ it("says why a directory can have no worktree, and leaves the user's branch alon
 
 it("fills submodules without their remote, copies included files, and warns of a failing hook", async () => {
   const { home, repo, git, workspaces, start } = setUp({
-    ".worktreeinclude": "\uFEFF.env\r\nignored/keep*\r\nloose\r\n",
+    ".worktreeinclude": "\uFEFF.env\r\n# ignored/cache\r  ignored/*.json \r\n!ignored/not.json\nloose\r\n",
   });
   git(repo, "-c", "protocol.file.allow=always", "submodule", "add", git.init(join(home, "lib"), { l: "l" }), "lib");
   git.commit(repo);
   rmSync(join(home, "lib"), { recursive: true });
-  write(repo, { ".env": "KEY=1", "ignored/keep.json": "", "ignored/cache": "", loose: "not ignored" });
+  write(repo, {
+    ".env": "KEY=1",
+    "ignored/keep.json": "",
+    "ignored/not.json": "",
+    "ignored/cache": "",
+    loose: "not ignored",
+  });
   writeProgram(join(repo, ".git/hooks/post-checkout"), "echo no husky >&2; exit 1");
   const { workdir, open, diff } = await start(repo, worktree);
   expect([readFileSync(join(workdir, "lib/l"), "utf8"), readFileSync(join(workdir, ".env"), "utf8")]).toEqual([

@@ -11,7 +11,9 @@ export async function copyIncluded(source: Git, worktree: Git): Promise<string[]
   const list = await readFile(join(source.directory, INCLUDE_FILE)).catch(() => undefined);
   if (!list) return [];
   if (list.includes(0)) return [`${INCLUDE_FILE} is not UTF-8 text. Save it again with that encoding.`];
-  const named = await source.fields(["ls-files", "-z", "--others", "--ignored", `--exclude-from=${INCLUDE_FILE}`]);
+  const patterns = patternsIn(list.toString()).map((pattern) => `--exclude=${pattern}`);
+  if (patterns.length === 0) return [];
+  const named = await source.fields(["ls-files", "-z", "--others", "--ignored", ...patterns]);
   const ignored = await ignoredAmong(source, named);
   // A file that the worktree's branch does not ignore would go into its next commit.
   const wanted = new Set(await ignoredAmong(worktree, ignored));
@@ -25,6 +27,12 @@ export async function copyIncluded(source: Git, worktree: Git): Promise<string[]
     if (failure) failures.push(`${name} (${failure})`);
   }
   return failures.length > 0 ? [`Some files of ${INCLUDE_FILE} were not copied: ${someOf(failures)}.`] : [];
+}
+
+/** Git itself would take an indent, or a carriage return that ends a line alone, for a part of a file's name. */
+function patternsIn(list: string): string[] {
+  const lines = list.split(/[\r\n]/).map((line) => line.trim());
+  return lines.filter((line) => line && !line.startsWith("#"));
 }
 
 async function ignoredAmong(git: Git, paths: RawPath[]): Promise<RawPath[]> {
