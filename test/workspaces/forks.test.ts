@@ -126,6 +126,15 @@ it("tries a turn again from the files before it, in a folder that is no reposito
   expect([code, read(folder, "log")], stdout).toEqual([0, "x\n"]);
 });
 
+it("prints what a fork's own prompt brings, and not the answers that it has inherited", async () => {
+  const source = await runWith(newRepository(), ["echo before"]);
+  expect(await service.cli(["fork", source.id, "echo after"])).toMatchObject({
+    code: 0,
+    stdout: "after\nExit code 0.\n",
+    stderr: expect.stringContaining(`Forked from ${source.id}`),
+  });
+});
+
 it("brings back the files of a run whose worktree is gone, and says why nothing else can use them", async () => {
   const { id } = await runWith(newRepository(), ["echo 1 > sub/a.txt"], { worktree: true });
   await service.api.landRun({ id, action: "merge" });

@@ -23,9 +23,12 @@ export async function followFirstPrompt(
   if (!flags.quiet)
     note(`Run ${created.id} of ${created.agent}${created.workdir ? ` in ${created.workdir}` : ""}`, "dim");
   const cancel = (): Promise<unknown> => Promise.all(together.map(({ id }) => client.cancelRun({ id })));
+  const history = new History();
   await followPrompt(client, created, new PromptWork(), {
-    history: new History(),
+    history,
     after: 0,
+    // A fork's log begins with the turns that it came from, whose answers are not this prompt's.
+    shows: ({ turnId }) => !history.turns.some(({ id, inherited }) => inherited && id === turnId),
     json: flags.json,
     quiet: flags.quiet,
     cancel,
