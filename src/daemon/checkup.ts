@@ -1,4 +1,5 @@
 /** What `runhold doctor` looks at. */
+import { homedir } from "node:os";
 import { createClient } from "../client/api.ts";
 import { nodeConnection } from "../client/node.ts";
 import { type Connection, keepSocket } from "../client/socket.ts";
@@ -95,10 +96,13 @@ async function checkLogin({ name, cli, env, traits, version = "" }: ReadyLaunche
   const caution = traits?.neverAsks ? " It never asks before it acts." : "";
   if (!cli) return good(name, `Its program was found.${caution}`);
   const program = `${cli.path} ${version}`.trim();
-  const { statusArgs: args, signInCommand } = cli.login;
+  const { statusArgs: args, signInCommand, ownProvider } = cli.login;
+  const home = env.HOME ?? homedir();
+  const provider = await ownProvider?.({ workdir: home, home, env });
+  if (provider) return good(name, `${program} uses the provider "${provider}", and needs no sign-in.`);
   if (!args) return good(name, `${program} starts.${caution} If it is not signed in, run: ${signInCommand}`);
   const { failure } = await capture({ program: cli.path, args, env }, ANSWER_WITHIN_MS);
   return failure
-    ? bad(name, `${program} is not signed in. Unless it has a provider of its own, run: ${cli.login.signInCommand}`)
+    ? bad(name, `${program} is not signed in. Run: ${signInCommand}`)
     : good(name, `${program} is signed in.`);
 }

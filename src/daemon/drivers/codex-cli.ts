@@ -1,6 +1,7 @@
 /** What the native driver and the ACP adapter share of Codex. */
 import { execFile } from "node:child_process";
 import { join } from "node:path";
+import * as z from "zod";
 import { CodexConfig, DENYING_PROFILE, denyingConfig } from "./codex-profiles.ts";
 import type { AgentPlace, BuiltInLauncher } from "./driver.ts";
 import { describeKeys, foldersWith, readSettings, type SettingsTable } from "./settings-file.ts";
@@ -11,9 +12,21 @@ const folderOf = ({ home, env }: AgentPlace): string => env.CODEX_HOME || join(h
 const userConfig = (place: AgentPlace): Promise<SettingsTable | undefined> =>
   readSettings(join(folderOf(place), "config.toml"));
 
+const Providers = z.object({
+  model_provider: z.string().default("openai"),
+  model_providers: z.record(z.string(), z.object({ requires_openai_auth: z.boolean().optional() })).default({}),
+});
+
+async function ownProvider(place: AgentPlace): Promise<string | undefined> {
+  const config = Providers.safeParse(await userConfig(place)).data;
+  if (!config) return undefined;
+  const { model_provider: name, model_providers: providers } = config;
+  return name === "openai" || providers[name]?.requires_openai_auth ? undefined : name;
+}
+
 export const codexCli = {
   cli: "codex",
-  login: { statusArgs: ["login", "status"], signInCommand: "codex login" },
+  login: { statusArgs: ["login", "status"], signInCommand: "codex login", ownProvider },
   state: (place) => ({ folders: [folderOf(place)], settings: SETTINGS.map((name) => join(folderOf(place), name)) }),
 } satisfies Partial<BuiltInLauncher>;
 

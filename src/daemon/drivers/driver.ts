@@ -170,8 +170,13 @@ export interface BuiltInLauncher {
   command(found: FoundPrograms): ProgramCommand;
   /** Matches what `--version` prints if the program is an unrelated one of the same name. */
   otherProgram?: RegExp;
-  /** Arguments with which the CLI exits 0 if its user is signed in, and what a person types to sign in. */
-  login: { statusArgs?: string[]; signInCommand: string };
+  login: {
+    /** Arguments with which the CLI exits 0 if its user is signed in. */
+    statusArgs?: string[];
+    signInCommand: string;
+    /** The model provider that the user has set up, if it needs no sign-in. */
+    ownProvider?(place: AgentPlace): Promise<string | undefined>;
+  };
   /** It has no way to ask before it acts. */
   neverAsks?: true;
   /** It is not offered `fs/*`, whatever the revision says. */
