@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { reduce } from "../../src/domain/run/reduce.ts";
+import { describeCost } from "../../src/domain/views/spending.ts";
 
 /** Each attempt is how it began, and then the totals that its agent gave. */
 function costAfter(attempts: [string, ...number[]][]) {
@@ -22,4 +23,11 @@ it.each([
   { agent: "has lost its session", next: ["lost", 6], cost: 11 },
 ])("counts each cost once when a restarted agent $agent", ({ next, cost }) => {
   expect(costAfter([["new", 2, 5], next as [string]])).toBe(cost);
+});
+
+it("writes a cost with two decimals, and a small one so that it does not read as none", () => {
+  const written = [0, 0.000_45, 0.004, 0.1, 0.126, 2, 1234.5].map((amount) =>
+    describeCost({ amount, currency: "USD" }),
+  );
+  expect(written.join()).toBe("0.00 USD,0.0005 USD,0.004 USD,0.10 USD,0.13 USD,2.00 USD,1234.50 USD");
 });

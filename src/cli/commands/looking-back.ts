@@ -1,6 +1,8 @@
 /** Across all runs: what was said, what was spent, and how long they are kept. */
+
 import type { Client } from "../../client/api.ts";
 import { describeBytes } from "../../domain/size.ts";
+import { describeCost } from "../../domain/views/spending.ts";
 import { Moment } from "../../wire/common.ts";
 import { FREE_PLAN_BYTES, type Retention } from "../../wire/retention.ts";
 import type { SearchHit } from "../../wire/search.ts";
@@ -44,7 +46,7 @@ function timeOf(flag: string, typed: string | undefined): string | undefined {
 }
 
 function costOf({ cost, costIncomplete }: UsageTotal): string {
-  return cost ? `${costIncomplete ? "at least " : ""}${cost.amount.toFixed(2)} ${cost.currency}` : "unknown";
+  return cost ? `${costIncomplete ? "at least " : ""}${describeCost(cost)}` : "unknown";
 }
 
 export async function usage(

@@ -2,7 +2,7 @@ import { createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { hasFailed, remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
-import { budgetLines, quotaLines } from "../../domain/views/spending.ts";
+import { budgetLines, describeCost, quotaLines } from "../../domain/views/spending.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
 import type { Run, RunQuery, RunStatus } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
@@ -77,7 +77,7 @@ export async function show(name: string, flags: ClientFlags): Promise<void> {
     Thread: run.threadId,
     Started: `${ago(run.createdAt)}, by ${run.user}`,
     Tokens: `${inputTokens} in, ${outputTokens} out`,
-    Cost: cost && `${cost.amount.toFixed(2)} ${cost.currency}`,
+    Cost: cost && describeCost(cost),
     Budget: budgetLines(run).join("; "),
     Quota: quotaLines(run, Date.now(), localTime).join("; "),
   };

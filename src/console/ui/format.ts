@@ -1,3 +1,4 @@
+import { COST_DIGITS, describeCost } from "../../domain/views/spending.ts";
 import type { Cost } from "../../wire/content.ts";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -9,8 +10,8 @@ export function formatCount(count: number): string {
 export function formatCost({ amount, currency }: Cost): string {
   // The agent names the currency, and Intl throws on one that is not three letters.
   return /^[a-z]{3}$/i.test(currency)
-    ? amount.toLocaleString("en", { style: "currency", currency })
-    : `${amount.toFixed(2)} ${currency}`;
+    ? amount.toLocaleString("en", { ...COST_DIGITS, style: "currency", currency })
+    : describeCost({ amount, currency });
 }
 
 export function formatJson(value: unknown): string {

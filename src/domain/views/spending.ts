@@ -1,7 +1,20 @@
 /** The words for a run's limits, which the CLI and the console share. */
+import type { Cost } from "../../wire/content.ts";
 import type { Run } from "../../wire/runs.ts";
 import { BudgetKind, type QuotaWindow } from "../../wire/spending.ts";
 import { describeAmount } from "../budgets.ts";
+
+/** Two decimals, or as many as it takes for a small cost not to read as none. */
+export const COST_DIGITS: Intl.NumberFormatOptions = {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 2,
+  maximumSignificantDigits: 1,
+  roundingPriority: "morePrecision",
+};
+
+export function describeCost({ amount, currency }: Cost): string {
+  return `${amount.toLocaleString("en", { ...COST_DIGITS, useGrouping: false })} ${currency}`;
+}
 
 /** Such as "1,200 of 5,000 tokens", for each part of the budget. */
 export function budgetLines({ budget = {}, usage, workedSeconds = 0 }: Run): string[] {
