@@ -47,6 +47,10 @@ export const Landed = z
     commit: z.string(),
     branch: z.string().describe("The branch that was committed to, merged into or pushed."),
     url: z.string().optional().describe("Of the pull request."),
+    unchanged: z
+      .literal(true)
+      .optional()
+      .describe("There was nothing to commit or merge, so the branch has not moved."),
   })
   .meta({ id: "Landed" });
 export type Landed = z.infer<typeof Landed>;

@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
+import { describeLanded } from "../../src/domain/history/notices.ts";
 import { write } from "../daemon/scratch.ts";
 import { writeProgram } from "../support/repository.ts";
 import { contentOf, setUp } from "./computer.ts";
@@ -23,6 +24,17 @@ it("merges with the user's identity and hooks, around their staged and unstaged 
   expect(git(repo, "status", "--porcelain")).toBe(" M a.txt\nA  staged.txt");
   expect(git(run.workdir, "status", "--short", "--branch")).toBe("## runhold/run");
   expect(await run.land("merge")).toEqual(landed);
+});
+
+it("does not claim a commit or a merge where the run had nothing for one", async () => {
+  const { repo, git, start } = setUp();
+  const unchanged = { commit: git(repo, "rev-parse", "main"), branch: "main", unchanged: true };
+  const run = await start(repo, worktree);
+  expect([await run.land("merge"), await run.land("merge")]).toEqual([unchanged, unchanged]);
+  const landed = await (await start(repo, {}, "in-place")).land("commit");
+  expect(describeLanded("commit", landed)).toBe(
+    `Nothing was left to commit. main is at ${unchanged.commit.slice(0, 10)}.`,
+  );
 });
 
 it("names the files of a conflict and changes nothing, then merges once the agent has resolved it", async () => {

@@ -29,14 +29,22 @@ async function carryOut(run: RunFolder, { action, message, into }: Landing): Pro
   if (action === "merge" && !base)
     throw landFailed("The worktree did not begin from a branch. Name one to merge into.");
 
+  const before = await commitOf(git, `refs/heads/${action === "merge" ? base : branch}`);
+  const outcome = (landed: Landed): Landed => {
+    const last = run.record.lastLanding?.landed;
+    if (landed.commit !== before) return landed;
+    const isRepeat = last?.commit === before && last.branch === landed.branch && !last.unchanged;
+    return isRepeat ? landed : { ...landed, unchanged: true };
+  };
+
   await (worktree ? commitWorktree(git, checkout.gitDir, message) : commitOwnChanges(run, git, message));
   const commit = await commitOf(git, "HEAD");
   if (!commit) throw landFailed("The run has changed nothing, so there is nothing to commit.");
   switch (action) {
     case "commit":
-      return { commit, branch };
+      return outcome({ commit, branch });
     case "merge":
-      return { commit: await mergeInto(run, git, branch, base ?? ""), branch: base ?? "" };
+      return outcome({ commit: await mergeInto(run, git, branch, base ?? ""), branch: base ?? "" });
     case "push":
       return { commit: await push(git, into ?? branch), branch: into ?? branch };
     case "pull-request":

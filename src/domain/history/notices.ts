@@ -109,10 +109,11 @@ const LANDINGS: Record<LandAction, { wish: string; done: string }> = {
   commit: { wish: "commit", done: "Committed to" },
   merge: { wish: "merge", done: "Merged into" },
   push: { wish: "push", done: "Pushed" },
-  "pull-request": { wish: "open a pull request", done: "Opened a pull request for" },
+  "pull-request": { wish: "open a pull request", done: "A pull request is open for" },
 };
 
-export function describeLanded(action: LandAction, { branch, commit, url }: Landed): string {
+export function describeLanded(action: LandAction, { branch, commit, url, unchanged }: Landed): string {
+  if (unchanged) return `Nothing was left to ${LANDINGS[action].wish}. ${branch} is at ${commit.slice(0, 10)}.`;
   return `${LANDINGS[action].done} ${branch}, at ${commit.slice(0, 10)}${url ? `: ${url}` : "."}`;
 }
 
