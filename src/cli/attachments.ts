@@ -5,8 +5,9 @@ import { buffer } from "node:stream/consumers";
 import mime from "mime/lite";
 import { attachmentBlock } from "../domain/attachment.ts";
 import type { PromptBlock } from "../wire/content.ts";
-import { messageOf, RunholdError } from "../wire/errors.ts";
+import { RunholdError } from "../wire/errors.ts";
 import { limits, MiB } from "../wire/limits.ts";
+import { describeFileError } from "./file-error.ts";
 import { readPrompt } from "./run-request.ts";
 import { note } from "./terminal/output.ts";
 
@@ -47,7 +48,7 @@ async function readAttachments(paths: string[]): Promise<PromptBlock[]> {
   };
   for (const path of paths) {
     const unreadable = (error: unknown): never => {
-      throw new RunholdError("invalid_request", `Cannot attach ${path}: ${messageOf(error)}`);
+      throw new RunholdError("invalid_request", `Cannot attach ${path}: ${describeFileError(error)}`);
     };
     const expected = path === "-" ? 0 : (await stat(path).catch(unreadable)).size;
     count(path, expected);

@@ -16,6 +16,11 @@ export function isBehind(daemon: string | null, service: string): boolean {
   return daemon !== null && daemon.localeCompare(service, "en", { numeric: true }) < 0;
 }
 
+/** Whether only the service's own computer can reach this address, as with `runhold up`. */
+export function isLoopback(serviceUrl: string): boolean {
+  return ["localhost", "127.0.0.1", "[::1]"].includes(new URL(serviceUrl).hostname);
+}
+
 /**
  * The line that a person pastes into a terminal to connect that computer. It installs under `~/.local`,
  * which needs no `sudo` and outlasts a change of Node version.

@@ -48,8 +48,15 @@ export function describeIssues(error: z.core.$ZodError): string {
     .join("; ");
 }
 
+/** Plainer words than zod's for the two mistakes that people make in what they type. A schema's own come first. */
+function describeLength(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.origin !== "string") return undefined;
+  if (issue.code === "too_big") return `may have ${issue.maximum} characters at most`;
+  return issue.code === "too_small" && issue.minimum === 1 ? "must not be empty" : undefined;
+}
+
 export function parseAs<T>(schema: z.ZodType<T>, value: unknown): Result<T> {
-  const parsed = schema.safeParse(value);
+  const parsed = schema.safeParse(value, { error: describeLength });
   return parsed.success ? accept(parsed.data) : refuse("invalid_request", describeIssues(parsed.error));
 }
 

@@ -94,6 +94,29 @@ describe.concurrent("managing", () => {
     expect(unshared.sharedWith).toEqual(["ana"]);
   });
 
+  it("warns of a pairing command that no other computer can use, and of a share with a name that has no token", async () => {
+    await service.api.createToken({ user: "cy", scopes: ["run_read"] });
+    expect((await service.cli(["computers", "add", "attic"])).stderr).toContain(
+      `Only this computer can reach ${service.url}`,
+    );
+    const { stderr } = await service.cli(["computers", "share", "attic", "cy", "cyy"]);
+    expect(stderr).toBe('"cyy" has no token. Check the spelling, or issue one with: runhold tokens add cyy\n');
+  });
+
+  it("says in plain words that a name is empty, or that a file is missing", async () => {
+    const { id } = await service.api.createRun({ agent: "scripted" });
+    const refusals = await Promise.all([
+      service.cli(["runs", "rename", id, "  "]),
+      service.cli(["prompt", id, "hello", "--attach", "gone.txt"]),
+      service.cli(["backup", "/no/such/folder/backup"]),
+    ]);
+    expect(refusals.map(({ stderr }) => stderr.trim().split("\n").at(-1))).toEqual([
+      "title: must not be empty",
+      "Cannot attach gone.txt: no such file or directory",
+      "No backup was written to /no/such/folder/backup: no such file or directory",
+    ]);
+  });
+
   it("publishes what `agents show` printed, as an editor on Windows saves it", async () => {
     const shown = (await service.cli(["agents", "show", "scripted"])).stdout;
     const edited = shown.replace('"rules": []', '"rules": [{"decision": " Deny ", "path": "**/clé*"},]');

@@ -14,6 +14,7 @@ import { Id } from "../../wire/common.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
 import { parseAs, parseJson } from "../../wire/json.ts";
 import { limits } from "../../wire/limits.ts";
+import { describeFileError } from "../file-error.ts";
 
 export const FORMAT = 1;
 
@@ -44,7 +45,7 @@ export async function writeBackup(path: string, lines: AsyncIterable<string | Ui
     await rm(draft, { force: true });
     throw new RunholdError(
       error instanceof RunholdError ? error.code : "internal",
-      `No backup was written. ${messageOf(error)}`,
+      `No backup was written to ${path}: ${describeFileError(error)}`,
     );
   }
 }
@@ -90,7 +91,7 @@ export async function* readBackup(path: string): AsyncGenerator<BackupEntry> {
   } catch (error) {
     if (error instanceof RunholdError) throw error;
     if (error instanceof Error && "syscall" in error)
-      throw new RunholdError("invalid_request", `Cannot read ${path}: ${error.message}`);
+      throw new RunholdError("invalid_request", `Cannot read ${path}: ${describeFileError(error)}`);
     damaged(`it is cut short or damaged (${messageOf(error)})`);
   }
   if (expects !== "nothing") damaged("it is cut short");

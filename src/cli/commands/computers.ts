@@ -2,6 +2,7 @@ import { type CommonOptions, select } from "@clack/prompts";
 import { quote } from "shlex";
 import { type Client, listAll } from "../../client/api.ts";
 import { isNamed } from "../../domain/names.ts";
+import { isLoopback } from "../../domain/pairing-command.ts";
 import { UserName } from "../../wire/common.ts";
 import type { Computer, ComputerChange, PairingComputer } from "../../wire/computers.ts";
 import { RunholdError } from "../../wire/errors.ts";
@@ -37,7 +38,7 @@ export async function list(flags: ClientFlags): Promise<void> {
 export async function add(name: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
   await requireFreeName(client, name);
-  reportPairing(flags, await client.createTarget({ name }));
+  reportPairing(flags, client, await client.createTarget({ name }));
 }
 
 /** Refuses a name that is in use. The service allows duplicates, but a command could then pick neither by name. */
@@ -50,10 +51,12 @@ async function requireFreeName(client: Client, name: string): Promise<void> {
 
 export async function pair(name: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
-  reportPairing(flags, await client.createPairing({ id: (await findComputer(client, name)).id }));
+  reportPairing(flags, client, await client.createPairing({ id: (await findComputer(client, name)).id }));
 }
 
-function reportPairing(flags: ClientFlags, computer: PairingComputer): void {
+function reportPairing(flags: ClientFlags, { connection: { url } }: Client, computer: PairingComputer): void {
+  if (!flags.json && isLoopback(url))
+    note(`Only this computer can reach ${url}. For another, first run: runhold deploy`, "yellow");
   if (!flags.json)
     note(`Run this on "${computer.name}". It works once, and expires ${ago(computer.pairing.expiresAt)}.\n`);
   report(flags, computer, computer.pairing.command);
@@ -75,7 +78,21 @@ export async function primary(name: string, flags: ClientFlags & { mine?: boolea
 
 export async function share(name: string, users: string[], flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
-  reportSharing(flags, await change(client, name, ({ sharedWith }) => ({ sharedWith: [...sharedWith, ...users] })));
+  const computer = await change(client, name, ({ sharedWith }) => ({ sharedWith: [...sharedWith, ...users] }));
+  reportSharing(flags, computer);
+  if (!flags.json) await warnOfStrangers(client, computer);
+}
+
+/** A share may come before its user's first token, so a mistyped name is accepted. Only an admin can see who has one. */
+async function warnOfStrangers(client: Client, { sharedWith }: Computer): Promise<void> {
+  const me = await client.me();
+  if (!me.scopes.includes("admin")) return;
+  for (const { name, tokens } of await listAll(client.listUsers))
+    if (tokens === 0 && name !== me.user && sharedWith.includes(name))
+      note(
+        `"${name}" has no token. Check the spelling, or issue one with: runhold tokens add ${quote(name)}`,
+        "yellow",
+      );
 }
 
 export async function unshare(name: string, typed: string[], flags: ClientFlags): Promise<void> {

@@ -6,6 +6,7 @@ import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { Button, Copyable } from "../ui/button.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
+import { LoopbackWarning } from "../ui/loopback-warning.tsx";
 import { Spinner } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 
@@ -14,11 +15,12 @@ export function PairingSteps({ computer, onDone }: { computer: PairingComputer; 
   const isOnline = useQuery(queries.computers).data?.find((it) => it.id === id)?.online;
   return (
     <>
-      <p>Paste this into a terminal on {name}. It needs Node 20 or newer.</p>
+      <p>Paste this into a terminal on {name}. It needs git, and Node 20.19, or 22.12 or later.</p>
       <Copyable text={pairing.command} what="the command" />
       <small>
         It works once, and expires <Time at={pairing.expiresAt} />.
       </small>
+      {!isOnline && <LoopbackWarning device="another computer" />}
       <div className="actions pairing" data-online={isOnline}>
         <p role="status">
           {isOnline ? <CircleCheck /> : <Spinner />}

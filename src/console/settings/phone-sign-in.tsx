@@ -2,8 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { api } from "../data/client.ts";
 import { Copyable } from "../ui/button.tsx";
-import { Callout } from "../ui/callout.tsx";
 import { Dialog } from "../ui/dialog.tsx";
+import { LoopbackWarning } from "../ui/loopback-warning.tsx";
 import { enhancement } from "../ui/on-demand.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
@@ -32,11 +32,7 @@ export function PhoneSignIn({ onClose }: { onClose(): void }): ReactNode {
           </>
         )}
       </Loaded>
-      {["localhost", "127.0.0.1", "[::1]"].includes(location.hostname) && (
-        <Callout tone="warning">
-          Only this computer can reach {location.host}. For a phone, first run <code>runhold deploy</code>.
-        </Callout>
-      )}
+      <LoopbackWarning device="a phone" />
     </Dialog>
   );
 }
