@@ -19,7 +19,7 @@ export function diagnostic(text: string): DriverReport {
 }
 
 export function limitWarning(state: string, resetsAtSeconds: number | null | undefined): DriverReport {
-  const reset = resetsAtSeconds ? ` It resets at ${new Date(resetsAtSeconds * 1000).toISOString()}.` : "";
+  const reset = resetsAtSeconds ? ` It resets on ${new Date(resetsAtSeconds * 1000).toUTCString()}.` : "";
   return warning("rate_limited", `The account's usage limit is ${state}.${reset}`);
 }
 
