@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, FileSearch, GitMerge, RefreshCw, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { listAll } from "../../client/api.ts";
+import { RunholdError } from "../../wire/errors.ts";
 import type { Run } from "../../wire/runs.ts";
 import { api, refresh } from "../data/client.ts";
 import { useComputerOf, useRunAccess } from "../data/me.ts";
@@ -26,6 +27,8 @@ export default function Changes({ run }: { run: Run }): ReactNode {
   const [mayDrive, mayLand] = [useRunAccess("drive", run).ok, useRunAccess("decide", run).ok];
   const review = useReview(id);
   const draft = mayDrive && run.status !== "closed" ? review : undefined;
+  const hasDirectory = useHasDirectory(run);
+  const showsOthersChanges = !run.branch && !turnId && !path && Boolean(diff.data?.files.length);
 
   const tools = !isRemoved && (
     <div className="review-tools">
@@ -37,15 +40,17 @@ export default function Changes({ run }: { run: Run }): ReactNode {
         <TurnPicker {...{ id, turnId, setTurnId }} />
       )}
       <Button icon={RefreshCw} title="Refresh" busy={diff.isFetching} onClick={() => refresh(queries.diff(id))} />
-      <Opener
-        icon={FileSearch}
-        title="Open a file"
-        opens={(close) => <FileFinder {...{ id, close }} open={setPath} />}
-      />
-      {mayDrive && run.branch && (
+      {hasDirectory && (
+        <Opener
+          icon={FileSearch}
+          title="Open a file"
+          opens={(close) => <FileFinder {...{ id, close }} open={setPath} />}
+        />
+      )}
+      {hasDirectory && mayDrive && run.branch && (
         <Opener icon={Trash2} title="Discard" opens={(close) => <DiscardDialog {...{ run, close }} />} />
       )}
-      {mayLand && (
+      {hasDirectory && mayLand && (
         <Opener icon={GitMerge} tone="primary" opens={(close) => <LandDialog {...{ run, close }} />}>
           Land
         </Opener>
@@ -64,6 +69,12 @@ export default function Changes({ run }: { run: Run }): ReactNode {
               {(data) => <ChangedFiles key={turnId} diff={data} open={setPath} {...{ draft, isRemoved }} />}
             </Loaded>
           )}
+          {showsOthersChanges && (
+            <small>
+              The run has no worktree, so this includes what others have changed here since it began. Choose a turn to
+              see only that turn's changes.
+            </small>
+          )}
         </div>
       </div>
       {draft && <ReviewBar id={id} review={draft} />}
@@ -71,12 +82,20 @@ export default function Changes({ run }: { run: Run }): ReactNode {
   );
 }
 
+/** Closing a run removes its worktree, unless that would lose work. Only its computer knows which it was. */
+function useHasDirectory({ id, status, branch }: Run): boolean {
+  const mayBeGone = status === "closed" && Boolean(branch);
+  const { data, error } = useQuery({ ...queries.workspace(id), enabled: mayBeGone });
+  if (!mayBeGone) return true;
+  return error ? !(error instanceof RunholdError && error.code === "invalid_workdir") : data?.repository === true;
+}
+
 function TurnPicker({ id, turnId, setTurnId }: { id: string; turnId: string; setTurnId(id: string): void }): ReactNode {
   const queryFn = async () => (await listAll((page) => api.getOutline({ id, ...page }))).sort((a, b) => a.seq - b.seq);
   const turns = useQuery({ queryKey: [...queries.diff(id).queryKey, "turns"], queryFn }).data ?? [];
   return (
     <select aria-label="Changes of" value={turnId} onChange={({ target }) => setTurnId(target.value)}>
-      <option value="">All turns</option>
+      <option value="">Whole run</option>
       {turns.map((turn, index) => (
         <option key={turn.id} value={turn.id}>
           Turn {index + 1}: {turn.excerpt}
