@@ -75,6 +75,6 @@ async function start(
     if (!(error instanceof RunholdError) || PASSING.has(error.code)) throw error;
     const cause =
       error.code === "unauthenticated" ? "The token that set it up has expired or been revoked." : error.message;
-    return { outcome: "failed", reason: `${cause} The automation is paused until ${automation.user} resumes it.` };
+    return { outcome: "failed", reason: `The automation is paused until ${automation.user} resumes it. ${cause}` };
   }
 }
