@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { type Client, createClient } from "../client/api.ts";
 import { type LoginFlags, requireConnection } from "./login.ts";
 import { quickFetch } from "./quick-fetch.ts";
@@ -9,6 +10,8 @@ export interface ClientFlags extends LoginFlags {
 
 /** This is not in login.ts, because the bridge imports that file and would then load the schemas of the whole API. */
 export async function requireClient(flags: LoginFlags): Promise<Client> {
+  // Node's fetch has its parser in WebAssembly. Optimizing that takes a quarter of a command's time, and delays its exit.
+  setFlagsFromString("--liftoff-only");
   return createClient({ ...(await requireConnection(flags)), retries: 2 });
 }
 

@@ -15,7 +15,8 @@ export interface FollowOptions {
 
 /** An event whose type this client does not know is given whole inside an `agent.update` event. */
 const LenientEvent = z.looseObject({ seq: z.int(), at: z.string() }).transform((event): RunEvent => {
-  const body = EventBody.safeParse(event).data ?? { type: "agent.update", data: { update: event } };
+  // Compiling a parser for each type of event takes longer than parsing all of a usual turn without one.
+  const body = EventBody.safeParse(event, { jitless: true }).data ?? { type: "agent.update", data: { update: event } };
   return { seq: event.seq, at: event.at, ...body };
 });
 
