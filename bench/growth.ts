@@ -23,11 +23,12 @@ async function compare<T>(title: string, sizes: [T, T], measure: (size: T) => Pr
   report("  large against small", large / small, "×", { atMost });
 }
 
-async function runWith({ api, startRun }: Runhold, events: number) {
+/** A run with a turn of each of these numbers of events. */
+async function runWith({ api, startRun }: Runhold, ...turns: number[]) {
   const id = await startRun();
-  await api.createTurn({ id, prompt: `calls ${events / 2}` });
+  for (const events of turns) await api.createTurn({ id, prompt: `calls ${events / 2}` });
   while ((await api.getRun({ id })).status !== "idle") await sleep(200);
-  return { id, events };
+  return { id, events: turns.reduce((sum, events) => sum + events) };
 }
 
 async function longLog() {
@@ -36,6 +37,7 @@ async function longLog() {
   const { api } = ours;
   try {
     const runs = [await runWith(ours, 1000), await runWith(ours, 1_000_000)] as const;
+    const ends = [await runWith(ours, 100), await runWith(ours, 100_000, 100)] as const;
     // Or it would dial again after each eviction, and so wake the run early.
     await ours.computer.stop();
     await compare(
@@ -47,6 +49,19 @@ async function longLog() {
           await api.updateRun({ id, title: `${now()}` });
           const { items } = await api.listEvents({ id, after: events / 2, limit: 100 });
           if (items.length !== 100) throw new Error(`A page had ${items.length} events`);
+        });
+      },
+      1.5,
+    );
+    await compare(
+      "Wake, the last turn; 100 and 100,000 events",
+      [...ends],
+      async ({ id }) => {
+        await service.meter("evict", id);
+        return timed(async () => {
+          const [last] = (await api.listTurns({ id, limit: 1 })).items;
+          const calls = last?.items.filter(({ type }) => type === "tool_call").length;
+          if (calls !== 50) throw new Error(`The last turn had ${calls} tool calls`);
         });
       },
       1.5,
