@@ -36,6 +36,8 @@ export async function findRun(client: Client, typed: string): Promise<Run> {
 
 /** A turn is named by its number from 1, by `last`, or by the start of its id. */
 export async function findTurnId(client: Client, id: string, typed: string): Promise<string> {
+  // A turn that the agent began by itself is not in the outline, and is named by its whole id.
+  if (/^turn_[\w-]{20,}$/.test(typed)) return typed;
   const outline = await listAll((page) => client.getOutline({ id, ...page }));
   const turns = outline.sort((a, b) => a.seq - b.seq).map(({ id }) => ({ id, name: null }));
   const name = typed.trim().toLowerCase();

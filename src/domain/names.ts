@@ -23,6 +23,12 @@ export function isNamed({ name }: Named, typed: string): boolean {
   return name !== null && plain(name) === plain(typed);
 }
 
+/** For the kinds that no command of their own name lists. */
+const HOW_TO_FIND: Record<string, string> = {
+  turn: "Give its number, counted from 1, or last.",
+  conversation: "List them with: runhold import",
+};
+
 /** Finds what a person means by an id, a name in any letter case, or the start of an id. */
 export function pickByName<Item extends Named>(kind: string, items: Item[], typed: string): Item {
   const wanted = plain(typed);
@@ -37,7 +43,7 @@ export function pickByName<Item extends Named>(kind: string, items: Item[], type
       suggestion(
         typed,
         items.flatMap(({ name }) => name ?? []),
-      ) || ` List yours with: runhold ${kind}s`;
+      ) || ` ${HOW_TO_FIND[kind] ?? `List yours with: runhold ${kind}s`}`;
     throw new RunholdError("not_found", `There is no ${kind} "${typed}".${hint}`);
   }
   if (others.length === 0) return found;

@@ -73,6 +73,19 @@ describe.concurrent("managing", () => {
     expect((await service.cli(["cancel", id])).stdout).toContain("nothing to cancel");
   });
 
+  it("cancels one turn by its number or one task by the id that it shows, and says which there was none of", async () => {
+    const { id } = await service.api.createRun({ agent: "scripted" });
+    await service.turn(id, script({ task: "dev-1", title: "dev server" }));
+    expect((await service.cli(["runs", "show", id])).stdout).toContain("dev server (dev-1)");
+    expect((await service.cli(["cancel", id, "--task", "dev-1"])).stdout).toBe("Cancelled the task dev-1.\n");
+
+    const { id: turnId } = await service.api.createTurn({ id, prompt: "hang" });
+    expect((await service.cli(["cancel", id, "--turn", "1"])).stdout).toContain("has ended, so nothing was cancelled");
+    expect((await service.cli(["cancel", id, "--turn", "zz"])).stderr).toContain("Give its number");
+    expect((await service.cli(["cancel", id, "--turn", "last"])).stdout).toBe(`Cancelled ${turnId}.\n`);
+    expect((await service.ended(id, turnId)).stopReason).toBe("cancelled");
+  });
+
   it("lines a table up around wide letters, without colour or an agent's control sequences", async () => {
     const { id } = await service.api.createTarget({ name: "机器" });
     await service.api.createRun({ agent: "shell", targetId: id, prompt: "a\x1b]0;title\x07b" });

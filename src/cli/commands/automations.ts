@@ -101,6 +101,8 @@ export async function show(typed: string, flags: ClientFlags): Promise<void> {
     Agent: [run.agent],
     Prompt: [promptText(automation)],
     Directory: run.workdir ? [run.workdir] : [],
+    Worktree: run.worktree ? ["a new one for each run"] : [],
+    Options: Object.entries(run.config ?? {}).map(([option, value]) => `${option}=${value}`),
     Budget: run.budget ? [describeBudget(run.budget)] : [],
     Next: nextTimes.map(localTime),
     Firings: firings.items.map((firing) => `${localTime(firing.at)}: ${describeFiring(firing)}`),

@@ -1,12 +1,13 @@
 import { createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import type { Client } from "../../client/api.ts";
 import { hasFailed, remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
 import { budgetLines, describeCost, quotaLines } from "../../domain/views/spending.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
 import type { Run, RunQuery, RunStatus } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
-import { computerNames, findAgent, findComputer, findRun } from "../lookup.ts";
+import { computerNames, findAgent, findComputer, findRun, findTurnId } from "../lookup.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
 import { note, report, type Style, say, sayJson } from "../terminal/output.ts";
 import { ago, localTime, printListing, shortId } from "../terminal/table.ts";
@@ -69,7 +70,7 @@ export async function show(name: string, flags: ClientFlags): Promise<void> {
     "Last turn":
       run.lastStopReason === "error" && !run.resumesAt ? `failed. See why with: runhold watch ${run.id}` : undefined,
     Held: run.heldTurns > 0 ? `${run.heldTurns} waiting, ${whyHeld(run)}` : undefined,
-    Background: run.background.map(({ title }) => title).join("; "),
+    Background: run.background.map(({ id, title }) => `${title} (${id})`).join("; "),
     Agent: `${run.agent}, revision ${run.revision}`,
     Computer: computers.get(run.targetId),
     Directory: run.workdir,
@@ -100,9 +101,18 @@ export async function cancel(name: string, flags: ClientFlags & { turn?: string;
       `No background task "${flags.task}" is running. List them with: runhold runs show ${id}`,
     );
   }
-  const run = await client.cancelRun({ id, turnId: flags.turn, taskId: flags.task });
+  if (flags.turn !== undefined) return cancelTurn(client, id, await findTurnId(client, id, flags.turn), flags);
+  const run = await client.cancelRun({ id, taskId: flags.task });
   const wasBusy = status !== "closed" && (status !== "idle" || unfinishedWork(before).length > 0);
-  report(flags, run, wasBusy ? `Cancelled the work of ${id}.` : `${id} is ${status}, with nothing to cancel.`);
+  const done = flags.task ? `Cancelled the task ${flags.task}.` : `Cancelled the work of ${id}.`;
+  report(flags, run, wasBusy ? done : `${id} is ${status}, with nothing to cancel.`);
+}
+
+async function cancelTurn(client: Client, id: string, turnId: string, flags: ClientFlags): Promise<void> {
+  // The first page of turns has all that are running or waiting.
+  const wasOpen = (await client.listTurns({ id })).items.some((turn) => turn.id === turnId && !turn.stopReason);
+  const run = await client.cancelRun({ id, turnId });
+  report(flags, run, wasOpen ? `Cancelled ${turnId}.` : `${turnId} has ended, so nothing was cancelled.`);
 }
 
 export async function release(name: string, flags: ClientFlags & { turn?: string }): Promise<void> {
@@ -110,7 +120,8 @@ export async function release(name: string, flags: ClientFlags & { turn?: string
   const found = await findRun(client, name);
   const { id } = found;
   const { items } = await client.listTurns({ id, limit: 1 });
-  const turnId = flags.turn ?? items.findLast(({ status }) => status === "held")?.id;
+  const firstHeld = items.findLast(({ status }) => status === "held");
+  const turnId = flags.turn === undefined ? firstHeld?.id : await findTurnId(client, id, flags.turn);
   const run = turnId ? await client.releaseTurn({ id, turnId }) : found;
   const count = items.filter(({ status }) => status === "held").length - run.heldTurns;
   report(

@@ -56,11 +56,11 @@ export function defineRunCommands(program: Command): void {
     .option("-m, --message <text>", "tell the agent why, or what to do instead")
     .action(interactions("deny"));
   defineRemote(program, "cancel <run>", "stop the running turn, the queue and background work; the run stays open", "cancel 3f9c")
-    .option("--turn <id>", "only this turn")
-    .addOption(new Option("--task <id>", "only this background task").conflicts("turn"))
+    .option("--turn <turn>", "only this turn: its number, its id, or last")
+    .addOption(new Option("--task <id>", "only this background task, as runs show lists it").conflicts("turn"))
     .action(runs("cancel"));
   defineRemote(program, "release <run>", "let the prompts run that were held after a failure", "release 3f9c")
-    .option("--turn <id>", "only this turn and those behind it")
+    .option("--turn <turn>", "only this turn and those behind it: its number, its id, or last")
     .action(runs("release"));
   defineRemote(program, "close <run>", "end a run for good; its log stays readable", "close 3f9c").action(runs("close"));
   
