@@ -85,7 +85,14 @@ it("updates every list over one socket, and returns to a list as it was left", a
   await expect.poll(() => page.locator(".run-row").count()).toBe(14);
   expect(sockets).toEqual(["/v1/changes"]);
 
-  await page.locator(".run-row").last().click();
+  // Both in one frame, so that no scroll event comes between.
+  await page
+    .locator(".run-row")
+    .last()
+    .evaluate((row: HTMLElement) => {
+      row.scrollIntoView();
+      row.click();
+    });
   await link(page, "All runs").click();
   expect(await page.getByLabel("Search by title").inputValue()).toBe("pile");
   await expect.poll(() => page.locator(".scroller").evaluate((list) => list.scrollTop)).toBeGreaterThan(0);

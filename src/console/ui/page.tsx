@@ -18,8 +18,11 @@ const address = (): string => location.pathname + location.search;
 export function Page({ title, actions, toolbar, wide, children }: PageProps): ReactNode {
   const scroller = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => void scroller.current?.scrollTo(0, scrollTops.get(address()) ?? 0), []);
-  // The address may change while the page stays where it is, as when a list is made longer.
-  useLayoutEffect(() => void scrollTops.set(address(), scroller.current?.scrollTop ?? 0));
+  // The place is read as the page leaves its address. A scroll event comes a frame late, which may be after that.
+  useLayoutEffect(() => {
+    const [view, shownAt] = [scroller.current, address()];
+    return () => void scrollTops.set(shownAt, view?.scrollTop ?? 0);
+  });
   return (
     <>
       <title>{`${title} · Runhold`}</title>
@@ -28,11 +31,7 @@ export function Page({ title, actions, toolbar, wide, children }: PageProps): Re
         {actions}
       </header>
       {toolbar}
-      <div
-        ref={scroller}
-        className="scroller"
-        onScroll={({ currentTarget }) => scrollTops.set(address(), currentTarget.scrollTop)}
-      >
+      <div ref={scroller} className="scroller">
         <div className={wide ? undefined : "column stack"}>{children}</div>
       </div>
     </>
