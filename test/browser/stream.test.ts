@@ -187,7 +187,7 @@ it("keeps a very long reply as Markdown, jumps to any turn, and keeps the place 
   const before = await scrollOf(page);
   await link(page, "Changes").click();
   await link(page, "Conversation").click();
-  expect(await scrollOf(page)).toEqual(before);
+  await expect.poll(() => scrollOf(page)).toEqual(before);
 });
 
 it("opens a screen that was first asked for while offline, once the network is back", async () => {
