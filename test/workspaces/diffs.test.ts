@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { Workspaces } from "../../src/daemon/workspace/workspaces.ts";
@@ -135,8 +135,16 @@ it("shows an edit although a required filter is missing, or git is told to overl
   write(repo, { "local.conf": "22", "other.conf": "22" });
   git(repo, "config", "filter.lfs.process", "missing-lfs filter-process");
   git(repo, "config", "filter.lfs.required", "true");
+  // Git would read a file that is as new as its index again in any case.
+  utimesSync(join(repo, "big.dat"), 1000, 1000);
   expect(await run.paths()).toEqual(["a.txt", "big.dat", "local.conf", "other.conf"]);
-  expect((await run.diff()).incomplete).toEqual([expect.stringContaining("git filter")]);
+  for (const _again of [1, 2]) expect((await run.diff()).incomplete).toEqual([expect.stringContaining("git filter")]);
+
+  git(repo, "config", "--unset", "filter.lfs.process");
+  git(repo, "config", "filter.lfs.clean", "sed s/2/filtered/");
+  const mended = await run.diff();
+  expect(mended.incomplete ?? []).toEqual([]);
+  expect(mended.files[1]).toMatchObject({ path: "big.dat", patch: expect.stringContaining("+filtered") });
 });
 
 it("reports a damaged repository as that, and not as unchanged", async () => {

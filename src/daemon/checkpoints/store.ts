@@ -77,17 +77,19 @@ export class CheckpointStore {
 
   async take(): Promise<Checkpoint> {
     await this.create();
+    const { storedBytes } = this;
     try {
       return await this.#take(this.directory);
     } catch (error) {
       const unfiltered = await this.#withoutFilters();
       if (!unfiltered) throw error;
+      this.storedBytes = storedBytes;
       const caveat = `Files that use a git filter are compared as they are on disk, since ${messageOf(error)}`;
-      return { ...(await this.#take(unfiltered)), caveat };
+      return { ...(await this.#take(unfiltered, { provisional: true })), caveat };
     }
   }
 
-  async #take(git: Git): Promise<Checkpoint> {
+  async #take(git: Git, { provisional = false } = {}): Promise<Checkpoint> {
     const { top, excluded } = this.#subject;
     this.#submodules ??= await this.#prepareIndex(git);
     const { head, branch, changed, submodules, clones } = await readStatus(git, excluded);
@@ -105,6 +107,7 @@ export class CheckpointStore {
     if (kept.length > 0) {
       this.#lastTree = undefined;
       await git.fields(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], kept);
+      if (provisional) await markForRereading(git, new Set(kept));
     }
     // A sparse or partial clone lacks the files that are not checked out.
     this.#lastTree ??= await git.run("write-tree", "--missing-ok");
@@ -180,8 +183,21 @@ export class CheckpointStore {
     const keys = await this.directory
       .lines("config", "--name-only", "--get-regexp", "^filter\\.")
       .catch(unlessGitFailed);
-    return keys && this.directory.with({ config: Object.fromEntries(keys.map((key) => [key, ""])) });
+    if (!keys) return undefined;
+    const config = Object.fromEntries(keys.map((key) => [key, ""]));
+    // Without the lock, `git status` cannot refresh the entries that are marked for rereading.
+    return this.directory.with({ config, variables: { GIT_OPTIONAL_LOCKS: "0" } });
   }
+}
+
+/**
+ * Writes the files' index entries anew, without their sizes and times. The next checkpoint then passes these files
+ * through their filters, where it would otherwise take their unfiltered content for the right one.
+ */
+async function markForRereading(git: Git, paths: Set<RawPath>): Promise<void> {
+  const entries = await git.fields(["ls-files", "-z", "--stage"]);
+  const marked = entries.filter((entry) => paths.has(entry.slice(entry.indexOf("\t") + 1)));
+  await git.fields(["update-index", "-z", "--index-info"], marked);
 }
 
 /** Starting from the user's index spares git from reading every file once. */
