@@ -18,6 +18,9 @@ const MOST_LEFT_OUT = 2000;
 /** A smaller file takes a block of the disk all the same. */
 const BLOCK_BYTES = 4096;
 
+/** The path in an entry that `git ls-files --stage` prints. */
+const pathOf = (entry: RawPath): RawPath => entry.slice(entry.indexOf("\t") + 1);
+
 /**
  * One run's checkpoints, as trees in a bare repository of Runhold's own. It borrows the objects of the user's
  * repository, and has an index of its own, so that nothing is written in the user's `.git`. Use it for one thing at a time.
@@ -169,7 +172,7 @@ export class CheckpointStore {
     const submodules = new Set<RawPath>();
     const overlooked: RawPath[] = [];
     for (const entry of await git.fields(["ls-files", "-z", "-v", "--stage"])) {
-      const path = entry.slice(entry.indexOf("\t") + 1);
+      const path = pathOf(entry);
       if (entry.startsWith(GITLINK, 2)) submodules.add(path);
       if (/^[hsS]/.test(entry) && existsSync(onDisk(this.#subject.top, path))) overlooked.push(path);
     }
@@ -196,7 +199,7 @@ export class CheckpointStore {
  */
 async function markForRereading(git: Git, paths: Set<RawPath>): Promise<void> {
   const entries = await git.fields(["ls-files", "-z", "--stage"]);
-  const marked = entries.filter((entry) => paths.has(entry.slice(entry.indexOf("\t") + 1)));
+  const marked = entries.filter((entry) => paths.has(pathOf(entry)));
   await git.fields(["update-index", "-z", "--index-info"], marked);
 }
 
