@@ -1,6 +1,7 @@
 /** What a budget can count for an agent, and the words for one. */
 import { accept, type Result, refuse } from "../wire/errors.ts";
-import { type Budget, type BudgetChange, BudgetKind } from "../wire/spending.ts";
+import type { Failure } from "../wire/events.ts";
+import { type Budget, type BudgetChange, BudgetKind, type Spent } from "../wire/spending.ts";
 
 /** What these launchers are known never to report. Of any other, only its first turn tells. */
 const UNREPORTED = new Map<string, BudgetKind[]>([
@@ -32,6 +33,21 @@ export function changedBudget(budget: Budget | undefined, change: BudgetChange |
     return amount ? [[kind, amount]] : [];
   });
   return parts.length > 0 ? Object.fromEntries(parts) : undefined;
+}
+
+/** The first part of the budget that is spent, if any is. */
+export function spentKind(budget: Budget, { tokens, cost, workedMs }: Spent): BudgetKind | undefined {
+  const amounts = { tokens, cost: cost?.amount ?? 0, seconds: workedMs / 1000 };
+  return BudgetKind.options.find((kind) => amounts[kind] >= (budget[kind] ?? Number.POSITIVE_INFINITY));
+}
+
+/** The error with which the service or the computer stops a run's work, once its budget is spent. */
+export function budgetFailure(runId: string, budget: Budget, spent: Spent): Failure | undefined {
+  const kind = spentKind(budget, spent);
+  if (!kind) return undefined;
+  const amount = describeAmount(kind, budget[kind] ?? 0, spent.cost?.currency);
+  const fix = `To go on, raise it in the console, or with: runhold budget ${runId} --${kind} N`;
+  return { code: "budget_spent", message: `The run has spent its budget of ${amount}. ${fix}` };
 }
 
 /** Such as "20,000 tokens", "2.50 USD" or "90 seconds". */

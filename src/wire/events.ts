@@ -159,6 +159,12 @@ const agentEvents = [
       cost: Cost.optional(),
       /** What a forked session's total begins at, and this run has not spent. */
       inheritedCost: z.number().optional(),
+      /** What a resumed session's total goes on from. It is less than the last one if the agent was killed. */
+      resumedCost: z.number().optional(),
+      /** The run's whole time at work by its computer's clock, which the computer gives when it stops the agent. */
+      workedMs: z.number().optional(),
+      /** The account's usage limit is reached, and the provider bills what follows. */
+      extraUsage: z.literal(true).optional(),
       /** Each replaces the window of the same name. */
       quota: z.array(QuotaWindow).optional(),
     }),

@@ -9,6 +9,7 @@ import { Failure, Report, RunCreated, StoredPrompt, Workspace } from "./events.t
 import { ForkedFiles, Parcel } from "./forks.ts";
 import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
+import { Budget, Spent } from "./spending.ts";
 
 /** Raised only by a change that an older peer cannot ignore. */
 export const LINK_VERSION = 1;
@@ -55,6 +56,8 @@ export const Launch = z.object({
   config: Config,
   /** `config` already holds every `configure` order up to this `seq`. */
   configSeq: z.int(),
+  /** By the attempts before this one. */
+  spent: Spent,
   serves: ExecutionProfile,
   rules: z.array(PolicyRule),
   /** The service logs `interaction.decided`. One of the first release does not, and applies the rules itself. */
@@ -162,6 +165,8 @@ export const Order = z.discriminatedUnion("type", [
   }),
   /** Stops that attempt's agent, so that a terminal can have the conversation, or give it back. */
   frame("hand_over", { attempt: z.int() }),
+  /** The run's budget from now on, which the computer enforces by itself. It comes before any prompt. */
+  frame("budget", { budget: Budget }),
   frame("cancel", { turnId: z.string() }),
   /** Stops background tasks. Each is answered with its `background.ended`, and one that has ended is ignored. */
   frame("stop_background", { ids: z.array(z.string()) }),

@@ -30,6 +30,16 @@ export const BudgetChange = z
   .describe("Each is a total for the whole run. One that is left out stays as it is, and null removes it.");
 export type BudgetChange = z.infer<typeof BudgetChange>;
 
+/** What a run has spent so far. Its computer counts on from this. */
+export const Spent = z.object({
+  tokens: z.number(),
+  cost: Cost.optional(),
+  /** The total that the agent last gave for its own session. */
+  sessionCost: z.number(),
+  workedMs: z.number(),
+});
+export type Spent = z.infer<typeof Spent>;
+
 /** One limit of the account that an agent is signed in to, such as that of five hours or of a week. */
 export const QuotaWindow = z
   .object({ name: z.string(), usedPercent: z.number().optional(), resetsAt: Timestamp.optional() })

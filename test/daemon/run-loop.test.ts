@@ -154,3 +154,41 @@ it("refuses a second daemon in the same home", async () => {
   const { start } = await standIn();
   await expect(start()).rejects.toThrow(new RegExp(`already running as process ${process.pid} .* --data`));
 });
+
+const SPENT = { stopReason: "error", error: { code: "budget_spent" } };
+
+it("stops a turn whose time is spent, counting earlier attempts, with no word from the service", async () => {
+  const run = await (await standIn()).attach();
+  run.start({ spent: { tokens: 0, sessionCost: 0, workedMs: 3_599_800 } });
+  run.send({ type: "budget", budget: { seconds: 3600 } });
+  run.prompt("a", "hang");
+  expect((await run.until("turn.ended")).data).toMatchObject(SPENT);
+  expect(run.all("usage.updated").map(({ data }) => data.workedMs >= 3_600_000)).toEqual([true]);
+
+  run.send({ type: "budget", budget: {} });
+  run.prompt("b", "say more");
+  expect((await run.until("turn.ended", 2)).data.stopReason).toBe("end_turn");
+});
+
+it("stops the turn and its sub-agents when their cost is spent, and leaves a command running", async () => {
+  const { run } = await started();
+  run.send({ type: "budget", budget: { cost: 2 } });
+  const cost = (amount: number) => ({
+    update: { sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount, currency: "USD" } },
+  });
+  run.prompt("a", [cost(1.5), cost(1.9), { task: "server", kind: "command" }]);
+  expect((await run.until("turn.ended")).data.stopReason).toBe("end_turn");
+  run.prompt("b", [{ task: "helper", kind: "agent" }, cost(2), { hang: true }]);
+  expect((await run.until("turn.ended", 2)).data).toMatchObject(SPENT);
+  await run.until("background.ended");
+  expect(run.all("background.ended")).toMatchObject([{ data: { id: "helper", status: "stopped" } }]);
+});
+
+it("ends an agent that works on past its budget", async () => {
+  const { run } = await started([], { cancelGraceMs: 100 });
+  run.prompt("a", "ignore-cancel");
+  await run.until("message.delta");
+  run.send({ type: "budget", budget: { seconds: 0.001 } });
+  expect((await run.until("attempt.ended")).data.reason).toBe("unresponsive");
+  expect(run.all("turn.ended")).toMatchObject([{ data: SPENT }]);
+});

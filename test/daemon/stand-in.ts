@@ -36,8 +36,9 @@ class StandInRun {
 
   start(launch = {}, attempt = 1) {
     const serves = { fs: "target", terminal: "target" };
+    const spent = { tokens: 0, sessionCost: 0, workedMs: 0 };
     const base = { launcher: "scripted", workdir: null, worktree: false, hasHistory: false, config: {}, configSeq: 0 };
-    this.send({ type: "start", attempt, launch: { ...base, serves, rules: [], mcpServers: [], ...launch } });
+    this.send({ type: "start", attempt, launch: { ...base, serves, spent, rules: [], mcpServers: [], ...launch } });
   }
 
   prompt(turnId: string, prompt: string | object[], fields = {}) {

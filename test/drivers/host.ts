@@ -54,6 +54,7 @@ export class TestHost implements DriverHost {
   taskStarted = (data: object) => void this.log.push({ type: "background.started", data });
   taskEnded = (id: string, ending: object) => void this.log.push({ type: "background.ended", data: { id, ...ending } });
   askPermission: DriverHost["askPermission"] = (toolCall, options, signal) => this.#ask({ toolCall, options }, signal);
+  limitsCost = () => false;
   screenCalls = () => () => undefined;
   askInput: DriverHost["askInput"] = (message, schema, signal) => this.#ask({ message, schema }, signal);
 

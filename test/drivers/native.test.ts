@@ -121,6 +121,16 @@ describe("the Codex driver", () => {
     ]);
     expect(host.reports("notice")).toMatchObject([{ code: "rate_limited", message: expect.stringContaining("95%") }]);
   });
+
+  it("keeps a model's own limit apart from the account's", () => {
+    const host = new TestHost();
+    const translator = new CodexTranslator(host);
+    for (const limitId of ["codex", "spark"]) {
+      const rateLimits = { limitId, primary: { usedPercent: 1, windowDurationMins: 300 } };
+      translator.take("account/rateLimits/updated", { rateLimits }, true);
+    }
+    expect(host.reports("usage.updated").map(({ quota }) => quota[0].name)).toEqual(["5 hour", "spark 5 hour"]);
+  });
 });
 
 describe("the Claude driver", () => {
@@ -135,6 +145,25 @@ describe("the Claude driver", () => {
     expect(turn.isOver).toBe(false);
     turn.takeResult(result({ user_message_uuids: ["steer"], is_error: true, result: "Slow down" }), "rate_limit");
     await expect(turn.ended).rejects.toMatchObject({ code: "rate_limited", message: "Slow down" });
+  });
+
+  it("counts the tokens of compaction, and none twice after a result without totals", () => {
+    const { tokens } = new ClaudeTranslator(new TestHost(), "/work");
+    tokens.startFrom({});
+    const counted = [190_100, 0, 190_200].map((inputTokens) => {
+      const modelUsage = inputTokens ? { opus: { contextWindow: 1, inputTokens } } : {};
+      return tokens.ofResult(result({ usage: { input_tokens: inputTokens && 100 }, modelUsage })).inputTokens;
+    });
+    expect(counted).toEqual([190_100, 0, 100]);
+  });
+
+  it("says once that extra usage is billed, and not that work has stopped", () => {
+    const host = new TestHost();
+    const translator = new ClaudeTranslator(host, "/work");
+    const event = { type: "rate_limit_event", rate_limit_info: { status: "rejected", isUsingOverage: true } };
+    for (const message of [event, event]) translator.take(message);
+    expect(host.reports("notice")).toMatchObject([{ code: "extra_usage" }]);
+    expect(host.reports("usage.updated")[0]).toMatchObject({ extraUsage: true });
   });
 
   it("takes a login that its organization does not allow as a refused one", async () => {

@@ -107,3 +107,27 @@ it("shows the quota, waits for its reset with nothing but an alarm, and takes th
   await link.end();
   await expect.poll(() => prompts(link)).toEqual(["Work", expect.stringContaining("has reset"), "quick"]);
 });
+
+it("tells the computer each budget, and takes its word for the time that it has worked", async () => {
+  const { id, link } = await (await connectComputer()).startRun(undefined, { budget: { seconds: 600 } });
+  await admin.updateRun({ id, budget: { tokens: 5 } });
+  const budgets = () => link.socket.frames.flatMap(({ type, budget }) => (type === "budget" ? budget : []));
+  await expect.poll(budgets).toEqual([{ seconds: 600 }, { seconds: 600, tokens: 5 }]);
+  await use(link, { workedMs: 600_000 });
+  expect(await admin.getRun({ id })).toMatchObject({ budgetSpent: "seconds" });
+});
+
+const fullFor = (name: string, hours: number) => [
+  { name, usedPercent: 100, resetsAt: new Date(Date.now() + hours * 3_600_000).toISOString() },
+];
+
+it("waits for the limit that ended the turn, and stops where extra usage would be billed", async () => {
+  const { id, link } = await (await connectComputer()).startRun(undefined, { waitForQuota: true });
+  await use(link, { quota: fullFor("seven day opus", 120) });
+  await use(link, { quota: fullFor("five hour", 1), extraUsage: true });
+  await link.order("cancel");
+  await link.report({ type: "turn.ended", data: { stopReason: "cancelled" } });
+  expect(await endings(id)).toEqual(["rate_limited"]);
+  const { resumesAt } = await admin.getRun({ id });
+  expect((Date.parse(resumesAt!) - Date.now()) / 3_600_000).toBeCloseTo(1, 1);
+});

@@ -55,6 +55,8 @@ export interface DriverHost {
   /** Adds to the output of a tool call that is under way. */
   appendOutput(toolCallId: string, text: string): void;
   report(report: DriverReport): void;
+  /** Whether the run has a budget of cost. A driver that can ask for the cost during a turn then does so. */
+  limitsCost(): boolean;
   /** Resolves with `{optionId}` or `{cancelled}`. Aborting `signal` withdraws the question. */
   askPermission(toolCall: ToolCall, options: PermissionOption[], signal?: AbortSignal): Promise<Outcome>;
   /** For a driver that sees every call before it runs, whether or not the agent asks, and screens each one. */

@@ -13,6 +13,7 @@ import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
+import { BudgetWatch } from "./budget-watch.ts";
 import {
   type AttemptEnding,
   alreadyRan,
@@ -60,6 +61,7 @@ export class Attempt {
   readonly #background: BackgroundTasks;
   readonly #slot: Slot;
   readonly #idle: IdleWatch;
+  readonly #budget: BudgetWatch;
   #agent?: SupervisedAgent;
   #session?: AgentSession;
   #files?: TurnFiles;
@@ -96,7 +98,17 @@ export class Attempt {
       tuning,
       (cause) => void this.stop(idleStop(services.name, cause, tuning)),
     );
-    const onChange = (): void => this.#idle.set(this.#activity());
+    this.#budget = new BudgetWatch({
+      runId: options.runId,
+      clock,
+      spent: launch.spent,
+      report: (report) => outbox.add(report),
+      stopWork: (error) => this.#stopWork(error),
+    });
+    const onChange = (): void => {
+      this.#idle.set(this.#activity());
+      this.#budget.setWorking(this.#isWorking());
+    };
     const onUnresponsive = (): void => void this.stop(unresponsive(services.name));
     this.#questions = new OpenQuestions(
       (report, inBackground) => (inBackground ? this.#emit(report) : this.#recorder.record(report)),
@@ -160,6 +172,9 @@ export class Attempt {
         break;
       case "hand_over":
         if (order.attempt === this.number) void this.stop({ reason: "handed_over" });
+        break;
+      case "budget":
+        this.#budget.setBudget(order.budget);
         break;
       case "cancel":
         this.#turns.cancel(order.turnId);
@@ -245,6 +260,7 @@ export class Attempt {
       update: (update) => recorder.update(update),
       appendOutput: (toolCallId, text) => tools.append(toolCallId, text),
       report: (report) => recorder.record(report),
+      limitsCost: () => this.#budget.limitsCost,
       askPermission: (call, options, signal) => permissions.ask(tools.whole(call), options, signal),
       screenCalls: () => permissions.screenCalls(),
       askInput: (message, schema, signal, parent) => this.#ask({ kind: "input", message, schema }, signal, parent),
@@ -259,14 +275,13 @@ export class Attempt {
   }
 
   #begin(session: AgentSession, context: DataOf<"attempt.started">["context"]): void {
-    const { outbox } = this.#options;
     const held = this.#held.splice(0);
     // These are stored together, so that a client that sees `attempt.started` can read the agent's options at once.
-    outbox.add(
+    this.#spool(
       { type: "attempt.started", data: { attempt: this.number, context, steers: session.steer !== undefined } },
       ...held.filter(describesSession),
     );
-    for (const report of held) if (!describesSession(report)) outbox.add(report);
+    for (const report of held) if (!describesSession(report)) this.#spool(report);
     this.#session = session;
   }
 
@@ -275,7 +290,12 @@ export class Attempt {
     this.#idle.touch();
     const canWait = !this.#session && !report.type.startsWith("interaction.") && this.#held.length < MOST_HELD;
     if (canWait) this.#held.push(report);
-    else this.#options.outbox.add(report);
+    else this.#spool(report);
+  }
+
+  #spool(...reports: Report[]): void {
+    this.#options.outbox.add(...reports);
+    for (const report of reports) this.#budget.count(report);
   }
 
   #ask(question: Omit<Question, "id">, signal?: AbortSignal, askingCall?: string, decided?: Decided): Promise<Outcome> {
@@ -295,6 +315,18 @@ export class Attempt {
         if (error) this.#recorder.notify("error", error.code, `"${optionId}" was not changed. ${error.message}`);
       });
     this.#turns.holdFor(this.#configured);
+  }
+
+  #isWorking(): boolean {
+    if (this.#stopping || this.#questions.ids.length > 0) return false;
+    return (this.#turns.isInTurn && !this.#turns.isCancelling) || this.#background.subAgentIds.length > 0;
+  }
+
+  #stopWork(error: Failure): void {
+    if (this.#stopping) return;
+    if (this.#turns.isInTurn) this.#turns.cancelRunning(error);
+    this.#background.stop(this.#background.subAgentIds);
+    this.#budget.setWorking(false);
   }
 
   #activity(): AgentActivity {
@@ -327,6 +359,7 @@ export class Attempt {
     this.#turns.close();
     this.#background.close(taskReasonOf(this.#services.name, ending));
     this.#idle.set("busy");
+    this.#budget.setBudget({});
     const exit = await this.#agent?.stop();
     const started = this.#session !== undefined;
     const { reason, error }: AttemptEnding =

@@ -43,6 +43,13 @@ export class BackgroundTasks {
     return this.#running.size > 0 || this.#delayed.size > 0;
   }
 
+  /** The sub-agents that nobody has asked to stop. */
+  get subAgentIds(): string[] {
+    return [...this.#running.values()].flatMap((task) =>
+      task.kind === "agent" && !task.cancelStopDeadline ? task.id : [],
+    );
+  }
+
   started(task: BackgroundTask): void {
     if (this.#running.has(task.id)) return;
     const { tools, emit, onChange } = this.#options;

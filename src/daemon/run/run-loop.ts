@@ -167,6 +167,7 @@ export class RunLoop {
       case "rejected":
         this.#log(`The service could not read a frame: ${frame.message}`);
         break;
+      case "budget":
       case "cancel":
       case "hand_over":
       case "stop_background":

@@ -27,6 +27,8 @@ interface ActiveTurn extends OrderedTurn {
   delivered: Promise<void>;
   phase: "storing" | "prompted" | "over";
   cancelDeadline?: CancelTimer;
+  /** Set where the computer cancelled it by itself. */
+  cancelError?: Failure;
   /** For a turn that the agent began without a prompt: settles when it ends. */
   ownEnding?: Promise<StopReason>;
 }
@@ -139,14 +141,20 @@ export class TurnRunner {
   }
 
   cancel(id: string): void {
-    const { clock, cancelGraceMs, outbox, onCancel, onUnresponsive, onChange } = this.#options;
+    const { outbox, onChange } = this.#options;
     const queued = this.#queue.find((turn) => turn.id === id);
     this.#queue = this.#queue.filter((turn) => turn !== queued);
     if (queued?.started) outbox.add(ended(queued, { stopReason: "cancelled" }));
+    if (this.runningIds.includes(id)) this.cancelRunning();
     onChange();
+  }
 
+  /** With `error`, the turn fails with it. */
+  cancelRunning(error?: Failure): void {
+    const { clock, cancelGraceMs, onCancel, onUnresponsive } = this.#options;
     const active = this.#active;
-    if (!active || active.cancelDeadline || !this.#running().some((turn) => turn.id === id)) return;
+    if (!active || active.cancelDeadline) return;
+    active.cancelError = error;
     active.cancelDeadline = clock.after(cancelGraceMs, onUnresponsive);
     active.cancelled?.abort();
     // An agent that does not get the request is caught by the deadline.
@@ -156,7 +164,12 @@ export class TurnRunner {
 
   /** A cancelled turn ends as cancelled, even if its agent had to be stopped. So does one whose terminal was left. */
   cancelledEndings(wasLeft: boolean): Report[] {
-    return this.isCancelling || wasLeft ? this.#running().map((turn) => ended(turn, { stopReason: "cancelled" })) : [];
+    return this.isCancelling || wasLeft ? this.#running().map((turn) => ended(turn, this.#cancelledEnding())) : [];
+  }
+
+  #cancelledEnding(): TurnEnding {
+    const error = this.#active?.cancelError;
+    return error ? { stopReason: "error", error } : { stopReason: "cancelled" };
   }
 
   #running(): OrderedTurn[] {
@@ -222,7 +235,7 @@ export class TurnRunner {
     active.cancelDeadline?.();
     recorder.endTurn();
     const data: TurnEnding = {
-      ...(this.isCancelling ? { stopReason: "cancelled" } : ending),
+      ...(this.isCancelling ? this.#cancelledEnding() : ending),
       anchor: session.anchor?.(),
     };
     outbox.add(...this.#running().map((each) => ended(each, data)));

@@ -2,10 +2,10 @@
 import { accept, type Result, refuse } from "../../wire/errors.ts";
 import type { EventBody, Failure } from "../../wire/events.ts";
 import type { BudgetKind } from "../../wire/spending.ts";
-import { changedBudget, checkBudget, describeAmount } from "../budgets.ts";
+import { budgetFailure, changedBudget, checkBudget } from "../budgets.ts";
 import { type Decision, type DecisionContext, type LimitCommand, SYSTEM } from "./commands.ts";
 import { cancelInteractions, endTurn } from "./endings.ts";
-import { spentPart } from "./spending.ts";
+import { spentBy } from "./spending.ts";
 import { type OpenTurn, type RunState, turnsThatAre } from "./state.ts";
 
 /** The provider's clock may be a little behind the service's. */
@@ -42,16 +42,12 @@ export function unenforcedBudget(run: RunState, turnId: string): EventBody[] {
   });
 }
 
-function budgetFailure(run: RunState, now: string): Failure | undefined {
-  const kind = spentPart(run, now);
-  if (!kind) return undefined;
-  const amount = describeAmount(kind, run.budget?.[kind] ?? 0, run.usage.cost?.currency);
-  const fix = `To go on, raise it in the console, or with: runhold budget ${run.origin.id} --${kind} N`;
-  return { code: "budget_spent", message: `The run has spent its budget of ${amount}. ${fix}` };
+function spentFailure(run: RunState, now: string): Failure | undefined {
+  return run.budget && budgetFailure(run.origin.id, run.budget, spentBy(run, now));
 }
 
 export function checkUnspent(run: RunState, now: string): Result<void> {
-  const failure = budgetFailure(run, now);
+  const failure = spentFailure(run, now);
   return failure ? refuse("budget_spent", failure.message) : accept(undefined);
 }
 
@@ -78,7 +74,7 @@ export function limitDeadline(run: RunState): number {
 /** The events that the run's limits call for as things stand. The log asks after every command. */
 export function enforceLimits(run: RunState, context: DecisionContext): EventBody[] {
   if (!run.budget && !run.waitForQuota && !run.turns.some(({ hold }) => hold?.reason)) return [];
-  const failure = budgetFailure(run, context.now);
+  const failure = spentFailure(run, context.now);
   if (failure) return stopWork(run, failure, context);
   const isDue = ({ hold }: OpenTurn): boolean =>
     hold?.reason === "budget" || (hold?.until !== undefined && hold.until <= context.now);
@@ -88,30 +84,46 @@ export function enforceLimits(run: RunState, context: DecisionContext): EventBod
     : waitForReset(run, context.now);
 }
 
-function stopWork(run: RunState, error: Failure, { linked }: DecisionContext): EventBody[] {
-  const { turns, taskIds: ids } = workToStop(run);
-  const waiting = run.turns.filter(({ status, hold }) => status === "queued" || hold?.reason === "quota");
-  const events: EventBody[] = [
-    ...turns.map(({ id }): EventBody => ({ type: "turn.cancel_requested", turnId: id, data: { by: SYSTEM, error } })),
-    ...waiting.map(({ id }): EventBody => ({ type: "turn.held", turnId: id, data: { reason: "budget" } })),
-  ];
+function cancelWork(run: RunState, turns: OpenTurn[], ids: string[], error: Failure): EventBody[] {
+  const events = turns.map(
+    ({ id }): EventBody => ({ type: "turn.cancel_requested", turnId: id, data: { by: SYSTEM, error } }),
+  );
   if (ids.length > 0) events.push({ type: "background.cancel_requested", data: { ids, by: SYSTEM } });
   if (ids.length > 0 && turns.length === 0) events.push({ type: "notice", data: { severity: "error", ...error } });
   if (turns.length + ids.length > 0) events.push(...cancelInteractions(run.pending, SYSTEM));
+  return events;
+}
+
+function stopWork(run: RunState, error: Failure, { linked }: DecisionContext): EventBody[] {
+  const { turns, taskIds } = workToStop(run);
+  const waiting = run.turns.filter(({ status, hold }) => status === "queued" || hold?.reason === "quota");
+  const events: EventBody[] = [
+    ...cancelWork(run, turns, taskIds, error),
+    ...waiting.map(({ id }): EventBody => ({ type: "turn.held", turnId: id, data: { reason: "budget" } })),
+  ];
   // As with a person's cancel, a turn whose computer cannot be told ends now.
   if (turns.length > 0 && !linked())
     events.push(...turns.flatMap(({ id }) => endTurn(run, id, { stopReason: "error", error })));
   return events;
 }
 
+const EXTRA_USAGE: Failure = {
+  code: "rate_limited",
+  message:
+    "The account's usage limit is reached. This run is set to wait for the reset, and not to pay for extra usage.",
+};
+
+/** A run that waits out usage limits also stops where its provider would go on and bill for it. */
+export function stopAtExtraUsage(run: RunState): EventBody[] {
+  const { turns, taskIds } = workToStop(run);
+  return run.waitForQuota ? cancelWork(run, turns, taskIds, EXTRA_USAGE) : [];
+}
+
 /** Queues a prompt that takes the work up again, and holds it with the rest of the queue until the limit resets. */
 function waitForReset(run: RunState, now: string): EventBody[] {
   const cut = run.cutByQuota;
   if (!run.waitForQuota || !cut || run.closed || turnsThatAre("running", run).length > 0) return [];
-  const resets = run.quota.flatMap(({ usedPercent = 0, resetsAt }) =>
-    usedPercent >= 100 && resetsAt ? Date.parse(resetsAt) : [],
-  );
-  const reset = Math.max(...resets);
+  const reset = run.quotaResetsAt ? Date.parse(run.quotaResetsAt) : 0;
   if (reset <= Date.parse(now)) return [];
   const turnId = `turn_resumed_${run.lastSeq}`;
   const data = { reason: "quota", until: new Date(reset + AFTER_RESET_MS).toISOString() } as const;

@@ -5,7 +5,8 @@ import type { Batch, Launch, Order, Ready, Resume, RunDown } from "../../wire/li
 import { currentValues } from "../options.ts";
 import type { RunLog } from "./log.ts";
 import { isAheadOfLog, RESTORED } from "./restore.ts";
-import { currentAttempt, type RunState, turnsThatAre, wantsAgent } from "./state.ts";
+import { spentBy } from "./spending.ts";
+import { currentAttempt, needsComputer, type RunState, turnsThatAre, wantsAgent } from "./state.ts";
 import { mustHandOver, personAtTerminal } from "./terminal.ts";
 
 /** Stores a batch if it is the next one, and says so either way. */
@@ -138,6 +139,9 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
       build: () => ({ type: "start", attempt, launch: launchOf(run, mcpToken) }),
     });
   }
+  const { budget = {} } = run;
+  if (needsComputer(run))
+    orders.push({ key: `budget ${attempt} ${JSON.stringify(budget)}`, build: () => ({ type: "budget", budget }) });
   if (mustHandOver(run)) orders.push({ key: `hand over ${attempt}`, build: () => ({ type: "hand_over", attempt }) });
   const running = turnsThatAre("running", run).length > 0;
   const queue = run.landing || run.terminal ? [] : turnsThatAre("queued", run);
@@ -176,6 +180,7 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     // Each option is what it last was, whoever changed it, unless a person has chosen since.
     config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },
     configSeq: run.lastSeq,
+    spent: spentBy(run, run.updatedAt),
     offeredBy: run.origin.offeredBy,
     workdirIsPreferred: run.origin.workdirIsPreferred,
     serves: {

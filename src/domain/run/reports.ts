@@ -2,7 +2,7 @@ import type { EventBody, Report } from "../../wire/events.ts";
 import { SYSTEM } from "./commands.ts";
 import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
 import { ask, recordVerdict } from "./interactions.ts";
-import { unenforcedBudget } from "./limits.ts";
+import { stopAtExtraUsage, unenforcedBudget } from "./limits.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
 import { personAtTerminal } from "./terminal.ts";
 
@@ -91,6 +91,8 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
         run.pending.filter(({ id }) => id === report.data.id),
         personAtTerminal(run) ?? SYSTEM,
       );
+    case "usage.updated":
+      return report.data.extraUsage ? [report, ...stopAtExtraUsage(run)] : [report];
     case "workspace.ready":
     case "workspace.changed":
     case "session.saved":
@@ -99,7 +101,6 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
     case "plan.updated":
     case "commands.updated":
     case "config.updated":
-    case "usage.updated":
     case "notice":
     case "diagnostic":
     case "file.accessed":

@@ -1,8 +1,9 @@
 /** What a run has spent, as its log adds up. */
 import type { Cost } from "../../wire/content.ts";
-import type { EventOf } from "../../wire/events.ts";
+import type { DataOf, EventOf } from "../../wire/events.ts";
 import type { Usage } from "../../wire/runs.ts";
-import { BudgetKind, type QuotaWindow } from "../../wire/spending.ts";
+import type { BudgetKind, QuotaWindow, Spent } from "../../wire/spending.ts";
+import { spentKind } from "../budgets.ts";
 import { type HourlyUsage, type RunState, statusOf } from "./state.ts";
 
 const MOST_QUOTA_WINDOWS = 10;
@@ -11,14 +12,31 @@ export function hourOf(time: string): string {
   return `${time.slice(0, "2030-01-31T09".length)}:00:00.000Z`;
 }
 
+/** What a report adds to a run's cost, and the session's total after it. The agent gives only running totals. */
+function costChange(sessionCost: number, report: DataOf<"usage.updated">): { added?: Cost; sessionCost: number } {
+  const { cost, inheritedCost, resumedCost = sessionCost } = report;
+  const before = inheritedCost ?? Math.min(sessionCost, resumedCost);
+  // An agent that has crashed may say zero, and then go on from the total that it had.
+  if (!cost?.amount) return { added: cost, sessionCost: before };
+  // Any other total that falls means that the agent has begun counting from zero.
+  const amount = cost.amount >= before ? cost.amount - before : cost.amount;
+  return { added: { ...cost, amount }, sessionCost: cost.amount };
+}
+
+/** A computer's count after a report. It agrees with the one that the log arrives at. */
+export function spentAfter(spent: Spent, report: DataOf<"usage.updated">): Spent {
+  const { added, sessionCost } = costChange(spent.sessionCost, report);
+  const tokens = spent.tokens + (report.inputTokens ?? 0) + (report.outputTokens ?? 0);
+  return { ...spent, tokens, cost: addCost(spent.cost, added), sessionCost };
+}
+
 export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"usage.updated">): Partial<RunState> {
-  const { usage, sessionCost, hourlyUsage } = run;
-  // The agent reports a running total. One that is lower than the last means that it has begun counting from zero.
-  const counted = report.cost && report.cost.amount >= sessionCost ? sessionCost : 0;
+  const { usage, hourlyUsage } = run;
+  const { added, sessionCost } = costChange(run.sessionCost, report);
   const add = (before: Pick<Usage, "inputTokens" | "outputTokens" | "cost">): typeof before => ({
     inputTokens: before.inputTokens + (report.inputTokens ?? 0),
     outputTokens: before.outputTokens + (report.outputTokens ?? 0),
-    cost: addCost(before.cost, report.cost, counted),
+    cost: addCost(before.cost, added),
   });
   const last = hourlyUsage.at(-1);
   const isSameHour = last !== undefined && last.hour >= hourOf(at);
@@ -32,9 +50,12 @@ export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"u
       contextUsed: report.contextUsed ?? usage.contextUsed,
       contextSize: report.contextSize ?? usage.contextSize,
     },
-    sessionCost: report.cost?.amount ?? report.inheritedCost ?? sessionCost,
+    sessionCost,
     hourlyUsage: hasSpent ? [...(isSameHour ? hourlyUsage.slice(0, -1) : hourlyUsage), hour] : hourlyUsage,
     quota: withWindows(run.quota, report.quota),
+    quotaResetsAt: resetOfFull(report.quota) ?? run.quotaResetsAt,
+    // The service's clock misses what a computer did while it was out of reach.
+    workedMs: run.workedMs + Math.max(0, (report.workedMs ?? 0) - workedMs(run, at)),
   };
 }
 
@@ -47,8 +68,15 @@ export function withUnknownUsage(
   return isSilent ? [{ hour: hourOf(at), seq, inputTokens: 0, outputTokens: 0 }] : hourlyUsage;
 }
 
-function addCost(before: Cost | undefined, total: Cost | undefined, counted: number): Cost | undefined {
-  return total ? { ...total, amount: (before?.amount ?? 0) - counted + total.amount } : before;
+function addCost(before: Cost | undefined, added: Cost | undefined): Cost | undefined {
+  // Rounding keeps a sum of many differences from falling just short of the total that the agent gave.
+  return added ? { ...added, amount: Number(((before?.amount ?? 0) + added.amount).toFixed(10)) } : before;
+}
+
+/** When the last of these windows that are full resets. */
+function resetOfFull(windows: QuotaWindow[] = []): string | undefined {
+  const resets = windows.flatMap(({ usedPercent = 0, resetsAt }) => (usedPercent >= 100 && resetsAt) || []);
+  return resets.sort().at(-1);
 }
 
 function withWindows(known: QuotaWindow[], news: QuotaWindow[] = []): QuotaWindow[] {
@@ -66,14 +94,16 @@ export function workedMs({ workedMs, workingSince }: RunState, now: string): num
   return workedMs + (workingSince ? Math.max(0, Date.parse(now) - Date.parse(workingSince)) : 0);
 }
 
-/** The first part of the budget that is spent, if any is. */
-export function spentPart(run: RunState, now: string): BudgetKind | undefined {
-  const { budget, usage } = run;
-  if (!budget) return undefined;
-  const spent = {
+export function spentBy(run: RunState, now: string): Spent {
+  const { usage, sessionCost } = run;
+  return {
     tokens: usage.inputTokens + usage.outputTokens,
-    cost: usage.cost?.amount ?? 0,
-    seconds: workedMs(run, now) / 1000,
+    cost: usage.cost,
+    sessionCost,
+    workedMs: workedMs(run, now),
   };
-  return BudgetKind.options.find((kind) => spent[kind] >= (budget[kind] ?? Number.POSITIVE_INFINITY));
+}
+
+export function spentPart(run: RunState, now: string): BudgetKind | undefined {
+  return run.budget && spentKind(run.budget, spentBy(run, now));
 }

@@ -124,6 +124,8 @@ export interface RunState extends SessionState {
   workedMs: number;
   workingSince: string | null;
   quota: QuotaWindow[];
+  /** When the limit that the agent last met resets. A window that was full earlier may be that of another model. */
+  quotaResetsAt: string | null;
   waitForQuota: boolean;
   /** The request of the latest turn, if the account's usage limit ended it and nothing has followed. */
   cutByQuota: { seq: number; by?: By } | null;
@@ -171,6 +173,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     workedMs: 0,
     workingSince: null,
     quota: [],
+    quotaResetsAt: null,
     waitForQuota: false,
     cutByQuota: null,
     noticedPrimaryId: null,
@@ -179,7 +182,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
 }
 
 /** Raise it when `RunState` or `reduce` changes: a snapshot of another version is rebuilt from the log. */
-const SNAPSHOT_VERSION = 6;
+const SNAPSHOT_VERSION = 7;
 
 export interface Snapshot {
   version: number;

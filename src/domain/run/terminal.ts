@@ -1,9 +1,19 @@
 /** Only one process has a conversation at a time, so the agent's own terminal is an attempt like any other. */
 import { accept, refuse } from "../../wire/errors.ts";
+import type { EventBody } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { nativeLaunchers } from "../revisions.ts";
 import type { Decision } from "./commands.ts";
 import { currentAttempt, needsComputer, type RunState, turnsThatAre } from "./state.ts";
+
+const COST_UNENFORCED: EventBody = {
+  type: "notice",
+  data: {
+    severity: "warning",
+    code: "budget_unenforced",
+    message: "The agent's terminal reports no cost, so only a budget of tokens or seconds can stop it there.",
+  },
+};
 
 export function openTerminal(run: RunState, by: By): Decision {
   const { launcher } = run.origin.spec;
@@ -21,6 +31,7 @@ export function openTerminal(run: RunState, by: By): Decision {
     return refuse("in_use", "The agent has yet to be briefed, which a terminal cannot do. Send it one prompt first.");
   return accept([
     { type: "terminal.requested", data: { attempt: currentAttempt(run) + Number(needsComputer(run)), by } },
+    ...(run.budget?.cost ? [COST_UNENFORCED] : []),
   ]);
 }
 

@@ -2,9 +2,8 @@
 import * as z from "zod";
 import { MultipleChoice } from "../questions.ts";
 
-/** The SDK may rename it. A fork's cost then includes that of the conversation which it came from, with a warning. */
+/** The SDK may rename it. Cost is then known only as each turn ends, and a run with a budget of cost is told so. */
 export const SESSION_USAGE = "usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET";
-export const SessionUsage = z.object({ session: z.object({ total_cost_usd: z.number() }) });
 
 const QueryMethod = z.enum([
   "interrupt",
@@ -96,6 +95,11 @@ const ModelUsage = z
     inputTokens: usage.inputTokens + cacheReadInputTokens + cacheCreationInputTokens,
   }));
 
+export const SessionUsage = z.object({
+  session: z.object({ total_cost_usd: z.number(), model_usage: z.record(z.string(), ModelUsage).catch({}) }),
+});
+export type SessionUsage = z.infer<typeof SessionUsage>;
+
 export const ToolUse = z.object({ id: z.string(), name: z.string(), input: z.record(z.string(), z.unknown()) });
 export type ToolUse = z.infer<typeof ToolUse>;
 
@@ -168,6 +172,8 @@ export const RateLimit = z.object({
     rateLimitType: z.string().default("account"),
     /** From 0 to 1. */
     utilization: z.number().optional(),
+    /** The limit is reached, but requests go on and are billed. */
+    isUsingOverage: z.boolean().optional(),
   }),
 });
 

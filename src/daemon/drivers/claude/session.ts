@@ -9,17 +9,8 @@ import { asAgentError, RpcError } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { anchorOf, forkOptions } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
-import {
-  type CallQuery,
-  Init,
-  Initialized,
-  Interrupted,
-  McpOutcome,
-  SdkMessage,
-  SESSION_USAGE,
-  SessionUsage,
-  TurnResult,
-} from "./protocol.ts";
+import { SessionCost } from "./cost.ts";
+import { type CallQuery, Init, Initialized, Interrupted, McpOutcome, SdkMessage, TurnResult } from "./protocol.ts";
 import { ClaudeQuery, type QueryHandlers } from "./query.ts";
 import { ASKING_MODE, mayBypassPermissions, QuerySettings } from "./settings.ts";
 import { ClaudeTranslator } from "./translator.ts";
@@ -39,6 +30,9 @@ const queryOptions = {
 
 export async function startSession(start: StartOptions, host: DriverHost): Promise<AgentSession> {
   const translator = new ClaudeTranslator(host, start.workdir);
+  let query: ClaudeQuery;
+  const call: CallQuery = (method, args, reply) => query.call(method, args, reply);
+  const cost = new SessionCost(host, translator.tokens, call);
   let handle = start.resume;
   let turn: ClaudeTurn | undefined;
   /** Set once the run's options are applied, so that Claude Code's defaults are never reported. */
@@ -80,12 +74,15 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   function save(sessionId: string): void {
     if (sessionId === handle) return;
     host.report({ type: "session.saved", data: { handle: sessionId } });
-    translator.tokens.sessionIsNew();
+    cost.sessionIsNew();
     handle = sessionId;
   }
 
+  const approvals = approvalHandlers(host, translator, steer);
   const handlers: QueryHandlers = {
-    ...approvalHandlers(host, translator, steer),
+    ...approvals,
+    // A turn goes on only through tools, so this is where a budget can stop it.
+    preToolUse: async (params, signal) => (await Promise.all([approvals.preToolUse(params, signal), cost.check()]))[0],
     onMessage(params) {
       const message = SdkMessage.parse(params);
       const isSaid = (message.type === "assistant" || message.type === "user") && !message.parent_tool_use_id;
@@ -100,12 +97,10 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       if (message.subtype === "session_state_changed" && message.state === "idle") turn?.noReplyFollows();
       if (message.type !== "result") return translator.take(message);
       const result = TurnResult.parse(message);
-      translator.count(result);
+      translator.count(result, cost.totalAfter(result.total_cost_usd));
       turn?.takeResult(result, translator.lastError, translator.tasks.takeNews());
     },
   };
-  let query: ClaudeQuery;
-  const call: CallQuery = (method, args, reply) => query.call(method, args, reply);
 
   function open(session: object, onTrial = false): Promise<Initialized> {
     if (!start.programs)
@@ -133,7 +128,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   const resumed = earlier ? await resume(earlier) : undefined;
   const initialized = resumed ?? (await open({ sessionId }).catch(asAgentError));
   if (!resumed || start.anchor) save(sessionId);
-  if (resumed && start.anchor) await reportInheritedCost(call, host);
+  if (resumed) await cost.readSaved(start.anchor !== undefined);
   translator.listCommands(initialized);
   await connectServers(call, start.mcpServers, host).catch(asAgentError);
 
@@ -180,14 +175,6 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     stopTask: (id) => call("stopTask", [id], z.unknown()).then(() => {}),
     configure: (id, value) => choose(applied, id, value).finally(reportSettings),
   };
-}
-
-/** A forked session's total begins at that of its source, which is not this run's to pay for. */
-async function reportInheritedCost(call: CallQuery, host: DriverHost): Promise<void> {
-  const usage = await call(SESSION_USAGE, [{ skipBehaviors: true }], SessionUsage).catch(() => undefined);
-  if (usage) host.report({ type: "usage.updated", data: { inheritedCost: usage.session.total_cost_usd } });
-  else
-    host.report(warning("cost_inherited", "This run's cost may include that of the conversation which it came from."));
 }
 
 /** Servers are set by a call, which goes through stdin. As an option, their tokens could end up on a command line. */

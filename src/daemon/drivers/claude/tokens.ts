@@ -15,21 +15,22 @@ const sum = (a: Tokens, b: Tokens): Tokens => combine(a, b, (x, y) => x + y);
 const excess = (a: Tokens, b: Tokens): Tokens => combine(a, b, (x, y) => Math.max(0, x - y));
 
 /**
- * Counts each token once. A result's `usage` covers only the main agent, so sub-agents are counted from their messages.
- * Those may be sent before their output is counted in full, and the session's totals in the next result supply the rest.
+ * Counts each token once. Messages are counted as they come, and the session's totals in the next result supply the
+ * rest: output that a message did not have yet, compaction, and Claude Code's other calls.
  */
 export class TokenCounter {
   /** The latest message of each sub-agent. A message is sent again for each of its blocks. */
   readonly #latest = new Map<string, { messageId: string; usage: Tokens }>();
-  /** How much of the session's totals has been reported. It is unknown until the first result of a resumed session. */
+  /** How much of the session's totals has been reported. It is unknown if a resumed session did not give them. */
   #reported?: Tokens;
 
   /** The same for the main agent, and how much its messages have added since the last result. */
   #main?: { messageId: string; usage: Tokens };
   #mainInTurn = NONE;
 
-  sessionIsNew(): void {
-    this.#reported = NONE;
+  /** The session's totals begin at these, which are not to be counted. */
+  startFrom(modelUsage: TurnResult["modelUsage"]): void {
+    this.#reported = Object.values(modelUsage).reduce(sum, NONE);
     this.#latest.clear();
   }
 
@@ -48,8 +49,9 @@ export class TokenCounter {
     const usage = excess(ofTurn, this.#mainInTurn);
     this.#mainInTurn = NONE;
     const totals = Object.values(modelUsage).reduce(sum, NONE);
-    if (!this.#reported || this.#latest.size === 0) {
-      this.#reported = totals;
+    if (!this.#reported) {
+      // A result after a crash may have no totals.
+      if (totals.inputTokens > 0) this.#reported = totals;
       return usage;
     }
     const added = combine(usage, excess(totals, this.#reported), Math.max);

@@ -20,6 +20,8 @@ const HOUSEKEEPING = new Set([
   "background_tasks_changed",
 ]);
 
+const EXTRA_USAGE = "The account's usage limit is reached, and further work is billed as extra usage.";
+
 /** Turns the SDK's messages into updates. */
 export class ClaudeTranslator {
   onCallEnded?: (call: ToolCall, failed: boolean) => void;
@@ -29,6 +31,7 @@ export class ClaudeTranslator {
   readonly tokens = new TokenCounter();
   readonly #openCalls = new Map<string, claude.ToolUse & { parent?: string }>();
   readonly #plan = new ClaudePlan();
+  #isOnExtraUsage = false;
   #streamingId: string | undefined;
   #context: { model: string; used: number } | undefined;
 
@@ -81,14 +84,9 @@ export class ClaudeTranslator {
         host.report(warning("retrying", `The model's request failed (${cause}). Retry ${attempt} of ${max_retries}.`));
         break;
       }
-      case "rate_limit_event": {
-        const { status, resetsAt, rateLimitType, utilization } = claude.RateLimit.parse(message).rate_limit_info;
-        const usedPercent = status === "rejected" ? 100 : utilization && Math.round(100 * utilization);
-        const quota = [quotaWindow(rateLimitType.replaceAll("_", " "), usedPercent, resetsAt)];
-        host.report({ type: "usage.updated", data: { quota } });
-        if (status !== "allowed") host.report(limitWarning(status === "rejected" ? "reached" : "near", resetsAt));
+      case "rate_limit_event":
+        this.#rateLimit(message);
         break;
-      }
       case "local_command_output":
         host.update(textChunk("message", undefined, claude.Remark.parse(message).content));
         break;
@@ -122,12 +120,23 @@ export class ClaudeTranslator {
     return call;
   }
 
-  count(result: claude.TurnResult): void {
-    const { modelUsage, total_cost_usd } = result;
-    const contextSize = modelUsage[this.#context?.model ?? ""]?.contextWindow;
-    const cost = { amount: total_cost_usd, currency: "USD" };
+  count(result: claude.TurnResult, sessionCost: number): void {
+    const contextSize = result.modelUsage[this.#context?.model ?? ""]?.contextWindow;
+    const cost = { amount: sessionCost, currency: "USD" };
     const data = { ...this.tokens.ofResult(result), contextUsed: this.#context?.used, contextSize, cost };
     this.host.report({ type: "usage.updated", data });
+  }
+
+  #rateLimit(message: claude.SdkMessage): void {
+    const { status, resetsAt, rateLimitType, utilization, isUsingOverage } =
+      claude.RateLimit.parse(message).rate_limit_info;
+    const usedPercent = status === "rejected" ? 100 : utilization && Math.round(100 * utilization);
+    const quota = [quotaWindow(rateLimitType.replaceAll("_", " "), usedPercent, resetsAt)];
+    this.host.report({ type: "usage.updated", data: { quota, extraUsage: isUsingOverage || undefined } });
+    if (!isUsingOverage && status !== "allowed")
+      this.host.report(limitWarning(status === "rejected" ? "reached" : "near", resetsAt));
+    if (isUsingOverage && !this.#isOnExtraUsage) this.host.report(warning("extra_usage", EXTRA_USAGE));
+    this.#isOnExtraUsage = isUsingOverage ?? false;
   }
 
   #stream(message: claude.SdkMessage): void {

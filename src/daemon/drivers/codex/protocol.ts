@@ -90,7 +90,9 @@ export type TokenUsage = z.infer<typeof TokenUsage>;
 const LimitWindow = z
   .object({ usedPercent: z.number(), windowDurationMins: z.number().nullish(), resetsAt: z.number().nullish() })
   .nullish();
-export const RateLimits = z.object({ rateLimits: z.object({ primary: LimitWindow, secondary: LimitWindow }) });
+export const RateLimits = z.object({
+  rateLimits: z.object({ limitId: z.string().nullish(), primary: LimitWindow, secondary: LimitWindow }),
+});
 
 export const ErrorNotice = z.object({ error: TurnError, willRetry: z.boolean() });
 export const Warning = z.object({ message: z.string() });

@@ -4,6 +4,7 @@ import { diagnostic, limitWarning, planUpdate, quotaWindow, textChunk, warning }
 import * as codex from "./protocol.ts";
 import { toolCallOf } from "./tool-calls.ts";
 
+const ACCOUNT_LIMIT = "codex";
 const LIMIT_WARNING_PERCENT = 90;
 /** Items that the run already shows in another form. */
 const UNSHOWN_ITEMS = new Set(["userMessage", "reasoning", "subAgentActivity"]);
@@ -15,7 +16,7 @@ export class CodexTranslator {
   readonly #streamed = new Set<string>();
   /** The last total that each thread reported. */
   readonly #totalTokens = new Map<unknown, number>();
-  #nearLimit = false;
+  readonly #nearLimits = new Set<string>();
   /** As it was last reported, since Codex repeats it after every request. */
   #quota = "";
 
@@ -140,18 +141,22 @@ export class CodexTranslator {
   }
 
   #watchLimits(params: unknown): void {
-    const { primary, secondary } = codex.RateLimits.parse(params).rateLimits;
+    const { limitId, primary, secondary } = codex.RateLimits.parse(params).rateLimits;
+    // Some models have limits of their own, beside those of the account.
+    const prefix = limitId && limitId !== ACCOUNT_LIMIT ? `${limitId} ` : "";
     const quota = Object.entries({ primary, secondary }).flatMap(([name, window]) => {
       const hours = (window?.windowDurationMins ?? 0) / 60;
       const length = hours > 24 ? `${Math.round(hours / 24)} day` : `${Math.round(hours)} hour`;
-      return window ? quotaWindow(hours >= 1 ? length : name, window.usedPercent, window.resetsAt) : [];
+      return window ? quotaWindow(prefix + (hours >= 1 ? length : name), window.usedPercent, window.resetsAt) : [];
     });
     if (quota.length > 0 && JSON.stringify(quota) !== this.#quota)
       this.host.report({ type: "usage.updated", data: { quota } });
     this.#quota = JSON.stringify(quota);
     const full = [secondary, primary].find((window) => window && window.usedPercent >= LIMIT_WARNING_PERCENT);
-    if (full && !this.#nearLimit) this.host.report(limitWarning(`${full.usedPercent}% used`, full.resetsAt));
-    this.#nearLimit = Boolean(full);
+    if (full && !this.#nearLimits.has(prefix))
+      this.host.report(limitWarning(`${full.usedPercent}% used`, full.resetsAt));
+    if (full) this.#nearLimits.add(prefix);
+    else this.#nearLimits.delete(prefix);
   }
 }
 
