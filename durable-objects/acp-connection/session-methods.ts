@@ -236,7 +236,7 @@ export const sessionMethods: Record<string, AcpMethod> = {
   "session/fork": forkSession,
   "session/list": listSessions,
   "session/close": (connection, params, id) =>
-    (connection.editor.state.profile.onClose === "detach" ? detachSession : closeSession)(connection, params, id),
+    (connection.editor.state.profile.onClose === "end" ? closeSession : detachSession)(connection, params, id),
   "session/delete": ending((connection, access) => eraseRun(connection.platform, access, "acp")),
   [acp.acpExtensions.reattach]: reattach,
 };

@@ -7,6 +7,14 @@ import { plain } from "./terminal/text.ts";
 const EXIT_FAILED = 1;
 const EXIT_BAD_USAGE = 2;
 
+// A reader such as `head` may leave early. Without one for its result a command ends, and without one for its notes it goes on.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+    if (stream === process.stdout) process.exit();
+  });
+}
+
 try {
   await createProgram().parseAsync();
 } catch (error) {

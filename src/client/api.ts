@@ -4,6 +4,7 @@ import type * as z from "zod";
 import { type Api, api, type Operation, type ParamsOf, splitRoute } from "../wire/api.ts";
 import type { Page } from "../wire/common.ts";
 import { RunholdError } from "../wire/errors.ts";
+import { HEADERS } from "../wire/preconditions.ts";
 import { errorFromResponse, unreachable } from "./problem.ts";
 import type { Connection } from "./socket.ts";
 
@@ -93,6 +94,8 @@ async function call(
     options.signal?.throwIfAborted();
     throw unreachable(url, error.cause ?? error);
   });
+  const warning = response.headers.get(HEADERS.warning);
+  if (warning) connection.onWarning?.(warning);
   if (response.ok && !operation.response) return operation.document ? response : undefined;
   if (response.ok && response.headers.get("content-type")?.includes("json"))
     return response.json().catch((error) => Promise.reject(unreachable(url, error.cause ?? error)));

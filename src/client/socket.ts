@@ -16,6 +16,8 @@ export interface Connection {
    * gets any, and a creating request is given an `Idempotency-Key` to make it so.
    */
   retries?: number;
+  /** Told what a request that succeeded has had to leave undone. */
+  onWarning?: (warning: string) => void;
   /** Makes the WebSocket class to dial with, where the global one cannot say why an upgrade was refused. */
   webSocket?: (onRefused: (error: RunholdError) => void) => unknown;
 }

@@ -1,6 +1,8 @@
 import { and, eq, isNull, notExists, or, type SQL, sql } from "drizzle-orm";
+import type { SQLiteUpdateSetSource } from "drizzle-orm/sqlite-core";
 import { isAdmin, type Principal } from "../domain/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
+import type { ComputerChange } from "../wire/computers.ts";
 import { byId, type Database, newestFirst, now } from "./database.ts";
 import { computers, folders, guestPrimaries } from "./schema.ts";
 
@@ -66,12 +68,22 @@ export async function listComputers(db: Database, principal: Principal, query: P
 export async function updateComputer(
   db: Database,
   computer: Pick<ComputerRow, "id">,
-  change: Partial<ComputerRow>,
+  change: SQLiteUpdateSetSource<typeof computers>,
 ): Promise<void> {
   await db
     .update(computers)
     .set({ id: computer.id, ...change })
     .where(eq(computers.id, computer.id));
+}
+
+/** A computer's guests after a change, worked out by the database so that two changes at once both count. */
+export function guestsAfter({ sharedWith, share = [], unshare = [] }: ComputerChange): SQL {
+  const before = sharedWith ? sql`${JSON.stringify(sharedWith)}` : computers.sharedWith;
+  return sql`(
+    select json_group_array(distinct value)
+    from (select value from json_each(${before}) union all select value from json_each(${JSON.stringify(share)}))
+    where value not in (select value from json_each(${JSON.stringify(unshare)}))
+  )`;
 }
 
 export async function makePrimary(db: Database, { id: targetId, owner }: ComputerRow, user: string): Promise<void> {

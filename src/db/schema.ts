@@ -163,7 +163,7 @@ export const interactions = sqliteTable(
     answeredBy: text(),
     view: text({ mode: "json" }).$type<Interaction>().notNull(),
     createdAt: text().notNull(),
-    /** Set once a guest or retention has deleted the run: the owner of its computer, who still sees what was decided there. */
+    /** Set once the run has been deleted: the owner of its computer, who still sees what was decided there. */
     keptFor: text(),
   },
   (table) => [

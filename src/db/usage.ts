@@ -25,7 +25,7 @@ export function upsertUsage(db: Database, run: Run, owner: SQL, hours: HourlyUsa
     .onConflictDoUpdate({ target: [usage.hour, usage.runId], set: Object.fromEntries(replaced) });
 }
 
-/** Days are in their order, and anything else has the most tokens first. */
+/** One total for each key and currency. Days are in their order, and anything else has the most tokens first. */
 export async function totalUsage(db: Database, principal: Principal, query: UsageQuery): Promise<UsageTotal[]> {
   const { since, until, groupBy, utcOffset } = query;
   const day = sql`date(${usage.hour}, ${`${utcOffset} minutes`})`;
@@ -48,16 +48,29 @@ export async function totalUsage(db: Database, principal: Principal, query: Usag
     )
     .groupBy(sql`key`, usage.currency)
     .orderBy(sql`key`, sql`amount desc`);
-  const totals = [...Map.groupBy(parts, (part) => part.key)].map(([key, ofKey]): UsageTotal => {
-    const { amount = 0, currency } = ofKey.find((part) => part.currency !== null) ?? {};
-    return {
-      key,
-      inputTokens: ofKey.reduce((sum, part) => sum + part.inputTokens, 0),
-      outputTokens: ofKey.reduce((sum, part) => sum + part.outputTokens, 0),
-      cost: currency == null ? undefined : { amount, currency },
-      costIncomplete: ofKey.length > 1 || undefined,
-    };
-  });
-  const tokens = ({ inputTokens, outputTokens }: UsageTotal): number => inputTokens + outputTokens;
-  return groupBy === "day" ? totals : totals.sort((a, b) => tokens(b) - tokens(a));
+  const groups = [...Map.groupBy(parts, (part) => part.key).values()];
+  const tokens = (group: UsagePart[]): number => group.reduce((sum, it) => sum + it.inputTokens + it.outputTokens, 0);
+  return (groupBy === "day" ? groups : groups.sort((a, b) => tokens(b) - tokens(a))).flatMap(totalsOf);
+}
+
+interface UsagePart extends Pick<UsageTotal, "key" | "inputTokens" | "outputTokens"> {
+  amount: number;
+  currency: string | null;
+}
+
+/** The totals of one key. Tokens whose cost is unknown are counted with the first. */
+function totalsOf(parts: UsagePart[]): UsageTotal[] {
+  const unpriced = parts.find(({ currency }) => currency === null);
+  const [first, ...rest] = parts.flatMap(({ amount, currency, ...tokens }) =>
+    currency === null ? [] : { ...tokens, cost: { amount, currency } },
+  );
+  if (!unpriced) return first ? [first, ...rest] : [];
+  const total: UsageTotal = {
+    key: unpriced.key,
+    inputTokens: unpriced.inputTokens + (first?.inputTokens ?? 0),
+    outputTokens: unpriced.outputTokens + (first?.outputTokens ?? 0),
+    cost: first?.cost,
+    costIncomplete: first && true,
+  };
+  return [total, ...rest];
 }

@@ -1,7 +1,7 @@
 /** There is no table of users. A user is a name on tokens, computers and shares. */
 import { and, eq, inArray, isNull, or, sql } from "drizzle-orm";
 import type { User } from "../wire/access.ts";
-import { isSharedWith } from "./computers.ts";
+import { guestsAfter, isSharedWith } from "./computers.ts";
 import { type Database, now } from "./database.ts";
 import { codes, computers, folders, guestPrimaries, pushSubscriptions, tokens } from "./schema.ts";
 
@@ -21,12 +21,14 @@ export async function deleteUser(db: Database, name: string): Promise<string[]> 
   const isTheirs = and(eq(computers.owner, name), isNull(computers.deletedAt));
   const theirComputers = db.select({ id: computers.id }).from(computers).where(isTheirs);
   const theirTokens = db.select({ id: tokens.id }).from(tokens).where(eq(tokens.user, name));
-  const otherGuests = sql`(select json_group_array(value) from json_each(${computers.sharedWith}) where value <> ${name})`;
   const [, , removed] = await db.batch([
     db.delete(codes).where(or(inArray(codes.subjectId, theirComputers), inArray(codes.subjectId, theirTokens))),
     db.delete(folders).where(inArray(folders.targetId, theirComputers)),
     db.update(computers).set({ deletedAt: now(), primary: false }).where(isTheirs).returning({ id: computers.id }),
-    db.update(computers).set({ sharedWith: otherGuests }).where(isSharedWith(name)),
+    db
+      .update(computers)
+      .set({ sharedWith: guestsAfter({ unshare: [name] }) })
+      .where(isSharedWith(name)),
     db.delete(guestPrimaries).where(eq(guestPrimaries.user, name)),
     db.delete(pushSubscriptions).where(eq(pushSubscriptions.user, name)),
     db.delete(tokens).where(eq(tokens.user, name)),

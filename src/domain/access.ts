@@ -1,4 +1,5 @@
 import type { Scope } from "../wire/access.ts";
+import type { AgentSpec } from "../wire/agents.ts";
 import { type ConfigOption, isModeOption } from "../wire/content.ts";
 import { accept, type Result, refuse } from "../wire/errors.ts";
 import type { By } from "../wire/interactions.ts";
@@ -53,11 +54,15 @@ export function checkGate(principal: Principal, computer: ComputerAccess): Resul
     : refuse("forbidden", `Computer "${computer.name}" is not shared with you. Ask ${computer.owner} to share it.`);
 }
 
-/** A revision can be kept to some users, since whoever starts it can call its MCP servers with the admin's headers. */
-export function checkAgentUse(principal: Principal, agent: string, allowedUsers: string[] | undefined): Result<void> {
-  return isAdmin(principal) || (allowedUsers?.includes(principal.user) ?? true)
-    ? GRANTED
-    : refuse("forbidden", `Agent "${agent}" is only for some users. Ask an admin to add you to its allowedUsers.`);
+/** Whoever starts an agent can call its MCP servers with the admin's headers, so such an agent is for nobody by default. */
+export function checkAgentUse(
+  principal: Principal,
+  agent: string,
+  { allowedUsers, mcpServerRefs }: Pick<AgentSpec, "allowedUsers" | "mcpServerRefs">,
+): Result<void> {
+  if (isAdmin(principal) || (allowedUsers?.includes(principal.user) ?? mcpServerRefs.length === 0)) return GRANTED;
+  const cause = allowedUsers ? "is only for some users" : "has MCP servers, and so is only for admins";
+  return refuse("forbidden", `Agent "${agent}" ${cause}. Ask an admin to add you to its allowedUsers.`);
 }
 
 const runActions = {

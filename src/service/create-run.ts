@@ -54,7 +54,7 @@ type FirstTurn = (runId: string) => Promise<Command[]>;
 export async function checkRun(platform: Platform, request: NewRun, principal: Principal): Promise<void> {
   await resolveLocation(platform, principal, request);
   const spec = await requireRevision(platform, request.agent);
-  unwrap(checkAgentUse(principal, spec.agent, spec.allowedUsers));
+  unwrap(checkAgentUse(principal, spec.agent, spec));
   unwrap(checkBudget(spec.launcher, request.budget));
   checkModeChoice(principal, { agent: spec.agent, spec, config: request.config ?? {} }, []);
   if (request.threadId) await requireThread(platform, principal, request.threadId);
@@ -65,7 +65,7 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   unwrap(checkScope(principal, "run_write"));
   const { computer, ...location } = await resolveLocation(platform, principal, request);
   const { agent, revision, createdAt: _, ...spec } = await requireRevision(platform, request.agent, creation.revision);
-  unwrap(checkAgentUse(principal, agent, spec.allowedUsers));
+  unwrap(checkAgentUse(principal, agent, spec));
   unwrap(checkBudget(spec.launcher, request.budget));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
   if (request.base || request.branch) {

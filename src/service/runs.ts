@@ -1,15 +1,7 @@
 /** What a person does with a run that exists, through REST and ACP alike. */
 
 import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
-import {
-  actingAs,
-  checkOwner,
-  checkRunAccess,
-  mayBeMode,
-  type Principal,
-  type RunAction,
-  runNotFound,
-} from "../domain/access.ts";
+import { actingAs, checkRunAccess, mayBeMode, type Principal, type RunAction, runNotFound } from "../domain/access.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { redactRun } from "../domain/views/redact.ts";
 import { type Result, unwrap } from "../wire/errors.ts";
@@ -89,14 +81,13 @@ export async function execute(platform: Platform, access: RunAccess, ...given: C
   return { ...access, ...unwrap(await (isRepeatable ? retrying(send) : send())) };
 }
 
-/** A guest can erase their run, but not the owner's record of what was allowed on the computer. */
+/** The log goes. The record of what was allowed on the computer stays, for its owner and for admins. */
 export function eraseRun(
   platform: Platform,
   { principal, run, computer }: RunAccess,
   via: "api" | "acp",
 ): Promise<void> {
-  const keptFor = checkOwner(principal, computer).ok ? undefined : computer.owner;
-  return platform.run(run.id).erase(actingAs(principal, via), keptFor);
+  return platform.run(run.id).erase(actingAs(principal, via), computer.owner);
 }
 
 export async function idempotencyOf(

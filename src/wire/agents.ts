@@ -58,7 +58,7 @@ export const AcpProfile = z.strictObject({
   onClose: z
     .enum(["end", "detach"])
     .optional()
-    .describe("Whether `session/close` ends the run, as by default, or only leaves it."),
+    .describe("Whether `session/close` only leaves the run, as by default, or ends it for everybody."),
 });
 export type AcpProfile = z.infer<typeof AcpProfile>;
 
@@ -68,7 +68,7 @@ export type RevisionRef = z.infer<typeof RevisionRef>;
 const AllowedUsers = z
   .array(UserName)
   .max(1000)
-  .describe("Who may start it, besides admins. Without this field, everybody may.");
+  .describe("Who may start it, besides admins. Without this field everybody may, unless it has MCP servers.");
 
 /** A revision with every default filled in. */
 export const AgentSpec = z.object({

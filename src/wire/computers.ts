@@ -53,7 +53,11 @@ export const NewComputer = z.strictObject({ name: Label });
 export const ComputerChange = z.strictObject({
   name: Label.optional(),
   primary: z.boolean().optional(),
-  sharedWith: z.array(UserName).max(100).optional(),
+  sharedWith: z
+    .array(UserName)
+    .max(100)
+    .optional()
+    .describe("Replaces the whole list, whoever has changed it meanwhile."),
   share: z.array(UserName).max(100).optional().describe("Adds these users, and leaves the others as they are."),
   unshare: z.array(UserName).max(100).optional().describe("Removes these users, and leaves the others as they are."),
 });

@@ -17,6 +17,7 @@ import { checkPreconditions } from "./preconditions.ts";
 export interface AppEnv {
   /** `isHeavy` is set where the request is being served by a `HeavyRequest` object, and not by the Worker. */
   Bindings: Env & { isHeavy?: boolean };
+  Variables: { warnings?: string[] };
 }
 
 export const KEY_HEADER = "idempotency-key";

@@ -1,10 +1,12 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { hasTerminal, Terminal } from "../cli/terminal.ts";
 import { untilShown } from "../support/output.ts";
-import { Runhold } from "../support/process.ts";
+import { bin, Runhold } from "../support/process.ts";
 import { type Computer, Service, script } from "../support/service.ts";
 
 let service: Service;
@@ -47,6 +49,13 @@ describe.concurrent("without a terminal", () => {
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining("exiting with 3") });
     expect(mistyped).toMatchObject({ code: 1, stderr: expect.stringContaining('Did you mean "scripted"?') });
     expect(noPrompt).toMatchObject({ code: 2, stderr: expect.stringContaining("prompt is missing") });
+  });
+
+  it("ends quietly when nobody reads its help", async () => {
+    const child = spawn(process.execPath, [bin, "close", "--help"]);
+    child.stdout.destroy();
+    const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, "close")]);
+    expect([code, stderr]).toEqual([0, ""]);
   });
 
   it("lets no control sequence through, even one split between chunks", async () => {
@@ -124,6 +133,15 @@ describe.skipIf(!hasTerminal).concurrent("at a terminal", () => {
     expect(await terminal.exited).toBe(0);
     expect(existsSync(join(computer.workdir, "asked"))).toBe(true);
     expect(terminal.raw).toContain("\x1b[36m● touch asked");
+  });
+
+  it("shows a question that approve does not name, before it allows it", async () => {
+    const { id } = await service.api.createRun({ agent: "shell", prompt: "echo unseen" });
+    await service.event(id, "interaction.requested");
+    const terminal = atTerminal("approve", id);
+    await terminal.type("Allow this?", "no\r");
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.screen).toMatch(/The agent asks: echo unseen.*Denied/s);
   });
 
   it("takes its question back when it is answered elsewhere", async () => {

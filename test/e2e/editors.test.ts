@@ -133,8 +133,8 @@ it("takes avante's wrapper out of a title, and gives each session a worktree if 
   });
 });
 
-it("keeps a run open after session/close, where the revision says to detach", async () => {
-  const acp = { extensions: ["session/close" as const], onClose: "detach" as const };
+it("keeps a run open after session/close", async () => {
+  const acp = { extensions: ["session/close" as const] };
   await lab.api.createRevision({ name: "lasting", launcher: "scripted", protocolProfiles: { acp } });
   const editor = await open("zed", "lasting");
   const sessionId = await editor.newSession(cwd);

@@ -18,7 +18,7 @@ beforeAll(async () => {
   await admin.createRevision({
     name: "full",
     launcher: "stub",
-    protocolProfiles: { acp: { extensions: [...extensions] } },
+    protocolProfiles: { acp: { extensions: [...extensions], onClose: "end" } },
   });
   await admin.createMcpServerRevision({ name: "docs", url: "http://127.0.0.1/unused", toolCatalog: [] });
 });

@@ -1,8 +1,10 @@
 // A stream under a lease asks the database nothing, and still ends as soon as its access does.
 import { env } from "cloudflare:workers";
 import { afterEach, expect, it, vi } from "vitest";
+import { createClient } from "../../src/client/api.ts";
+import { app } from "../../src/worker/app.ts";
 import { connectComputer, ROOT } from "./computer.ts";
-import { admin, clientFor, ORIGIN, person, request, Socket, skip } from "./service.ts";
+import { ADMIN_TOKEN, admin, clientFor, ORIGIN, person, request, Socket, skip } from "./service.ts";
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -74,4 +76,29 @@ it("takes nothing more from a daemon once its computer is paired anew", async ()
   await clientFor().pair({ code: (await owner.api.createPairing({ id: computer.id })).pairing.code });
   void link.say("forged");
   await expect.poll(() => link.socket.closed?.code).toBe(4000);
+});
+
+it("takes access away while the objects are down, and says what may last", async () => {
+  const [owner, guest, removed, revoked] = [await person(), await person(), await person(), await person()];
+  const { id } = await owner.api.createTarget({ name: "laptop" });
+  await owner.api.updateTarget({ id, share: [guest.user] });
+  await removed.api.createTarget({ name: "desk" });
+  const spent = () => Promise.reject(new Error("Exceeded allowed volume of requests in Durable Objects free tier."));
+  const down = { getByName: () => new Proxy({}, { get: () => spent }) };
+  const broken = { ...env, ACCESS_LEASES: down, TARGET: down, CHANGE_FEED: down, SCHEDULER: down };
+  vi.spyOn(console, "error").mockImplementation(() => {});
+  const onWarning = vi.fn();
+  const fetch = async (url: any, init?: RequestInit) => app.request(url, init, broken);
+  const api = createClient({ url: ORIGIN, token: ADMIN_TOKEN, fetch, onWarning });
+
+  await api.deleteToken({ id: revoked.tokenId });
+  await api.updateTarget({ id, unshare: [guest.user] });
+  await api.deleteUser({ name: removed.user });
+  for (const { api } of [revoked, removed]) await expect(api.me()).rejects.toMatchObject({ code: "unauthenticated" });
+  expect((await guest.api.listTargets()).items).toEqual([]);
+  expect(onWarning.mock.calls.flat()).toEqual([
+    expect.stringMatching(/5 minutes\.$/),
+    expect.stringMatching(/5 minutes.* shows them as offline/),
+    expect.stringMatching(/5 minutes.* could not be closed/),
+  ]);
 });

@@ -156,6 +156,20 @@ it("adds up usage by the day on which it was spent, and keeps unknown cost apart
     expect((await api.getUsage({ groupBy, since: "2040-05-02" })).items).toMatchObject([{ key, inputTokens: 4320 }]);
 });
 
+it("shows the cost in each currency", async () => {
+  const { api, finish } = await owner();
+  const spent = (inputTokens: number, amount: number, currency: string) => ({
+    type: "usage.updated",
+    data: { inputTokens, cost: { amount, currency } },
+  });
+  await finish("Work", spent(1, 2, "USD"));
+  await finish("Work", spent(10, 30, "EUR"));
+  expect((await api.getUsage({ groupBy: "agent" })).items).toEqual([
+    { key: "stub", inputTokens: 10, outputTokens: 0, cost: { amount: 30, currency: "EUR" } },
+    { key: "stub", inputTokens: 1, outputTokens: 0, cost: { amount: 2, currency: "USD" } },
+  ]);
+});
+
 it("previews retention, deletes only old runs that are closed or idle, and keeps their decisions", async () => {
   const { api, computer, finish, found } = await owner();
   const closed = await computer.startRun();

@@ -107,6 +107,37 @@ describe("a guest who has left", () => {
   });
 });
 
+it("keeps the decisions of a run that its computer's owner, or an admin, deletes", async () => {
+  const { owner, computer } = await shared();
+  for (const api of [owner.api, admin]) {
+    const { id, link } = await computer.startRun(owner);
+    await owner.api.respond({ id, interactionId: await link.ask("make"), optionId: "allow" });
+    await api.deleteRun({ id });
+    const kept = { runId: id, runDeleted: true, outcome: { optionId: "allow" } };
+    expect((await owner.api.listInteractions()).items[0]).toMatchObject(kept);
+  }
+});
+
+it("counts every share and unshare of several that are made at once", async () => {
+  const { owner, guest, computer } = await shared();
+  const changes = [{ unshare: [guest.user] }, { share: ["ana"] }, { share: ["ben", "ana"] }];
+  await Promise.all(changes.map((change) => owner.api.updateTarget({ id: computer.id, ...change })));
+  expect((await owner.api.getTarget(computer)).sharedWith.sort()).toEqual(["ana", "ben"]);
+});
+
+it("keeps an agent with MCP servers to admins, until it names its users", async () => {
+  const { owner, computer } = await shared();
+  const name = unique("agent");
+  await admin.createMcpServerRevision({ name, url: "https://mcp.test", toolCatalog: [] });
+  const draft = { name, launcher: "stub", mcpServerRefs: [{ name, revision: 1 }] };
+  const wanted = { agent: name, targetId: computer.id };
+  await admin.createRevision(draft);
+  await expect(owner.api.createRun(wanted)).rejects.toThrow("only for admins");
+  expect((await admin.createRun(wanted)).agent).toBe(name);
+  await admin.createRevision({ ...draft, allowedUsers: [owner.user] });
+  expect((await owner.api.createRun(wanted)).agent).toBe(name);
+});
+
 const post = (path: string, body: object, headers = {}) =>
   request(path, { method: "POST", body: JSON.stringify(body), headers: { origin: ORIGIN, ...headers } });
 const codeFrom = async ({ api }: Pick<Person, "api">) => new URL((await api.createSignInLink()).url).hash.slice(1);

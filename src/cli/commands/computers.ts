@@ -78,7 +78,7 @@ export async function primary(name: string, flags: ClientFlags & { mine?: boolea
 
 export async function share(name: string, users: string[], flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
-  const computer = await change(client, name, ({ sharedWith }) => ({ sharedWith: [...sharedWith, ...users] }));
+  const computer = await change(client, name, () => ({ share: users }));
   reportSharing(flags, computer);
   if (!flags.json) await warnOfStrangers(client, computer);
 }
@@ -101,7 +101,7 @@ export async function unshare(name: string, typed: string[], flags: ClientFlags)
     // Without this check, a mistyped user name would look as if that user's access had been withdrawn.
     const stranger = users.find((user) => !computer.sharedWith.includes(user));
     if (stranger) throw new RunholdError("not_found", `"${stranger}" has no share. ${describeSharing(computer)}`);
-    return { sharedWith: computer.sharedWith.filter((user) => !users.includes(user)) };
+    return { unshare: users };
   });
   reportSharing(flags, changed);
 }

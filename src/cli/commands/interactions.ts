@@ -1,3 +1,5 @@
+import type { CommonOptions } from "@clack/prompts";
+import { quote } from "shlex";
 import { type Client, listAll } from "../../client/api.ts";
 import { pickByName } from "../../domain/names.ts";
 import { describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
@@ -7,7 +9,7 @@ import { type ClientFlags, requireClient } from "../client.ts";
 import { ask, howToAnswer } from "../follow/questions.ts";
 import { fieldsOf, fillForm } from "../form.ts";
 import { findRun } from "../lookup.ts";
-import { findKeyboard, Unanswered } from "../terminal/keyboard.ts";
+import { findKeyboard, requireConsent, Unanswered } from "../terminal/keyboard.ts";
 import { report } from "../terminal/output.ts";
 import { ago, printListing, shortId } from "../terminal/table.ts";
 import { spelledOut } from "../terminal/text.ts";
@@ -36,7 +38,10 @@ export async function list(flags: ClientFlags & Partial<InteractionQuery>): Prom
 export async function approve(run: string, which: string | undefined, flags: ApproveFlags): Promise<void> {
   const client = await requireClient(flags);
   const asked = await findPending(client, run, which);
-  await respond(client, asked, await (asked.kind === "input" ? formAnswer(asked, flags) : allow(asked, flags)), flags);
+  // The run may have moved on to another question since the person last looked, so one that is not named is shown first.
+  const keyboard = which === undefined ? findKeyboard() : undefined;
+  const answer = asked.kind === "input" ? formAnswer(asked, flags, keyboard) : permissionAnswer(asked, flags, keyboard);
+  await respond(client, asked, await answer, flags);
 }
 
 export async function deny(
@@ -74,23 +79,43 @@ async function findPending(client: Client, run: string, which: string | undefine
   throw new RunholdError("invalid_request", `${id} waits for ${found.length} answers. Name one.\n${choices}`);
 }
 
-function allow(asked: Interaction, { option, always }: ApproveFlags): Answer {
-  return option === undefined ? optionOf(asked, always ? "allow_always" : "allow_once") : { optionId: option };
+async function permissionAnswer(
+  asked: Interaction,
+  { option, always }: ApproveFlags,
+  showOn: CommonOptions | undefined,
+): Promise<Answer> {
+  const optionId = option ?? optionOf(asked, always ? "allow_always" : "allow_once").optionId;
+  // The service says what is wrong with an option that the agent does not offer.
+  if (!showOn || !asked.options?.some((it) => it.optionId === optionId)) return { optionId };
+  const options = asked.options.filter((it) => it.optionId === optionId || it.kind === "reject_once");
+  return askOrLeaveOpen({ ...asked, options }, showOn);
 }
 
-function optionOf({ runId, options = [] }: Interaction, kind: string): { optionId: string } {
+function optionOf({ runId, id, options = [] }: Interaction, kind: string): { optionId: string } {
   const option = options.find((it) => it.kind === kind);
   if (option) return { optionId: option.optionId };
   const offered = options.map(({ optionId, name }) => `${optionId} (${name})`).join(", ");
-  const fix = `Choose from ${offered} with: runhold approve ${runId} --option ID`;
+  const fix = `Choose from ${offered} with: runhold approve ${runId} ${quote(id)} --option ID`;
   throw new RunholdError("unknown_option", `The agent does not offer to ${kind.replace("_", " ")}. ${fix}`);
 }
 
-async function formAnswer(asked: Interaction, { answer = [] }: ApproveFlags): Promise<Answer> {
+async function formAnswer(
+  asked: Interaction,
+  { answer = [] }: ApproveFlags,
+  showOn: CommonOptions | undefined,
+): Promise<Answer> {
   const fields = fieldsOf(asked);
-  if (answer.length > 0 || fields.length === 0) return { action: "accept", content: fillForm(fields, answer) };
+  if (answer.length > 0 || fields.length === 0) {
+    const content = fillForm(fields, answer);
+    if (showOn) await requireConsent({}, `answer "${describeQuestion(asked)}"`);
+    return { action: "accept", content };
+  }
   const keyboard = findKeyboard();
   if (!keyboard) throw new RunholdError("invalid_answer", howToAnswer(asked));
+  return askOrLeaveOpen(asked, keyboard);
+}
+
+function askOrLeaveOpen(asked: Interaction, keyboard: CommonOptions): Promise<Answer> {
   return ask(asked, keyboard).catch((error) => {
     throw error instanceof Unanswered ? new RunholdError("forbidden", "The question is still open.") : error;
   });

@@ -4,12 +4,6 @@ import { plain, spelledOut } from "./text.ts";
 
 export type Style = Parameters<typeof styleText>[0];
 
-// A reader such as `head` may leave early.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code === "EPIPE") process.exit();
-  throw error;
-});
-
 export function paint(stream: NodeJS.WriteStream, style: Style | undefined, text: string): string {
   return style && stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
 }

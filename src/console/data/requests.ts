@@ -5,6 +5,7 @@ import { type Operation, api as operations, splitRoute } from "../../wire/api.ts
 import { RunholdError } from "../../wire/errors.ts";
 import { KiB } from "../../wire/limits.ts";
 import { HEADERS } from "../../wire/preconditions.ts";
+import { createStore } from "./store.ts";
 import { upload } from "./upload.ts";
 
 const DEADLINE_MS = 7000;
@@ -21,6 +22,9 @@ const UNANSWERED =
 
 /** How far the service's clock is ahead of this device's. Delay makes it too small, so a deadline errs on the early side. */
 let clockOffsetMs: number | undefined;
+
+/** What the latest request that had a warning has left undone. */
+export const serviceWarning = createStore<string | undefined>(undefined);
 
 export function serviceNow(): number {
   return Date.now() + (clockOffsetMs ?? 0);
@@ -60,7 +64,12 @@ function guarded(call: Method, operation: Operation, shownTokenId: () => string 
 
 /** The credential is a cookie, which no script can read. */
 export function createConsoleClient(shownTokenId: () => string | undefined): Client {
-  const { connection, ...methods } = createClient({ url: location.origin, retries: 1, fetch: send });
+  const { connection, ...methods } = createClient({
+    url: location.origin,
+    retries: 1,
+    fetch: send,
+    onWarning: serviceWarning.set,
+  });
   const entries = Object.entries(methods).map(([name, call]) => [
     name,
     guarded(call as Method, operations[name as keyof typeof operations], shownTokenId),

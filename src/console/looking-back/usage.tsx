@@ -108,16 +108,29 @@ function Totals({ items, groupBy, measure, days }: TotalsProps): ReactNode {
     const computer = computers.find(({ id }) => id === key);
     return computer ? computerLabel(computer, computers, user) : key;
   }
-  const bars = (groupBy === "day" ? days.map(keyOfDay) : items.map(({ key }) => key)).map((key): Bar => {
-    const [total, name] = [items.find((it) => it.key === key), nameOf(key)];
-    if (!total) return { key, name, value: 0, text: "None" };
-    return measure === "cost"
-      ? { key, name, value: total.cost?.amount, text: describeCost(total) }
-      : { key, name, value: tokensOf(total), text: `${formatCount(tokensOf(total))} tokens` };
-  });
+  const barsFor = (totals: UsageTotal[]): Bar[] =>
+    (groupBy === "day" ? days.map(keyOfDay) : [...new Set(items.map(({ key }) => key))]).map((key) => {
+      const [ofKey, name] = [totals.filter((it) => it.key === key), nameOf(key)];
+      const [total] = ofKey;
+      if (!total) return { key, name, value: 0, text: "None" };
+      if (measure === "cost") return { key, name, value: total.cost?.amount, text: describeCost(total) };
+      const tokens = ofKey.reduce((sum, it) => sum + tokensOf(it), 0);
+      return { key, name, value: tokens, text: `${formatCount(tokens)} tokens` };
+    });
+  // Amounts in two currencies cannot share a scale, so each has its own chart.
+  const currencies = [...new Set(items.flatMap(({ cost }) => cost?.currency ?? []))];
+  const charts =
+    measure === "cost" && currencies.length > 1
+      ? currencies.map((currency) => ({
+          title: `Cost in ${currency}`,
+          totals: items.filter(({ cost }) => !cost || cost.currency === currency),
+        }))
+      : [{ title: measure === "cost" ? "Cost" : "Tokens", totals: items }];
   return (
     <>
-      <UsageChart bars={bars} title={`${measure === "cost" ? "Cost" : "Tokens"} by ${GROUPS[groupBy].toLowerCase()}`} />
+      {charts.map(({ title, totals }) => (
+        <UsageChart key={title} bars={barsFor(totals)} title={`${title} by ${GROUPS[groupBy].toLowerCase()}`} />
+      ))}
       <table className="usage-table">
         <thead>
           <tr>
@@ -130,7 +143,7 @@ function Totals({ items, groupBy, measure, days }: TotalsProps): ReactNode {
         </thead>
         <tbody>
           {(groupBy === "day" ? items.toReversed() : items).map((total) => (
-            <tr key={total.key}>
+            <tr key={`${total.key} ${total.cost?.currency}`}>
               <th scope="row">{nameOf(total.key)}</th>
               <td>{formatCount(total.inputTokens)}</td>
               <td>{formatCount(total.outputTokens)}</td>

@@ -9,8 +9,8 @@ export interface OfferedAgent extends Pick<Agent, "name" | "launcher"> {
   obstacle?: string;
 }
 
-function obstacleTo({ name, launcher, allowedUsers }: Agent, computer: Computer, me: Principal): string | undefined {
-  if (!checkAgentUse(me, name, allowedUsers).ok) return "only for some users";
+function obstacleTo({ name, launcher, ...spec }: Agent, computer: Computer, me: Principal): string | undefined {
+  if (!checkAgentUse(me, name, spec).ok) return "only for some users";
   const isOffered = computer.launchers.some((it) => it.name === launcher);
   return isOffered ? undefined : `${computer.name} has no launcher ${launcher}`;
 }

@@ -138,7 +138,7 @@ function Delete({ run: { id } }: { run: Run }): ReactNode {
       changes={queries.runs}
       onClose={close}
     >
-      <p>Its agent stops, and its log is erased for good.</p>
+      <p>Its agent stops, and its log is erased for good. What was asked and decided stays on record.</p>
     </FormDialog>
   );
   return (

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { deleteToken, listTokens, signOut, tokenView } from "../../db/tokens.ts";
 import { deleteUser, listUsers } from "../../db/users.ts";
-import { actingAs } from "../../domain/access.ts";
 import { ADMIN, issueCode, issueToken, reauthenticate, redeemCode } from "../../service/auth.ts";
 import { UserName } from "../../wire/common.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
@@ -10,6 +9,7 @@ import { LINK_VERSION } from "../../wire/link.ts";
 import { VERSION } from "../../wire/version.ts";
 import { clearSessionCookie, originOf, requireOwnOrigin, setSessionCookie } from "../credentials.ts";
 import { handlersFor } from "../operation.ts";
+import { closeRunsOn, recallLeases } from "../outages.ts";
 
 const UserPath = z.object({ name: UserName });
 
@@ -32,8 +32,8 @@ export const accessHandlers = handlersFor({
     return listTokens(platform.db, query);
   },
 
-  async deleteToken({ platform, params }) {
-    await platform.accessLeases().recall();
+  async deleteToken({ c, platform, params }) {
+    await recallLeases(c);
     if (await deleteToken(platform.db, params.id)) return;
     throw new RunholdError("not_found", `There is no token "${params.id}". List them with: runhold tokens`);
   },
@@ -42,7 +42,7 @@ export const accessHandlers = handlersFor({
     return { items: await listUsers(platform.db), next: null };
   },
 
-  async deleteUser({ platform, caller, params }) {
+  async deleteUser({ c, platform, caller, params }) {
     const { name } = unwrap(parseAs(UserPath, params));
     if (name === ADMIN.user) {
       const fix = "Replace its token with: runhold deploy --new-token";
@@ -51,9 +51,8 @@ export const accessHandlers = handlersFor({
     if (name === caller.user) throw new RunholdError("forbidden", "You cannot remove yourself. Ask another admin.");
     if (!(await listUsers(platform.db)).some((user) => user.name === name))
       throw new RunholdError("not_found", `There is no user "${name}". List them with: runhold users`);
-    await platform.accessLeases().recall();
-    const computerIds = await deleteUser(platform.db, name);
-    await Promise.all(computerIds.map((id) => platform.computer(id).closeRuns(id, actingAs(caller, "api"))));
+    await recallLeases(c);
+    await closeRunsOn(c, await deleteUser(platform.db, name), caller);
   },
 
   async createSignInLink({ c, platform, caller }) {
@@ -73,7 +72,7 @@ export const accessHandlers = handlersFor({
 
   async signOut({ c, platform, caller }) {
     if (caller.parentId) {
-      await platform.accessLeases().recall();
+      await recallLeases(c);
       await signOut(platform.db, caller.tokenId, caller.parentId);
     }
     clearSessionCookie(c);
