@@ -29,7 +29,6 @@ import { PendingComputerQueries } from "./pending-queries.ts";
 
 interface ControlSocketState extends ControlSocketParams, SocketState {
   welcomed: boolean;
-  takesOrders?: boolean;
 }
 
 const WANTED = "wanted ";
@@ -71,8 +70,6 @@ export class Target extends SocketObject implements ComputerObject {
 
   order(id: string, order: WorkspaceOrder): void {
     this.#orders.add(id, order);
-    const socket = this.#control();
-    if (socket) this.#orders.sendOne(id, order, this.#sockets.stateOf(socket).takesOrders ?? false);
   }
 
   noteErased(runId: string, workspace?: Workspace): void {
@@ -143,10 +140,9 @@ export class Target extends SocketObject implements ComputerObject {
     );
     this.#kv.put("lastSeen", Date.now());
     const before = this.#sockets.stateOf(socket);
-    const takesOrders = facts.features?.includes("workspaces") ?? false;
-    this.#sockets.save(socket, { ...before, welcomed: true, takesOrders });
+    this.#sockets.save(socket, { ...before, welcomed: true });
     this.#send({ type: "welcome", targetId, name, version: VERSION, runIds: this.#wanted() });
-    if (!before.welcomed) this.#orders.sendAll(takesOrders);
+    if (!before.welcomed) this.#orders.sendAll();
     await announce(this.#platform, ["targets", "agents"]);
     // Cloudflare drops an alarm that keeps failing, as all do once a daily allowance is spent, and nobody may be looking.
     await this.#platform

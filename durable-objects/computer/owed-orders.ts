@@ -15,19 +15,12 @@ export class OwedOrders {
 
   add(id: string, order: WorkspaceOrder): void {
     this.kv.put(OWED + id, order);
+    this.send({ type: "order", id, order });
   }
 
-  sendAll(takesOrders: boolean): void {
-    for (const [key, order] of [...this.kv.list<WorkspaceOrder>({ prefix: OWED })])
-      this.sendOne(key.slice(OWED.length), order, takesOrders);
-  }
-
-  sendOne(id: string, order: WorkspaceOrder, takesOrders: boolean): void {
-    if (takesOrders) return this.send({ type: "order", id, order });
-    if (order.type === "land" || order.how === "discard") return;
-    // A daemon of the first release only removes a spare worktree, and does not answer.
-    if (order.workspace?.branch) this.send({ type: "release", runId: order.runId, tidy: order.workspace });
-    this.kv.delete(OWED + id);
+  sendAll(): void {
+    for (const [key, order] of this.kv.list<WorkspaceOrder>({ prefix: OWED }))
+      this.send({ type: "order", id: key.slice(OWED.length), order });
   }
 
   async finish(id: string, outcome: OrderOutcome): Promise<void> {

@@ -97,9 +97,9 @@ function describeFork(
 async function parcelFor(run: RunContext, { turns, files }: ForkPoint, wish: ForkWish): Promise<Result<Parcel>> {
   const { id: runId, targetId } = run.state().origin;
   const computer = run.platform.computer(targetId);
-  const answer = wish.asksComputer ? await computer.ask({ type: "parcel", runId, point: files }) : undefined;
-  if (answer && !answer.ok && answer.refusal.code !== "computer_offline") return answer;
-  const live = answer?.ok ? parseAs(Parcel, unpack(answer.value)) : undefined;
+  const answer = await computer.ask({ type: "parcel", runId, point: files });
+  if (!answer.ok && answer.refusal.code !== "computer_offline") return answer;
+  const live = answer.ok ? parseAs(Parcel, unpack(answer.value)) : undefined;
   const parcel = live?.ok ? live.value : savedParcel(run);
   const fix = 'Fork once it is back, or choose files: "keep" to go on with the conversation alone.';
   if (!parcel) return refuse("no_checkpoint", `The run's computer has sent none of its files. ${fix}`);

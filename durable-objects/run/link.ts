@@ -34,8 +34,6 @@ const RUN_CLOSED = { code: "run_closed", message: "This run is closed." } as con
 interface LinkSocketState extends LinkMemory, SocketState {
   tokenId: string;
   watched?: boolean;
-  /** The daemon began with `resume`, so it is not one of the first release. */
-  resumed?: boolean;
   toldClosed?: boolean;
 }
 
@@ -105,11 +103,7 @@ export class DaemonLink {
         return;
       case "resume":
         for (const answer of resume(log, state(), frame)) send(socket, answer);
-        return this.#sockets.save(socket, {
-          ...this.#sockets.stateOf(socket),
-          resumed: true,
-          toldClosed: state().closed,
-        });
+        return this.#sockets.save(socket, { ...this.#sockets.stateOf(socket), toldClosed: state().closed });
       case "batch":
         return send(socket, receiveBatch(log, state(), frame));
       case "ready":
@@ -148,30 +142,23 @@ export class DaemonLink {
       if (order.type !== "prompt") send(socket, order);
       else {
         this.#gate
-          .pass(order.turnId, events, () => send(socket, this.#withPrompt(socket, linkState, order)))
+          .pass(order.turnId, events, () => this.#sendPrompt(socket, order))
           .catch((error) => closeOnFailure(socket, error, { runId: run.origin.id }));
       }
     }
     this.#sockets.save(socket, { ...linkState, watched, sent });
   }
 
-  /** A long prompt goes ahead of its order in pieces. A daemon of the first release needs it in the order itself. */
-  #withPrompt(socket: WebSocket, { resumed }: LinkSocketState, order: Extract<RunDown, { type: "prompt" }>): RunDown {
-    const { storedPrompt, ...rest } = order;
-    const { prompts } = this.#run.store;
-    if (!storedPrompt) return order;
-    if (!resumed) return { ...rest, prompt: prompts.read(storedPrompt) };
-    for (const json of prompts.pieces(storedPrompt)) send(socket, { type: "prompt_part", json });
-    return order;
+  /** A long prompt goes ahead of its order in pieces. */
+  #sendPrompt(socket: WebSocket, order: Extract<RunDown, { type: "prompt" }>): void {
+    const pieces = order.storedPrompt ? this.#run.store.prompts.pieces(order.storedPrompt) : [];
+    for (const json of pieces) send(socket, { type: "prompt_part", json });
+    send(socket, order);
   }
 
-  /**
-   * The daemon stops its agent, sends what is left and ends the link itself. One of the first release drops its spool
-   * as soon as it hears, so it is told only once it has sent what it had.
-   */
+  /** The daemon stops its agent, sends what is left and ends the link itself. */
   #tellClosed(socket: WebSocket, linkState: LinkSocketState): void {
-    if (!linkState.resumed && linkState.ready) closeForGood(socket, RUN_CLOSED);
-    if (!linkState.resumed || linkState.toldClosed) return;
+    if (linkState.toldClosed) return;
     send(socket, STOP_CLOSED);
     this.#sockets.save(socket, { ...linkState, toldClosed: true });
   }

@@ -14,7 +14,6 @@ export interface ComputerFlags {
 export interface ConnectFlags extends ComputerFlags {
   url?: string;
   code?: string;
-  withAdapters?: boolean;
   install?: boolean;
   uninstall?: boolean;
   json?: boolean;
@@ -38,7 +37,6 @@ export function withConnectFlags(command: Command): Command {
       .option("--url <url>", "the service's address")
       .option("--code <code>", "pair with this code, and save the other flags"),
   )
-    .option("--with-adapters", "install the adapters for Codex and Claude Code before going online")
     .option("--install", "save the flags, and keep running in the background across logins")
     .option("--uninstall", "undo --install")
     .option("--json", 'once online, print {"targetId"}');

@@ -1,5 +1,3 @@
-import { RunholdError } from "../wire/errors.ts";
-
 export interface WorktreeFlags {
   worktree?: boolean;
   base?: string;
@@ -15,8 +13,5 @@ export async function withWorktree<T>(
   const asked = worktree ? { worktree, base, branch } : {};
   if (!worktree || branch || !process.stdout.isTTY) return start(asked);
   const { branchFor } = await import("../domain/branch-name.ts");
-  return start({ ...asked, branch: branchFor(task) }).catch((error) => {
-    if (error instanceof RunholdError && error.code === "daemon_too_old") return start(asked);
-    throw error;
-  });
+  return start({ ...asked, branch: branchFor(task) });
 }

@@ -5,7 +5,8 @@ import { join, resolve } from "node:path";
 import type { Connection } from "../client/socket.ts";
 import { writeSecretFile } from "../client/write-secret-file.ts";
 import { Rulebook } from "../domain/policy/rulebook.ts";
-import { type ControlHello, FEATURES } from "../wire/control.ts";
+import type { SandboxState } from "../wire/computers.ts";
+import type { ControlHello } from "../wire/control.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
 import { COMPUTER_FILE, SEATS } from "../wire/terminal.ts";
@@ -205,7 +206,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     done.catch(refused);
     control = new Control(connection, {
       log,
-      hello: () => ({ ...helloOf(catalog, warnings.all, roots), sandbox: confinement }),
+      hello: () => helloOf(catalog, warnings.all, roots, confinement),
       onWelcome({ targetId, name, runIds }) {
         services.name = name;
         void writeFile(targetIdFileIn(home), targetId).catch(() => {});
@@ -215,7 +216,6 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       },
       onRun(frame) {
         if (frame.type === "attach") runs.attach(frame.runId);
-        else if (frame.tidy) void orders.obey(frame.runId, { type: "tidy", runId: frame.runId, how: "close" });
         else runs.release(frame.runId);
       },
       answer: (query) =>
@@ -233,9 +233,8 @@ function tuningOf(options: Partial<Tuning>): Tuning {
   return { idleMs, backgroundMs, backgroundSlotMs, cancelGraceMs, answerWithinMs, spoolBytes, textDelayMs };
 }
 
-function helloOf({ launchers }: Catalog, warnings: string[], roots: string[]): ControlHello {
+function helloOf({ launchers }: Catalog, warnings: string[], roots: string[], sandbox: SandboxState): ControlHello {
   // The service would refuse a longer list or warning, and the computer would stay offline.
   const brief = warnings.slice(0, 100).map((warning) => warning.slice(0, 4000));
-  const build = { version: VERSION, platform: process.platform, features: [...FEATURES] };
-  return { type: "hello", ...build, launchers, warnings: brief, roots };
+  return { type: "hello", version: VERSION, platform: process.platform, launchers, warnings: brief, roots, sandbox };
 }

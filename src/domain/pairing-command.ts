@@ -27,6 +27,6 @@ export function isLoopback(serviceUrl: string): boolean {
  */
 export function pairingCommand(serviceUrl: string, code: string): string {
   const install = `npm install --global --prefix ~/.local ${ALLOW_REMOTE} ${join([serviceUrl + daemonPackagePath])}`;
-  const connect = `~/.local/bin/runhold connect ${join(["--url", serviceUrl, "--code", code])} --with-adapters`;
+  const connect = `~/.local/bin/runhold connect ${join(["--url", serviceUrl, "--code", code])}`;
   return `${install} && ${connect}`;
 }

@@ -2,7 +2,7 @@ import type * as z from "zod";
 import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
 import { findFolder } from "../db/folders.ts";
 import { checkGate, checkOwner, type Principal, seesComputer } from "../domain/access.ts";
-import type { ComputerQuery, Feature } from "../wire/control.ts";
+import type { ComputerQuery } from "../wire/control.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
 import type { RunLocation } from "../wire/runs.ts";
@@ -78,13 +78,6 @@ export async function requireOnline(platform: Platform, computer: ComputerRow): 
     "computer_offline",
     `Computer "${computer.name}" has been offline${since}. Start it with: runhold connect`,
   );
-}
-
-/** A computer that has never connected is given the benefit of the doubt. */
-export function requireFeature(computer: ComputerRow, feature: Feature, deed: string): void {
-  if (computer.features.includes(feature) || !computer.version) return;
-  const fix = "Upgrade Runhold there, and start it again.";
-  throw new RunholdError("daemon_too_old", `Runhold on computer "${computer.name}" is too old to ${deed}. ${fix}`);
 }
 
 /** The computer that a pairing code or a computer's token stands for. */

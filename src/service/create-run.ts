@@ -14,7 +14,7 @@ import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { NewRun } from "../wire/runs.ts";
 import { retrying } from "./cloudflare-failures.ts";
-import { requireFeature, requireOnline, resolveLocation } from "./computers.ts";
+import { requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
 import { storeIfLong } from "./long-prompts.ts";
@@ -68,13 +68,10 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   unwrap(checkAgentUse(principal, agent, spec));
   unwrap(checkBudget(spec.launcher, request.budget));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
-  if (request.base || request.branch) {
-    if (!request.worktree)
-      throw new RunholdError("invalid_request", "A base or a branch needs a worktree. Ask for one too.");
-    requireFeature(computer, "workspaces", "choose a worktree's base or branch");
+  if ((request.base || request.branch) && !request.worktree) {
+    throw new RunholdError("invalid_request", "A base or a branch needs a worktree. Ask for one too.");
   }
   if (request.workdirIsPreferred) {
-    requireFeature(computer, "preferred_workdir", "fall back to its first root");
     if (!computer.roots.some((root) => below(root, location.workdir ?? root) !== undefined))
       throw new RunholdError("invalid_workdir", `${location.workdir} is not under a root of "${computer.name}".`);
   }

@@ -3,7 +3,7 @@ import { now } from "../db/database.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Workspace } from "../wire/events.ts";
 import { Diff, type RunDiff } from "../wire/runs.ts";
-import { askComputer, requireFeature } from "./computers.ts";
+import { askComputer } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { type Packed, pack } from "./packed.ts";
 import type { RunAccess } from "./runs.ts";
@@ -45,7 +45,6 @@ export async function diffOfTurn(platform: Platform, access: RunAccess, turnId: 
   if (!open && !(await platform.run(run.id).turnEnding(turnId)))
     throw new RunholdError("not_found", `This run has no turn "${turnId}".`);
   if (open && !open.started) return nothing();
-  requireFeature(computer, "workspaces", "show what one turn has changed");
   const query = { type: "turn_diff", runId: run.id, turnId, isRunning: open !== undefined } as const;
   return askComputer(platform, computer, query, Diff).then(fresh, (error) => {
     if (error instanceof RunholdError && error.code === "no_checkpoint") return nothing(error.message);

@@ -2,7 +2,7 @@ import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { FilesChoice } from "../wire/forks.ts";
 import type { NewFork, RunLocation } from "../wire/runs.ts";
-import { requireFeature, resolveLocation } from "./computers.ts";
+import { resolveLocation } from "./computers.ts";
 import { type Creation, createRun, whenReady } from "./create-run.ts";
 import type { Platform } from "./env.ts";
 import { digestOfJson } from "./ids.ts";
@@ -22,14 +22,12 @@ export async function forkRun(
   const files = chooseFiles(source, request, movesOn);
   const placed = Boolean(request.folderId || request.workdir);
 
-  const inherit: Creation["inherit"] = async (wanted, computer) => {
-    requireFeature(computer, "forks", "take a fork");
+  const inherit: Creation["inherit"] = async (wanted) => {
     const keepsAgent = !movesOn && wanted.spec.launcher === before.spec.launcher;
     const travels = movesOn && files === "worktree";
     const { turnId, before: isBefore } = request;
     const repeatPrompt = request.repeatPrompt && !prompt;
-    const asksComputer = source.computer.features.includes("forks");
-    const wish = { turnId, before: isBefore, repeatPrompt, files, keepsAgent, travels, asksComputer };
+    const wish = { turnId, before: isBefore, repeatPrompt, files, keepsAgent, travels };
     const offer = unwrap(await platform.run(before.id).offerFork(wish));
     const sharesDirectory = files !== "worktree" && !movesOn && !placed;
     const origin: RunCreated = {

@@ -3,7 +3,7 @@ import { checkGate, type Principal } from "../domain/access.ts";
 import { ImportedSession } from "../wire/control.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { NewRun } from "../wire/runs.ts";
-import { askComputer, requireFeature } from "./computers.ts";
+import { askComputer } from "./computers.ts";
 import { type Creation, createRun } from "./create-run.ts";
 import type { Platform } from "./env.ts";
 import type { Inheritance } from "./objects.ts";
@@ -18,7 +18,6 @@ export function requireSessionOwner(principal: Principal, computer: ComputerRow)
       "forbidden",
       `Only ${computer.owner} can use the agents' own terminals and conversations on "${computer.name}".`,
     );
-  requireFeature(computer, "forks", "reach an agent's own terminal and conversations");
 }
 
 /** Starts a run that has the history of one of an agent's own conversations, and goes on from its end. */

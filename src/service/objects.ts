@@ -84,8 +84,6 @@ export interface ForkWish extends Pick<NewFork, "turnId" | "before" | "repeatPro
   keepsAgent: boolean;
   /** Its files go to another computer. */
   travels: boolean;
-  /** The run's own computer can be asked for them, if it is online. */
-  asksComputer: boolean;
 }
 
 export interface ForkOffer {

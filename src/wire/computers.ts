@@ -9,18 +9,9 @@ export const Launcher = z.object({
 });
 export type Launcher = z.infer<typeof Launcher>;
 
-/** What a daemon can do beyond the first release's. The service uses what is there, and serves the rest as before. */
-const Features = z.array(z.string().max(100)).max(100);
-
 /** Whether a computer's agents are confined by its operating system. `detail` is a sentence for people. */
-const SandboxState = z.object({ state: z.enum(["off", "on", "unavailable"]), detail: z.string().max(4000) });
+export const SandboxState = z.object({ state: z.enum(["off", "on", "unavailable"]), detail: z.string().max(4000) });
 export type SandboxState = z.infer<typeof SandboxState>;
-
-/** What a daemon says of itself in its `hello`, and an older one leaves out. */
-export const DaemonTraits = z.object({
-  features: Features.default([]),
-  sandbox: SandboxState.nullable().default(null),
-});
 
 /** The API calls a computer a target, in its routes, its fields and the names of its schemas. */
 export const Computer = z
@@ -40,8 +31,7 @@ export const Computer = z
     version: z.string().nullable(),
     launchers: z.array(Launcher),
     warnings: z.array(z.string()),
-    features: Features,
-    /** Null for a daemon that is too old to have one. */
+    /** Null until its daemon has connected. */
     sandbox: SandboxState.nullable(),
     createdAt: Timestamp,
   })
@@ -84,7 +74,7 @@ export const DirectoryListing = z
     /** Null at a root. */
     parent: z.string().nullable(),
     items: z.array(z.object({ name: z.string(), path: z.string() })),
-    /** The directory is in a git repository. An older daemon does not say. */
+    /** The directory is in a git repository. The list of roots has no such field. */
     inRepository: z.boolean().optional(),
     /** The directory has more than are listed. */
     more: z.boolean().optional(),

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { PolicyRule } from "./agents.ts";
 import { Timestamp } from "./common.ts";
-import { DaemonTraits, Launcher } from "./computers.ts";
+import { Launcher, SandboxState } from "./computers.ts";
 import { Report, Workspace } from "./events.ts";
 import { FilesPoint } from "./forks.ts";
 import { frame, LINK_VERSION, reply } from "./link.ts";
@@ -10,18 +10,13 @@ import { Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
 
 export const controlPath = `/v1/link?version=${LINK_VERSION}`;
 
-/** What a daemon names in its `hello`, so that the service asks an older one for nothing that it would ignore. */
-export const FEATURES = ["workspaces", "forks", "preferred_workdir"] as const;
-export type Feature = (typeof FEATURES)[number];
-
 const ofRun = { runId: z.string(), workspace: Workspace };
 
-/** A daemon without the feature `workspaces` answers only the first two. */
 export const ComputerQuery = z.discriminatedUnion("type", [
   /** Answered with a `DirectoryListing`. Without a path, it lists the roots. */
   frame("directories", { path: z.string().optional() }),
   /** Answered with a `Diff`. */
-  frame("diff", { ...ofRun, runId: z.string().optional() }),
+  frame("diff", ofRun),
   frame("turn_diff", { runId: z.string(), turnId: z.string(), isRunning: z.boolean() }),
   /** Answered with `WorkspaceFacts`. */
   frame("workspace", ofRun),
@@ -61,7 +56,7 @@ export const ControlHello = frame("hello", {
   launchers: z.array(Launcher).max(100),
   warnings: z.array(z.string().max(4000)).max(100),
   roots: z.array(z.string().max(4096)).max(100),
-  ...DaemonTraits.shape,
+  sandbox: SandboxState,
 });
 export type ControlHello = z.input<typeof ControlHello>;
 
@@ -77,8 +72,8 @@ export const ControlDown = z.discriminatedUnion("type", [
   /** Answers `hello`, with every run that needs this computer now. */
   frame("welcome", { targetId: z.string(), name: z.string(), version: z.string(), runIds: z.array(z.string()) }),
   frame("attach", { runId: z.string() }),
-  /** The run has no agent and no work. `tidy` is how a daemon of the first release is told to clear up a worktree. */
-  frame("release", { runId: z.string(), tidy: Workspace.optional() }),
+  /** The run has no agent and no work. */
+  frame("release", { runId: z.string() }),
   frame("query", { id: z.string(), query: ComputerQuery }),
   frame("order", { id: z.string(), order: WorkspaceOrder }),
 ]);

@@ -30,7 +30,6 @@ export const errorStatus = {
   merge_conflict: 409,
   land_failed: 409,
   no_checkpoint: 409,
-  daemon_too_old: 409,
   other_token: 412,
   too_late: 412,
   too_large: 413,

@@ -30,9 +30,9 @@ export const Workspace = z.object({
   realWorkdir: z.string().optional(),
   /** Set when the run has a worktree of its own. */
   branch: z.string().optional(),
-  /** The git object that the run began from: a worktree's commit, or the tree that an older daemon compares with. */
+  /** The git object that the run began from: a worktree's commit, or in logs of version 0.1 a tree. */
   baseline: z.string().optional(),
-  /** Whether the directory is part of a git repository. An older daemon does not say. */
+  /** Whether the directory is part of a git repository. Logs of version 0.1 lack it. */
   repository: z.boolean().optional(),
 });
 export type Workspace = z.infer<typeof Workspace>;
@@ -81,9 +81,9 @@ const agentEvents = [
     "attempt.started",
     z.object({
       attempt: z.int(),
-      /** With `briefed`, the agent gets an account of the history with its first prompt. With `lost`, it does not. */
+      /** With `briefed`, the agent gets an account of the history with its first prompt. Only logs of version 0.1 have `lost`. */
       context: z.enum(["new", "resumed", "briefed", "lost"]),
-      /** Whether the agent takes a prompt during a turn. An older daemon does not say. */
+      /** Whether the agent takes a prompt during a turn. Logs of version 0.1 lack it. */
       steers: z.boolean().optional(),
     }),
   ),
@@ -169,7 +169,7 @@ const agentEvents = [
       quota: z.array(QuotaWindow).optional(),
     }),
   ),
-  /** For people. `code` is for programs: `retrying`, `rate_limited`, `context_lost`, `mcp_unavailable` and others. */
+  /** For people. `code` is for programs: `retrying`, `rate_limited`, `mcp_unavailable` and others. */
   event(
     "notice",
     z.looseObject({ severity: z.enum(["info", "warning", "error"]), code: z.string(), message: z.string() }),
@@ -295,8 +295,8 @@ export const Report = z.discriminatedUnion("type", [
   ...agentEvents,
   /** A call that the agent announced only once it was over. The log gets a call and its result. */
   event("tool.finished", ToolCall),
-  /** With `judged`, the computer has applied the rules, and the question is for a person. */
-  event("interaction.asked", Question).extend({ judged: z.boolean().optional() }),
+  /** No rule decides the question, so it is for a person. */
+  event("interaction.asked", Question),
   /** A rule has answered on the computer. The log gets the question and its outcome. */
   event("interaction.decided", z.object({ question: Question, outcome: Outcome, rule: PolicyRule })),
   /** The agent no longer waits for the answer. */

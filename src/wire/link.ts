@@ -11,8 +11,8 @@ import { Outcome } from "./interactions.ts";
 import { Diff } from "./runs.ts";
 import { Budget, Spent } from "./spending.ts";
 
-/** Raised only by a change that an older peer cannot ignore. */
-export const LINK_VERSION = 1;
+/** A service serves only daemons of its own link version. Raise it with any change that the other side must know. */
+export const LINK_VERSION = 2;
 
 export function runLinkPath(runId: string): string {
   return `/v1/link/runs/${encodeURIComponent(runId)}?version=${LINK_VERSION}`;
@@ -51,8 +51,6 @@ export const Launch = z.object({
   hasHistory: z.boolean(),
   /** The attempt is the agent's own terminal, which `runhold terminal` waits to open on this computer. */
   inTerminal: z.boolean().optional(),
-  /** The service can `fetch` a briefing. One of the first release cannot. */
-  briefs: z.boolean().optional(),
   config: Config,
   /** `config` already holds every `configure` order up to this `seq`. */
   configSeq: z.int(),
@@ -60,8 +58,6 @@ export const Launch = z.object({
   spent: Spent,
   serves: ExecutionProfile,
   rules: z.array(PolicyRule),
-  /** The service logs `interaction.decided`. One of the first release does not, and applies the rules itself. */
-  takesVerdicts: z.boolean().optional(),
   /** Each server is at `path` on the service, and takes `token` as the bearer. */
   mcpServers: z.array(z.object({ name: z.string(), path: z.string(), token: z.string() })),
 });
@@ -100,8 +96,7 @@ export type Ready = z.infer<typeof Ready>;
 
 /**
  * The first frame on each socket: the attempt and position at which the computer's next batch would begin. The service
- * has acknowledged all before it, so one that expects something earlier has been restored from a copy. A daemon that
- * sends this also understands `stop` and `prompt_part`.
+ * has acknowledged all before it, so one that expects something earlier has been restored from a copy.
  */
 export const Resume = frame("resume", {
   attempt: z.int().positive(),
@@ -176,10 +171,7 @@ export const Order = z.discriminatedUnion("type", [
 ]);
 export type Order = z.infer<typeof Order>;
 
-/**
- * The socket of an erased run is closed or refused with `run_closed`, and so is that of a closed run once an older
- * daemon has sent its spool. A run that the service does not know is refused with 404.
- */
+/** An erased run's socket is closed or refused with `run_closed`. A run that the service does not know gets 404. */
 export const RunDown = z.discriminatedUnion("type", [
   ...Order.options,
   /** Everything before `position` is stored. */

@@ -8,7 +8,8 @@ const HOLD = { afterFailure: "hold" };
 const FAILED = { stopReason: "error", error: { code: "rate_limited", message: "429" } };
 
 const queueOf = ({ log }: Run) => log.state!.turns.map(({ id, status }) => `${id} ${status}`);
-const ordersOf = ({ log }: Run): any[] => ordersDue(log, log.state!, { ...NEW_LINK, ready: true }, [], () => "").orders;
+const ordersOf = ({ log }: Run): any[] =>
+  ordersDue(log, log.state!, { ...NEW_LINK, ready: true }, [], () => "").orders.filter(({ type }) => type !== "budget");
 
 function failWith(...queued: [id: string, options?: object][]) {
   const run = startRun();

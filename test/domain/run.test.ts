@@ -61,19 +61,8 @@ it("checks the answer to a question against its form", () => {
   expect([run.view().blockedReason, answer({ action: "accept", content: { age: 7 } })]).toEqual(["input", "done"]);
 });
 
-it("has a rule answer for this once, logs the rule, and locks the mode", () => {
-  const rules = [
-    { decision: "allow", command: "npm test" },
-    { decision: "deny", command: "rm *" },
-  ];
-  const run = startRun({ permissionPolicy: { rules } });
-  for (const command of ["npm test", "rm x", "make"]) run.ask(command, command);
-  expect(run.dataOf("interaction.resolved")).toEqual([
-    { id: "npm test", outcome: { optionId: "allow_once" }, by: { via: "policy", rule: rules[0] } },
-    { id: "rm x", outcome: { optionId: "reject_once" }, by: { via: "policy", rule: rules[1] } },
-  ]);
-  expect(run.view().blockingInteractionId).toBe("make");
-
+it("locks the mode of an agent that has rules", () => {
+  const run = startRun({ permissionPolicy: { rules: [{ decision: "deny", command: "rm *" }] } });
   run.report("config.updated", {
     configOptions: [{ id: "mode", category: "mode", type: "select", options: [{ value: "auto" }] }],
   });

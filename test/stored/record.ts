@@ -7,8 +7,8 @@ import { Editor } from "../support/editor.ts";
 import { root, tempDir } from "../support/process.ts";
 import { gitFor } from "../support/repository.ts";
 import { Service, script } from "../support/service.ts";
-import { installAgent, RELEASES, read, STORED_WORK, SURFACES } from "./shared.ts";
-import { surfaceOf } from "./surface.ts";
+import { namesShownIn } from "./names.ts";
+import { installAgent, RELEASED_NAMES, RELEASES, read, STORED_WORK } from "./shared.ts";
 
 const archive = join(RELEASES, `${process.argv[2]}.tar.gz`);
 if (!process.argv[2] || existsSync(archive)) throw new Error("Name a new format. A released one is never rewritten.");
@@ -122,4 +122,4 @@ execFileSync("tar", [
   ".",
 ]);
 await service.stop();
-writeFileSync(join(SURFACES, `${process.argv[2]}.txt`), `${(await surfaceOf(root)).join("\n")}\n`);
+writeFileSync(RELEASED_NAMES, `${(await namesShownIn(root)).join("\n")}\n`);

@@ -7,7 +7,7 @@ import type { Service } from "../support/service.ts";
 export const RELEASES = join(root, "test/stored/releases");
 /** Git and a run's record hold whole paths, so a stored repository and its worktrees are always put back here. */
 export const STORED_WORK = "/tmp/runhold-stored-work";
-export const SURFACES = join(root, "test/stored/surfaces");
+export const RELEASED_NAMES = join(root, "test/stored/released-names.txt");
 
 /** The stored settings name it as `~/bin/agent`, so that they hold no path of the checkout. */
 export function installAgent(home: string) {

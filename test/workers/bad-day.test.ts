@@ -61,7 +61,7 @@ it("refuses an id that is megabytes long, and cuts such an error, so that listin
   expect((await eventsOf(id)).at(-1).data.error.message).toMatch(/^x{10000}…$/);
 });
 
-it("stores a long prompt once, beside the log, and gives it whole to every reader and to an older daemon", async () => {
+it("stores a long prompt once, beside the log, and gives it whole to every reader and to the daemon", async () => {
   const prompt = [{ type: "text" as const, text: `Long ${'é😀"\n'.repeat(MiB / 4)}` }];
   const computer = await connectComputer();
   const create = () => admin.createRun({ agent: "stub", targetId: computer.id, prompt }, { idempotencyKey: "long" });
@@ -73,7 +73,7 @@ it("stores a long prompt once, beside the log, and gives it whole to every reade
   await editor.call("session/load", { sessionId: id, cwd: "/", mcpServers: [] });
 
   const texts = [
-    (await link.order("prompt")).prompt[0].text,
+    link.prompt[0].text,
     (await eventsOf(id)).find(({ type }) => type === "turn.requested").data.prompt[0].text,
     (await admin.listTurns({ id })).items[0]!.prompt[0]!.text,
     ((await admin.listMessages({ id })).items[0] as any).text,

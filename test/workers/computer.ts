@@ -1,6 +1,6 @@
 // No process can start inside workerd, so here the test plays the computer's end of the link.
 import { vi } from "vitest";
-import { controlPath, FEATURES } from "../../src/wire/control.ts";
+import { controlPath } from "../../src/wire/control.ts";
 import { runLinkPath } from "../../src/wire/link.ts";
 import { admin, clientFor, type Person, Socket, unique } from "./service.ts";
 
@@ -32,10 +32,14 @@ const select = (id: string, ...values: string[]) => ({
 /** One run's socket. Its agent starts, and begins each turn; the test reports the rest. */
 export class Link {
   turnId?: string;
+  /** The latest prompt, put together if it came in pieces. */
+  prompt: any[] = [];
   #position = 0;
+  #promptParts: string[] = [];
 
   constructor(readonly socket: Socket) {
     socket.onFrame = (order) => this.#obey(order);
+    socket.send({ type: "resume", attempt: 1, position: 0, hasSpool: false });
     socket.send({ type: "ready", attempt: null, turnIds: [], interactionIds: [] });
   }
 
@@ -47,9 +51,12 @@ export class Link {
         { type: "config.updated", data: { configOptions } },
         { type: "attempt.started", data: { attempt: 1, context: "new" } },
       );
+    } else if (order.type === "prompt_part") {
+      this.#promptParts.push(order.json);
     } else if (order.type === "prompt") {
+      this.prompt = order.storedPrompt ? JSON.parse(this.#promptParts.splice(0).join("")) : order.prompt;
       this.turnId = order.turnId;
-      const ending = order.prompt[0].text === "quick" ? [{ type: "turn.ended", data: { stopReason: "end_turn" } }] : [];
+      const ending = this.prompt[0].text === "quick" ? [{ type: "turn.ended", data: { stopReason: "end_turn" } }] : [];
       void this.report({ type: "turn.started", data: {} }, ...ending);
     }
   }
@@ -114,7 +121,7 @@ export async function connectComputer({ api }: Pick<Person, "api"> = { api: admi
     launchers,
     warnings: [],
     roots: [ROOT],
-    features: FEATURES,
+    sandbox: { state: "off", detail: "" },
   });
   await control.first(({ type }) => type === "welcome");
 

@@ -131,12 +131,14 @@ it("audits decisions across runs by status, user and time, and in the Markdown e
   );
 });
 
-it("takes a deleted run out of every listing", async () => {
+it("takes a deleted run out of the list of runs, and its open question out of the inbox", async () => {
   const { id, link } = await computer.startRun();
   await link.ask();
   await admin.deleteRun({ id });
   await expect(admin.getRun({ id })).rejects.toMatchObject({ code: "not_found" });
-  expect(JSON.stringify([await admin.listRuns(), await admin.listInteractions()])).not.toContain(id);
+  expect(JSON.stringify([await admin.listRuns(), await admin.listInteractions({ status: "pending" })])).not.toContain(
+    id,
+  );
   await expect.poll(() => link.socket.closed?.code).toBe(4000);
 });
 
@@ -150,7 +152,7 @@ it("adopts a prewarmed agent once, and only for the run that it was started for"
 
   const { id, link } = await computer.startRun(undefined, { ...place, runtimeId, config: { model: "large" } });
   const orders = link.socket.frames.map(({ type }) => type).filter((type) => !/ack|pace/.test(type));
-  expect([id, orders]).toEqual([runtimeId, ["start", "configure", "prompt"]]);
+  expect([id, orders]).toEqual([runtimeId, ["start", "budget", "configure", "prompt"]]);
   expect((await admin.createRun({ ...place, runtimeId })).id).not.toBe(runtimeId);
 });
 

@@ -63,7 +63,15 @@ it("binds at most 100 parameters, however many launchers, shares and questions t
   const computer = await connectComputer();
   const hundred = Array.from({ length: 100 }, (_, n) => `name-${n}`);
   const launchers = hundred.map((name) => ({ name, driver: "acp" }));
-  computer.control.send({ type: "hello", version: "0", platform: "test", launchers, warnings: [], roots: [] });
+  computer.control.send({
+    type: "hello",
+    version: "0",
+    platform: "test",
+    launchers,
+    warnings: [],
+    roots: [],
+    sandbox: { state: "off", detail: "" },
+  });
   await computer.control.first(({ type }) => type === "welcome", 1);
   await admin.updateTarget({ id: computer.id, sharedWith: hundred });
   const { id, link } = await computer.startRun();

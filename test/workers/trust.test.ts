@@ -209,7 +209,15 @@ it("keeps a user's launchers from others' lists, and from holding a name", async
   const { pairing } = await ada.api.createTarget({ name: "laptop" });
   const control = await Socket.dial(controlPath, (await clientFor().pair(pairing)).token);
   const launchers = [{ name, driver: "acp" }];
-  control.send({ type: "hello", version: "0", platform: "test", launchers, warnings: [], roots: [] });
+  control.send({
+    type: "hello",
+    version: "0",
+    platform: "test",
+    launchers,
+    warnings: [],
+    roots: [],
+    sandbox: { state: "off", detail: "" },
+  });
   await control.first(({ type }) => type === "welcome");
   const listed = async ({ api }: Person) =>
     [...(await api.listAgents()).items, ...(await api.listBindings()).items].filter((it) => it.name === name).length;

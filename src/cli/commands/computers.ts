@@ -23,7 +23,7 @@ export async function list(flags: ClientFlags): Promise<void> {
       none: "No computers yet. Add one with: runhold computers add NAME",
       columns: {
         id: (it) => shortId(it.id),
-        name: (it) => it.name + ((it.yourPrimary ?? it.primary) ? " (primary)" : ""),
+        name: (it) => it.name + (it.yourPrimary ? " (primary)" : ""),
         status: (it) => (it.online ? ["online", "green"] : it.lastSeenAt ? `seen ${ago(it.lastSeenAt)}` : "not paired"),
         users: (it) => [it.owner, ...it.sharedWith].join(", "),
         launchers: (it) =>

@@ -8,13 +8,11 @@ import { nodeConnection } from "../../client/node.ts";
 import { autostartFor, install, uninstall } from "../../daemon/autostart.ts";
 import { HOW_TO_PAIR } from "../../daemon/checkup.ts";
 import { requireSupportedPlatform, startDaemon } from "../../daemon/daemon.ts";
-import { companionsFolder, installCompanions } from "../../daemon/launchers/companions.ts";
-import { agentEnvironment } from "../../daemon/launchers/environment.ts";
 import { lockHome } from "../../daemon/process/lock.ts";
 import { onRestartRequest } from "../../daemon/restart.ts";
 import { type ComputerSettings, loadSettings, saveSettings } from "../../daemon/settings.ts";
 import { ServiceUrl } from "../../wire/common.ts";
-import { messageOf, RunholdError } from "../../wire/errors.ts";
+import { RunholdError } from "../../wire/errors.ts";
 import type { ConnectFlags } from "../computer-flags.ts";
 import { applyFlags, type ComputerOptions, computerOptions } from "../computer-options.ts";
 import { parseFlag } from "../flag.ts";
@@ -39,10 +37,7 @@ export async function connect(flags: ConnectFlags): Promise<void> {
   }
   const settings = await paired(home, applyFlags(await loadSettings(home), flags), flags);
   const options = computerOptions(settings);
-  if (flags.withAdapters) {
-    adviseOnPath();
-    if (!options.companions) await installAdapters(home);
-  }
+  if (flags.code !== undefined && !flags.json) adviseOnPath();
   if (flags.install) return runInBackground(home, settings);
 
   try {
@@ -120,14 +115,6 @@ async function paired(
 async function requireNoDaemon(home: string): Promise<void> {
   const unlock = await lockHome(home);
   await unlock();
-}
-
-async function installAdapters(home: string): Promise<void> {
-  const folder = companionsFolder(home);
-  if (existsSync(folder)) return;
-  log("Installing the adapters for Codex and Claude Code…");
-  const { env } = await agentEnvironment(process.env);
-  await installCompanions(folder, env).catch((error) => log(`Going on without them: ${messageOf(error)}`));
 }
 
 function adviseOnPath(): void {

@@ -21,12 +21,12 @@ export async function diff(name: string, flags: ClientFlags & { nameStatus?: boo
   const turnId = flags.turn === undefined ? undefined : await findTurnId(client, id, flags.turn);
   const taken = await waitFor("Comparing", client.getDiff({ id, turnId }));
   if (flags.json) return sayJson(taken);
-  const { files, incomplete = [] } = taken;
+  const { files, incomplete } = taken;
   if (taken.stale) note(`The computer could not be asked, so this is from ${ago(taken.takenAt)}.`, "yellow");
   if (files.length === 0 && incomplete.length === 0) note("Nothing has changed.");
   for (const file of files) (flags.nameStatus ? printStatus : printPatch)(file);
   for (const sentence of incomplete) note(sentence, "yellow");
-  // A daemon of the first release names a binary file without its content.
+  // A diff that version 0.1 stored names a binary file without its content.
   const lacksPatch = files.some(({ omitted, binary, patch }) => omitted || (binary && !patch.includes(BINARY_PATCH)));
   if (!flags.nameStatus && (incomplete.length > 0 || lacksPatch)) {
     note("This patch is not whole.", "red");

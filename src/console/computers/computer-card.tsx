@@ -2,7 +2,7 @@ import { Laptop } from "lucide-react";
 import type { ReactNode } from "react";
 import { checkOwner } from "../../domain/access.ts";
 import { isBehind } from "../../domain/pairing-command.ts";
-import type { Computer } from "../../wire/computers.ts";
+import type { Computer, SandboxState } from "../../wire/computers.ts";
 import { VERSION } from "../../wire/version.ts";
 import { api, useAction } from "../data/client.ts";
 import { useCan, useMe } from "../data/me.ts";
@@ -82,9 +82,13 @@ export function ComputerCard({ computer, all }: { computer: Computer; all: Compu
               <dd>
                 {platform}, Runhold {computer.version}
               </dd>
+            </>
+          )}
+          {computer.sandbox && (
+            <>
               <dt>Sandbox</dt>
               <dd>
-                <Sandbox sandbox={computer.sandbox} />
+                <Sandbox {...computer.sandbox} />
               </dd>
             </>
           )}
@@ -103,8 +107,7 @@ const SANDBOX_TAGS = {
   unavailable: { word: "Unavailable", tone: "bad" },
 };
 
-function Sandbox({ sandbox }: Pick<Computer, "sandbox">): ReactNode {
-  const { state, detail } = sandbox ?? { state: "off", detail: "Its daemon is too old to have one." };
+function Sandbox({ state, detail }: SandboxState): ReactNode {
   return (
     <>
       <span className="tag" data-tone={SANDBOX_TAGS[state].tone}>

@@ -44,7 +44,7 @@ export function ChoiceFields({ choice, computers }: { choice: NewRunChoice; comp
         />
       )}
       {worktree && <Rivals choice={choice} />}
-      {worktree && choice.namesWorktrees && (
+      {worktree && (
         <>
           <TextField
             label="Begin from"

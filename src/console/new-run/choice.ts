@@ -34,8 +34,6 @@ export interface NewRunChoice {
   /** False where the directory is known to be in no repository. */
   offersWorktree: boolean;
   worktree: boolean;
-  /** Whether the computer can begin a worktree from another base, and name its branch. */
-  namesWorktrees: boolean;
   /** These two are for one run, and are not remembered. */
   base: string;
   branch: string;
@@ -84,7 +82,6 @@ export function useChoice(computers: Computer[], allAgents: Agent[]): NewRunChoi
     runLocation: keepsFolder ? { folderId } : { targetId: computer?.id, workdir },
     offersWorktree,
     worktree,
-    namesWorktrees: computer?.features.includes("workspaces") ?? false,
     ...{ base, branch, setBase, setBranch },
     change: (change) => save({ ...saved, folderId, workdir, targetId: computer?.id, ...change }),
   };

@@ -86,7 +86,7 @@ function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[]
 
 function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunChoice }): ReactNode {
   const { agent, computer } = props;
-  const { runLocation, worktree, namesWorktrees, base, branch, agents, rivals } = props.choice;
+  const { runLocation, worktree, base, branch, agents, rivals } = props.choice;
   // It stays the same for a second try, which must be the same request.
   const [suffix] = useState(branchSuffix);
   const draft = useDraft("new run");
@@ -106,7 +106,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
       ...runLocation,
       ...limits,
       worktree,
-      ...(worktree && namesWorktrees && names),
+      ...(worktree && names),
       config,
       runtimeId: worktree ? undefined : runtime?.id,
     };

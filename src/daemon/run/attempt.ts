@@ -113,7 +113,6 @@ export class Attempt {
     this.#questions = new OpenQuestions(
       (report, inBackground) => (inBackground ? this.#emit(report) : this.#recorder.record(report)),
       onChange,
-      launch.takesVerdicts ?? false,
     );
     const { tools } = this.#recorder;
     this.#background = new BackgroundTasks({

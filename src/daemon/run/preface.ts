@@ -7,10 +7,9 @@ import type { OpenWorkspace } from "./services.ts";
 
 type Context = DataOf<"attempt.started">["context"];
 
-export function contextOf({ hasHistory, briefs }: Launch, resumed: boolean): Context {
+export function contextOf({ hasHistory }: Launch, resumed: boolean): Context {
   if (resumed) return "resumed";
-  if (!hasHistory) return "new";
-  return briefs ? "briefed" : "lost";
+  return hasHistory ? "briefed" : "new";
 }
 
 /** What an agent must be told with its first prompt. It is a resource, and so is not taken for the user's words. */

@@ -20,12 +20,7 @@ export class OpenQuestions {
   readonly #report: SendReport;
   readonly #onChange: () => void;
 
-  /** A service of the first release applies the rules itself, and `takesVerdicts` is then false. */
-  constructor(
-    report: SendReport,
-    onChange: () => void,
-    private readonly takesVerdicts: boolean,
-  ) {
+  constructor(report: SendReport, onChange: () => void) {
     this.#report = report;
     this.#onChange = onChange;
   }
@@ -36,7 +31,7 @@ export class OpenQuestions {
 
   ask(question: Question, signal?: AbortSignal, taskCall?: string, decided?: Decided): Promise<Outcome> {
     if (signal?.aborted) return Promise.resolve(CANCELLED);
-    if (decided && this.takesVerdicts) {
+    if (decided) {
       this.#report({ type: "interaction.decided", data: { question, ...decided } }, taskCall !== undefined);
       return Promise.resolve(decided.outcome);
     }
@@ -50,7 +45,7 @@ export class OpenQuestions {
           resolve(outcome);
         },
       });
-      this.#report({ type: "interaction.asked", data: question, judged: true }, taskCall !== undefined);
+      this.#report({ type: "interaction.asked", data: question }, taskCall !== undefined);
       this.#onChange();
     });
   }

@@ -216,14 +216,13 @@ export class RunLoop {
   #settle(frame: Extract<RunDown, { type: "ack" | "gap" | "fenced" }>): void {
     const outbox = this.#outbox;
     if (frame.attempt !== outbox?.spool.attempt) return;
-    // A service that is too old to understand `resume`, and asks for what it once acknowledged, cannot be caught up.
-    const isOver = frame.type === "fenced" || (frame.type === "gap" && frame.position < outbox.spool.start);
+    const isOver = frame.type === "fenced";
     if (!isOver) outbox.settle(frame.type, frame.position);
     if (outbox.spool.isDamaged) this.fail("the file that holds its output was damaged");
     if (!isOver && (this.hasAgent || !outbox.isEmpty)) return;
     this.#journal.noteEnded(frame.attempt);
     this.#retire();
-    if (this.#socket === "catching_up" || (isOver && frame.type === "gap")) this.#sayReady(HOLDING_NOTHING);
+    if (this.#socket === "catching_up") this.#sayReady(HOLDING_NOTHING);
     this.#options.onSettled();
   }
 

@@ -11,7 +11,6 @@ import type { Diff } from "../../wire/runs.ts";
 import type { Landed, StoredWorktree, Tidied } from "../../wire/workspaces.ts";
 import { diffOfRun, diffOfTurn } from "../checkpoints/diffs.ts";
 import type { LedgerEntry } from "../checkpoints/ledger.ts";
-import { AgentError } from "../drivers/driver.ts";
 import { packParcel } from "../forks/parcel.ts";
 import { placeFork } from "../forks/place.ts";
 import { factsOf, land } from "../landing/land.ts";
@@ -105,8 +104,6 @@ export class Workspaces {
       case "directories":
         return listDirectories(query.path, roots, computer());
       case "diff":
-        if (!query.runId)
-          throw new AgentError("upgrade_required", "The service is older than this computer. Deploy it again.");
         return diffOfRun(await this.#admit(query.runId, query.workspace), "now");
       case "turn_diff":
         return diffOfTurn(this.#runs.get(query.runId), query.turnId, query.isRunning);

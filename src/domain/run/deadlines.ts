@@ -1,7 +1,7 @@
 import type { EventBody } from "../../wire/events.ts";
 import { type DecisionContext, SYSTEM } from "./commands.ts";
 import { closeRun, endTurn } from "./endings.ts";
-import { settle } from "./interactions.ts";
+import { denyUnanswered } from "./interactions.ts";
 import { limitDeadline } from "./limits.ts";
 import type { OpenTurn, PendingInteraction, RunState } from "./state.ts";
 
@@ -46,7 +46,7 @@ export function expire(run: RunState, { now, findInteraction }: DecisionContext)
     .flatMap(({ id }) => findInteraction(id) ?? []);
   const unconfirmed = run.turns.filter((turn) => passed(cancelDeadline(turn)));
   return [
-    ...unanswered.flatMap((interaction) => settle(interaction, "deny", { via: "expiry" })),
+    ...unanswered.flatMap(denyUnanswered),
     ...unconfirmed.flatMap(({ id }) => endTurn(run, id, { stopReason: "cancelled" })),
   ];
 }

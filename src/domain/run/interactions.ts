@@ -1,13 +1,11 @@
 import { accept, type Result, refuse } from "../../wire/errors.ts";
 import type { EventBody, ReportOf } from "../../wire/events.ts";
-import type { Answer, By, Interaction, Outcome } from "../../wire/interactions.ts";
+import type { Answer, Interaction, Outcome } from "../../wire/interactions.ts";
 import { mistakeIn } from "../acp/forms.ts";
-import { actionOf } from "../policy/action.ts";
-import { judge } from "../policy/judge.ts";
 import { outcomeOf } from "../policy/verdict.ts";
 import { type Decision, type RespondCommand, SYSTEM } from "./commands.ts";
 import { cancelInteractions } from "./endings.ts";
-import { type RunState, workdirOf } from "./state.ts";
+import type { RunState } from "./state.ts";
 
 /** The first answer wins; a later one is told who was first. */
 export function respond({ interactionId, answer, by }: RespondCommand, interaction: Interaction | undefined): Decision {
@@ -39,11 +37,10 @@ function checkInput({ schema = {} }: Interaction, answer: Answer): Result<void> 
   return mistake ? refuse("invalid_answer", mistake) : accept(undefined);
 }
 
-/** Answers for this once, as a rule or an expiry does. */
-export function settle(interaction: Interaction, decision: "allow" | "deny", by: By): EventBody[] {
-  const { id, kind, options } = interaction;
-  const outcome: Outcome | undefined = kind === "input" ? { action: "decline" } : outcomeOf(decision, options);
-  return outcome ? [{ type: "interaction.resolved", data: { id, outcome, by } }] : [];
+/** Says no to a question that nobody has answered in time. */
+export function denyUnanswered({ id, kind, options }: Interaction): EventBody[] {
+  const outcome: Outcome | undefined = kind === "input" ? { action: "decline" } : outcomeOf("deny", options);
+  return outcome ? [{ type: "interaction.resolved", data: { id, outcome, by: { via: "expiry" } } }] : [];
 }
 
 /** The computer has acted on this verdict already, so it is logged whatever has become of the turn or the run. */
@@ -57,10 +54,10 @@ export function recordVerdict(run: RunState, report: ReportOf<"interaction.decid
   ];
 }
 
-/** The rules are applied here only for a daemon of the first release, and in the same write as the question. */
+/** The computer has applied the rules, so the question is for a person. */
 export function ask(run: RunState, report: ReportOf<"interaction.asked">, now: string): EventBody[] {
-  const { data: question, turnId, judged } = report;
-  const { rules, expireAfterSeconds } = run.origin.spec.permissionPolicy;
+  const { data: question, turnId } = report;
+  const { expireAfterSeconds } = run.origin.spec.permissionPolicy;
   const expiresAt = expireAfterSeconds
     ? new Date(Date.parse(now) + expireAfterSeconds * 1000).toISOString()
     : undefined;
@@ -69,7 +66,5 @@ export function ask(run: RunState, report: ReportOf<"interaction.asked">, now: s
 
   const turnIsOver = turnId !== undefined && !run.turns.some((turn) => turn.id === turnId && !turn.cancelRequestedAt);
   if (turnIsOver || run.closed) return [requested, ...cancelInteractions([interaction], SYSTEM)];
-  if (judged || question.kind !== "permission" || !question.toolCall || rules.length === 0) return [requested];
-  const { decision, rule } = judge(rules, actionOf(question.toolCall), { workdir: workdirOf(run) ?? "/" });
-  return decision === "ask" ? [requested] : [requested, ...settle(interaction, decision, { via: "policy", rule })];
+  return [requested];
 }

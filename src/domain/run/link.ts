@@ -175,7 +175,6 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     forkedFiles: run.origin.forkedFiles,
     lastInherited: run.lastInherited ?? undefined,
     hasHistory: run.hasHistory || run.lastInherited !== null,
-    briefs: true,
     inTerminal: personAtTerminal(run) !== undefined,
     // Each option is what it last was, whoever changed it, unless a person has chosen since.
     config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },
@@ -188,7 +187,6 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
       terminal: capabilities.terminal ? spec.executionProfile.terminal : "none",
     },
     rules: spec.permissionPolicy.rules,
-    takesVerdicts: true,
     mcpServers: spec.mcpServerRefs.map(({ name }) => ({ name, path: `/mcp/${id}/${name}`, token: mcpToken() })),
   };
 }

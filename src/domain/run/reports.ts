@@ -24,15 +24,6 @@ const BRIEFED: EventBody = {
   },
 };
 
-const CONTEXT_LOST: EventBody = {
-  type: "notice",
-  data: {
-    severity: "warning",
-    code: "context_lost",
-    message: "The agent could not resume, so it remembers nothing of the conversation so far. Tell it what it needs.",
-  },
-};
-
 /**
  * The events for a computer's report. A report is never refused, since it says what has happened. It adds nothing where
  * it is about something that the log has already ended, such as a turn that was cancelled while the computer was offline.
@@ -45,8 +36,7 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
   switch (report.type) {
     case "attempt.started": {
       const started = { ...report, data: { ...report.data, attempt: currentAttempt(run) } };
-      if (report.data.context === "briefed") return [started, BRIEFED];
-      return report.data.context === "lost" ? [started, CONTEXT_LOST] : [started];
+      return report.data.context === "briefed" ? [started, BRIEFED] : [started];
     }
     case "attempt.ended":
       return endAttempt(run, report.data);

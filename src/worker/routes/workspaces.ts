@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { actingAs } from "../../domain/access.ts";
 import { proposedMessage } from "../../domain/run/workspace.ts";
-import { askComputer, requireFeature, requireOnline } from "../../service/computers.ts";
+import { askComputer, requireOnline } from "../../service/computers.ts";
 import { diffOfRun, diffOfTurn, freezeDiff } from "../../service/diffs.ts";
 import type { Platform } from "../../service/env.ts";
 import { derivedId, newId } from "../../service/ids.ts";
@@ -21,7 +21,6 @@ function askAbout<T>(
 ): Promise<T> {
   if (!workspace)
     throw new RunholdError("computer_offline", "The run has no directory until its computer has started it.");
-  requireFeature(computer, "workspaces", "show a run's files");
   return askComputer(platform, computer, query({ runId: run.id, workspace }), answer);
 }
 
@@ -55,7 +54,6 @@ export const workspaceHandlers = handlersFor({
 
   async landRun({ c, platform, caller, params, body }) {
     const { computer } = await openRun(platform, caller, params.id, "decide");
-    requireFeature(computer, "workspaces", "land a run");
     await requireOnline(platform, computer);
     const idempotency = await idempotencyOf(caller.user, c.req.header(KEY_HEADER) || undefined, body);
     const id = idempotency ? await derivedId("land", params.id, idempotency.key) : newId("land");
@@ -68,7 +66,6 @@ export const workspaceHandlers = handlersFor({
 
   async discardRun({ platform, caller, params }) {
     const access = await openRun(platform, caller, params.id, "drive");
-    requireFeature(access.computer, "workspaces", "discard a worktree");
     await freezeDiff(platform, access);
     const discarded = await execute(platform, access, { type: "discard", by: actingAs(caller, "api") });
     const { online } = await platform.computer(access.computer.id).presence();

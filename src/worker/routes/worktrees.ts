@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ComputerRow } from "../../db/computers.ts";
 import { listedRuns } from "../../db/runs.ts";
 import { checkGate, type Principal } from "../../domain/access.ts";
-import { askComputer, ownComputer, requireFeature } from "../../service/computers.ts";
+import { askComputer, ownComputer } from "../../service/computers.ts";
 import type { Platform } from "../../service/env.ts";
 import { unwrap } from "../../wire/errors.ts";
 import { StoredWorktree, type Worktree } from "../../wire/workspaces.ts";
@@ -12,7 +12,6 @@ import { handlersFor } from "../operation.ts";
 async function computerWithWorktrees(platform: Platform, caller: Principal, id: string): Promise<ComputerRow> {
   const computer = await ownComputer(platform, caller, id);
   unwrap(checkGate(caller, computer));
-  requireFeature(computer, "workspaces", "list its worktrees");
   return computer;
 }
 
