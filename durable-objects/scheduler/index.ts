@@ -1,18 +1,22 @@
 import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
-import { advanceSchedule, dueAutomations, earliestFiring, findAutomation } from "../../src/db/automations.ts";
+import {
+  type AutomationRow,
+  advance,
+  automationsToAttend,
+  earliestAttendance,
+  findAutomation,
+} from "../../src/db/automations.ts";
 import { expiredRuns, findRetention } from "../../src/db/retention.ts";
-import { nextTimes } from "../../src/domain/schedule.ts";
-import { announce } from "../../src/service/changes.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
-import { fire } from "../../src/service/firing.ts";
 import { logFailure } from "../../src/service/log.ts";
-import type { SchedulerObject, Trigger } from "../../src/service/objects.ts";
-import type { Firing } from "../../src/wire/automations.ts";
-import { accept, type Result, RunholdError, refuse } from "../../src/wire/errors.ts";
+import type { SchedulerObject } from "../../src/service/objects.ts";
+import { attend } from "./attend.ts";
 
-/** The free plan allows one invocation 50 queries, and a firing makes about a dozen. The alarm rings again for the rest. */
-const FIRINGS_PER_PASS = 3;
+/** The free plan allows one invocation 50 queries, and an automation takes up to 20. The alarm rings again for the rest. */
+const AUTOMATIONS_PER_PASS = 2;
+/** An alarm cannot be set for any time, however far off. */
+const LONGEST_SLEEP_MS = 365 * 24 * 60 * 60_000;
 const ERASURES_PER_PASS = 20;
 const SWEEP_EVERY_MS = 6 * 60 * 60_000;
 const RETRY_MS = 30_000;
@@ -38,20 +42,21 @@ export class Scheduler extends DurableObject<Env> implements SchedulerObject {
     });
   }
 
-  fire(automationId: string, trigger: Trigger): Promise<Result<Firing>> {
-    return this.#inTurn(async () => {
+  async attend(automationId: string): Promise<void> {
+    // If this call is cut short, the alarm does its work.
+    const { storage } = this.ctx;
+    await storage.setAlarm(Math.min((await storage.getAlarm()) ?? Number.POSITIVE_INFINITY, Date.now() + RETRY_MS));
+    await this.#inTurn(async () => {
       const automation = await findAutomation(this.#platform.db, automationId);
-      if (!automation) return refuse("not_found", "The automation has been deleted.");
-      return fire(this.#platform, automation, trigger).then(accept, (error) =>
-        error instanceof RunholdError ? refuse(error.code, error.message) : Promise.reject(error),
-      );
+      if (automation) await this.#attend(automation);
+      await this.#setAlarm();
     });
   }
 
   /** It never throws, because Cloudflare drops an alarm for good once it has failed six times. */
   override alarm(): Promise<void> {
     return this.#inTurn(async () => {
-      const outcomes = await Promise.allSettled([this.#fireDue(), this.#sweep()]);
+      const outcomes = await Promise.allSettled([this.#attendToDue(), this.#sweep()]);
       try {
         for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
         await this.#setAlarm();
@@ -63,26 +68,26 @@ export class Scheduler extends DurableObject<Env> implements SchedulerObject {
   }
 
   async #setAlarm(): Promise<void> {
-    const firing = await earliestFiring(this.#platform.db);
-    const times = [firing && Date.parse(firing), this.#kv.get<Sweep>(SWEEP)?.at].flatMap((time) => time || []);
+    const due = await earliestAttendance(this.#platform.db);
+    const times = [due && Date.parse(due), this.#kv.get<Sweep>(SWEEP)?.at].flatMap((time) => time || []);
     const { storage } = this.ctx;
     await (times.length > 0 ? storage.setAlarm(Math.max(Date.now(), Math.min(...times))) : storage.deleteAlarm());
   }
 
-  /** The times that passed while the service was down make one firing together. */
-  async #fireDue(): Promise<void> {
-    const { db } = this.#platform;
-    const due = await dueAutomations(db, FIRINGS_PER_PASS);
-    const outcomes = await Promise.allSettled(
-      due.map(async (automation) => {
-        const { id, when, user } = automation;
-        const key = String(automation.nextAt);
-        await fire(this.#platform, automation, { cause: "schedule", key });
-        await advanceSchedule(db, id, key, nextTimes(when, new Date(), 1)[0] ?? null);
-        await announce(this.#platform, ["automations"], [user]);
-      }),
-    );
+  async #attendToDue(): Promise<void> {
+    const due = await automationsToAttend(this.#platform.db, AUTOMATIONS_PER_PASS);
+    const outcomes = await Promise.allSettled(due.map((automation) => this.#attend(automation)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+
+  /** One that fails goes to the back of the line, so that it cannot hold up the others. */
+  async #attend(automation: AutomationRow): Promise<void> {
+    const again = await attend(this.#platform, automation).catch((error) => {
+      logFailure(`attending to the automation ${automation.id}`, error);
+      return Date.now() + RETRY_MS;
+    });
+    const attendAt = Number.isFinite(again) ? new Date(Math.min(again, Date.now() + LONGEST_SLEEP_MS)) : undefined;
+    await advance(this.#platform.db, automation, "attendAt", attendAt?.toISOString() ?? null);
   }
 
   async #sweep(): Promise<void> {

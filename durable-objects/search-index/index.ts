@@ -4,7 +4,7 @@ import { outdatedRunIds } from "../../src/db/runs.ts";
 import { indexable, MARKS, matchExpression, readSnippet } from "../../src/domain/search.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import { logFailure } from "../../src/service/log.ts";
-import type { IndexedTurn, SearchIndexObject } from "../../src/service/objects.ts";
+import type { IndexedTurn, SearchIndexObject, SearchViewer } from "../../src/service/objects.ts";
 import type { Page } from "../../src/wire/common.ts";
 import type { SearchHit, SearchQuery } from "../../src/wire/search.ts";
 
@@ -70,18 +70,21 @@ export class SearchIndex extends DurableObject<Env> implements SearchIndexObject
       this.#sql.exec("DELETE FROM texts WHERE rowid = CAST(? AS INTEGER)", id);
   }
 
-  search({ q, limit, cursor }: SearchQuery, viewer?: string): Page<Omit<SearchHit, "title">> {
+  search({ q, limit, cursor }: SearchQuery, viewer?: SearchViewer): Page<Omit<SearchHit, "title">> {
     const words = matchExpression(q);
     if (!words) return { items: [], next: null };
     const rows = this.#sql
       .exec<{ id: number; runId: string; turnId: string; marked: string }>(
         `SELECT id, run_id AS runId, turn_id AS turnId, snippet(texts, 0, ?, ?, '…', ${SNIPPET_WORDS}) AS marked
           FROM texts JOIN turns ON id = texts.rowid
-          WHERE texts MATCH ? AND texts.rowid < CAST(? AS INTEGER) ORDER BY texts.rowid DESC LIMIT ?`,
+          WHERE texts MATCH ? AND texts.rowid < CAST(? AS INTEGER)
+            AND run_id NOT IN (SELECT value FROM json_each(?))
+          ORDER BY texts.rowid DESC LIMIT ?`,
         MARKS.matchStart,
         MARKS.matchEnd,
-        `text: (${words})${viewer === undefined ? "" : ` AND viewers: "${wordFor(viewer)}"`}`,
+        `text: (${words})${viewer === undefined ? "" : ` AND viewers: "${wordFor(viewer.user)}"`}`,
         Number(cursor ?? Number.MAX_SAFE_INTEGER),
+        JSON.stringify(viewer?.exceptRunIds ?? []),
         limit + 1,
       )
       .toArray();

@@ -1,21 +1,39 @@
-import { and, eq, gt, isNotNull, lt, lte, min, ne, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, inArray, lte, min, sql } from "drizzle-orm";
 import { isAdmin, type Principal } from "../domain/access.ts";
-import type { Firing } from "../wire/automations.ts";
+import type { Automation } from "../wire/automations.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import { byId, checkRowSize, type Database, newestFirst, now } from "./database.ts";
-import { automations, firings } from "./schema.ts";
+import { queueLength } from "./firings.ts";
+import { madeSince } from "./run-visibility.ts";
+import { automations, firings, runs } from "./schema.ts";
 
-export type AutomationRow = typeof automations.$inferSelect;
+type Columns = typeof automations.$inferSelect;
 
-/** How long a firing that started no run is listed. One that did is kept, so that a replay of it never starts another. */
-const UNSTARTED_KEPT_MS = 30 * 24 * 60 * 60_000;
+export interface AutomationRow extends Columns {
+  queued: number;
+  /** Null if it has started none, or the last has been deleted. */
+  lastRun: NonNullable<Automation["lastRun"]> | null;
+}
 
-export function insertAutomation(db: Database, row: typeof automations.$inferInsert): Promise<AutomationRow> {
-  return db.insert(automations).values(checkRowSize("An automation", row)).returning().get();
+function selectAutomations(db: Database) {
+  const lastRun = {
+    id: runs.id,
+    status: runs.status,
+    lastStopReason: sql<NonNullable<AutomationRow["lastRun"]>["lastStopReason"]>`${runs.view} ->> 'lastStopReason'`,
+  };
+  return db
+    .select({ ...getTableColumns(automations), queued: queueLength, lastRun })
+    .from(automations)
+    .leftJoin(runs, eq(runs.id, automations.lastRunId));
+}
+
+export async function insertAutomation(db: Database, row: typeof automations.$inferInsert): Promise<AutomationRow> {
+  const inserted = await db.insert(automations).values(checkRowSize("An automation", row)).returning().get();
+  return { ...inserted, queued: 0, lastRun: null };
 }
 
 export function findAutomation(db: Database, id: string): Promise<AutomationRow | undefined> {
-  return db.select().from(automations).where(eq(automations.id, id)).get();
+  return selectAutomations(db).where(eq(automations.id, id)).get();
 }
 
 export async function listAutomations(
@@ -24,20 +42,26 @@ export async function listAutomations(
   query: PageQuery,
 ): Promise<Page<AutomationRow>> {
   const pager = newestFirst(query, automations.createdAt, automations.id);
-  const rows = await db
-    .select()
-    .from(automations)
-    .where(and(isAdmin(principal) ? undefined : eq(automations.user, principal.user), pager.where))
+  const isOwn = and(eq(automations.user, principal.user), madeSince(principal, automations.createdAt));
+  const rows = await selectAutomations(db)
+    .where(and(isAdmin(principal) ? undefined : isOwn, pager.where))
     .orderBy(...pager.orderBy)
     .limit(pager.limit);
   return pager.page(rows, byId, (row) => row);
 }
 
-export async function updateAutomation(db: Database, id: string, change: Partial<AutomationRow>): Promise<void> {
+export async function updateAutomation(db: Database, id: string, change: Partial<Columns>): Promise<void> {
   await db
     .update(automations)
     .set({ id, ...checkRowSize("An automation", change) })
     .where(eq(automations.id, id));
+}
+
+export async function markStopped(db: Database, ids: string[], stoppedBecause: string): Promise<void> {
+  await db
+    .update(automations)
+    .set({ enabled: false, nextAt: null, stoppedBecause })
+    .where(inArray(automations.id, sql`(select value from json_each(${JSON.stringify(ids)}))`));
 }
 
 export async function deleteAutomation(db: Database, id: string): Promise<void> {
@@ -47,71 +71,28 @@ export async function deleteAutomation(db: Database, id: string): Promise<void> 
   ]);
 }
 
-export function dueAutomations(db: Database, limit: number): Promise<AutomationRow[]> {
-  return db.select().from(automations).where(lte(automations.nextAt, now())).orderBy(automations.nextAt).limit(limit);
+/** Those that have waited longest for the scheduler come first. */
+export function automationsToAttend(db: Database, limit: number): Promise<AutomationRow[]> {
+  return selectAutomations(db).where(lte(automations.attendAt, now())).orderBy(automations.attendAt).limit(limit);
 }
 
-export async function earliestFiring(db: Database): Promise<string | undefined> {
+export async function earliestAttendance(db: Database): Promise<string | undefined> {
   const row = await db
-    .select({ at: min(automations.nextAt) })
+    .select({ at: min(automations.attendAt) })
     .from(automations)
-    .where(isNotNull(automations.nextAt))
     .get();
   return row?.at ?? undefined;
 }
 
-/** It changes nothing if the schedule has been edited since `due` was read. */
-export async function advanceSchedule(db: Database, id: string, due: string, nextAt: string | null): Promise<void> {
+/** Moves one of an automation's times on, unless somebody has set it since the row was read. */
+export async function advance(
+  db: Database,
+  automation: AutomationRow,
+  time: "nextAt" | "attendAt",
+  to: string | null,
+): Promise<void> {
   await db
     .update(automations)
-    .set({ nextAt })
-    .where(and(eq(automations.id, id), eq(automations.nextAt, due)));
-}
-
-export async function findFiring(db: Database, id: string): Promise<Firing | undefined> {
-  return (await db.select().from(firings).where(eq(firings.id, id)).get())?.view;
-}
-
-export function webhookFiringsSince(db: Database, automationId: string, since: string): Promise<{ at: string }[]> {
-  const where = and(
-    eq(firings.automationId, automationId),
-    gt(firings.at, since),
-    eq(sql`${firings.view} ->> 'cause'`, "webhook"),
-  );
-  return db.select({ at: firings.at }).from(firings).where(where);
-}
-
-/** A firing that failed also pauses its automation, since the next would fail in the same way. */
-export async function recordFiring(db: Database, automationId: string, view: Firing): Promise<void> {
-  const before = (times: number): string => new Date(Date.now() - times * UNSTARTED_KEPT_MS).toISOString();
-  // The lower bound keeps this from reading every firing that has ever started a run.
-  const isOld = and(
-    gt(firings.at, before(1.25)),
-    lt(firings.at, before(1)),
-    ne(sql`${firings.view} ->> 'outcome'`, "started"),
-  );
-  const paused = view.outcome === "failed" && { enabled: false, nextAt: null };
-  await db.batch([
-    db.insert(firings).values({ id: view.id, automationId, view, at: view.at }).onConflictDoNothing(),
-    db
-      .update(automations)
-      .set({ lastFiring: view, lastRunId: view.runId, ...paused })
-      .where(eq(automations.id, automationId)),
-    db.delete(firings).where(and(eq(firings.automationId, automationId), isOld)),
-  ]);
-}
-
-export async function listFirings(db: Database, automationId: string, query: PageQuery): Promise<Page<Firing>> {
-  const pager = newestFirst(query, firings.at, firings.id);
-  const rows = await db
-    .select()
-    .from(firings)
-    .where(and(eq(firings.automationId, automationId), pager.where))
-    .orderBy(...pager.orderBy)
-    .limit(pager.limit);
-  return pager.page(
-    rows,
-    ({ at, id }) => [at, id],
-    ({ view }) => view,
-  );
+    .set({ [time]: to })
+    .where(and(eq(automations.id, automation.id), sql`${automations[time]} is ${automation[time]}`));
 }

@@ -6,7 +6,7 @@ import { RunholdError } from "../wire/errors.ts";
 import { type Database, now } from "./database.ts";
 import * as schema from "./schema.ts";
 
-const { codes, keptAnswers, restores, tokens, computers, runs, revisions, folders } = schema;
+const { automations, codes, keptAnswers, restores, tokens, computers, runs, revisions, folders } = schema;
 
 const PAGE_ROWS = 50;
 
@@ -38,9 +38,18 @@ export async function readRows(db: Database, name: string, after: number): Promi
   return { items: rows.map(({ rowid: _, ...row }) => row), next: last ? String(last.rowid) : null };
 }
 
+/** The service that made the backup may still be firing its automations, so they arrive paused. */
+const PAUSED = { enabled: false, nextAt: null, attendAt: null };
+
 /** A row that is there already stays as it is, so that loading can be repeated. */
 export async function loadRows(db: Database, name: string, rows: Row[]): Promise<void> {
-  const [first, ...rest] = rows.map((row) => db.insert(tableNamed(name)).values(row).onConflictDoNothing());
+  const table = tableNamed(name);
+  const [first, ...rest] = rows.map((row) =>
+    db
+      .insert(table)
+      .values(table === automations ? { ...row, ...PAUSED } : row)
+      .onConflictDoNothing(),
+  );
   if (first) await db.batch([first, ...rest]);
 }
 

@@ -1,10 +1,10 @@
-import { and, eq, isNull, notExists, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, gt, isNull, notExists, or, type SQL, sql } from "drizzle-orm";
 import type { SQLiteUpdateSetSource } from "drizzle-orm/sqlite-core";
 import { isAdmin, type Principal } from "../domain/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import type { ComputerChange } from "../wire/computers.ts";
 import { byId, type Database, newestFirst, now } from "./database.ts";
-import { computers, folders, guestPrimaries } from "./schema.ts";
+import { computers, folders, guestPrimaries, removedUsers } from "./schema.ts";
 
 export type ComputerRow = typeof computers.$inferSelect;
 
@@ -47,7 +47,13 @@ export async function findPrimary(db: Database, user: string): Promise<ComputerR
   const own = await db.select().from(computers).where(primaryOf(user)).get();
   if (own) return own;
   const choice = await db.select().from(guestPrimaries).where(eq(guestPrimaries.user, user)).get();
-  const neverOwned = notExists(db.select().from(computers).where(eq(computers.owner, user)));
+  const since = sql`coalesce((select removedAt from ${removedUsers} where ${removedUsers.name} = ${user}), '')`;
+  const neverOwned = notExists(
+    db
+      .select()
+      .from(computers)
+      .where(and(eq(computers.owner, user), gt(computers.createdAt, since))),
+  );
   const which = choice ? eq(computers.id, choice.targetId) : and(isSharedWith(user), neverOwned);
   const [first, second] = await db.select().from(computers).where(and(present, which)).limit(2);
   return second ? undefined : first;

@@ -5,7 +5,7 @@ import { abridge } from "../domain/views/interactions.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction, InteractionQuery } from "../wire/interactions.ts";
 import { byId, type Database, newestFirst } from "./database.ts";
-import { runsSeenBy } from "./run-visibility.ts";
+import { madeSince, runsSeenBy } from "./run-visibility.ts";
 import { interactions, runs } from "./schema.ts";
 
 /** A row that is resolved stays so, whatever order the writes come in. */
@@ -29,8 +29,9 @@ export async function listInteractions(
 ): Promise<Page<Interaction>> {
   const { status, user, since, until } = query;
   const pager = newestFirst(query, interactions.createdAt, interactions.id);
+  const isKept = and(eq(interactions.keptFor, principal.user), madeSince(principal, interactions.createdAt));
   const where = and(
-    isAdmin(principal) ? undefined : or(...runsSeenBy(principal), eq(interactions.keptFor, principal.user)),
+    isAdmin(principal) ? undefined : or(...runsSeenBy(principal), isKept),
     status ? eq(interactions.status, status) : undefined,
     user ? eq(interactions.answeredBy, user) : undefined,
     since ? gte(interactions.createdAt, new Date(since).toISOString()) : undefined,

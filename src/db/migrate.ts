@@ -6,6 +6,7 @@ import repeatsAndRestores from "../../migrations/0003_repeats_and_restores.sql";
 import guestsAndPush from "../../migrations/0004_guests_and_push.sql";
 import deletedDefinitions from "../../migrations/0005_deleted_definitions.sql";
 import automationsAndUsage from "../../migrations/0006_automations_and_usage.sql";
+import queuedFirings from "../../migrations/0007_queued_firings.sql";
 
 /** Every file in migrations/, in order. */
 const MIGRATIONS: Record<string, string> = {
@@ -16,6 +17,7 @@ const MIGRATIONS: Record<string, string> = {
   "0004_guests_and_push.sql": guestsAndPush,
   "0005_deleted_definitions.sql": deletedDefinitions,
   "0006_automations_and_usage.sql": automationsAndUsage,
+  "0007_queued_firings.sql": queuedFirings,
 };
 
 export const migrationNames: string[] = Object.keys(MIGRATIONS);

@@ -113,6 +113,13 @@ export async function listedRuns(db: Database, ids: string[]): Promise<Run[]> {
   return (await db.select({ view: runs.view }).from(runs).where(isAmong)).map(({ view }) => view);
 }
 
+/** The runs that an earlier user of this name could see. */
+export async function runIdsOfNamesake(db: Database, { user, since }: Principal): Promise<string[]> {
+  if (!since) return [];
+  const where = and(or(eq(runs.user, user), eq(runs.owner, user)), lte(runs.createdAt, since));
+  return (await db.select({ id: runs.id }).from(runs).where(where)).map(({ id }) => id);
+}
+
 export async function openRunIdsOn(db: Database, targetId: string, limit: number): Promise<string[]> {
   const open = and(eq(runs.targetId, targetId), ne(runs.status, "closed"));
   return (await db.select({ id: runs.id }).from(runs).where(open).limit(limit)).map(({ id }) => id);

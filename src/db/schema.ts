@@ -23,6 +23,9 @@ export const tokens = sqliteTable("tokens", {
   createdAt: text().notNull(),
 });
 
+/** A name can be given to somebody else, who gets nothing that was made before `removedAt`. */
+export const removedUsers = sqliteTable("removed_users", { name: text().primaryKey(), removedAt: text().notNull() });
+
 /** Single-use codes. The subject of a pairing code is a computer, and of a sign-in code a token. */
 export const codes = sqliteTable("codes", {
   hash: text().primaryKey(),
@@ -187,6 +190,8 @@ export const usage = sqliteTable(
     outputTokens: integer().notNull(),
     cost: real(),
     currency: text(),
+    /** When the run was created. Empty in the rows of earlier releases. */
+    createdAt: text().notNull().default(""),
   },
   (table) => [primaryKey({ columns: [table.hour, table.runId] })],
 );
@@ -203,12 +208,18 @@ export const automations = sqliteTable("automations", {
   enabled: integer({ mode: "boolean" }).notNull(),
   /** Null while it is paused, and where it has no time to come. */
   nextAt: text(),
+  /** Why the service turned it off. Null while it is on, and when a person paused it. */
+  stoppedBecause: text(),
+  /** When the scheduler next attends to it: for its schedule, its queue, its last run or the end of its token. */
+  attendAt: text(),
+  /** What its computer last said of its directory. */
+  inRepository: integer({ mode: "boolean" }),
   lastRunId: text(),
   lastFiring: text({ mode: "json" }).$type<Firing>(),
   createdAt: text().notNull(),
 });
 
-/** A firing's id is derived from what caused it, so the same cause never fires twice. */
+/** A firing's id is derived from what caused it, so the same cause never starts two runs. */
 export const firings = sqliteTable(
   "firings",
   {
@@ -216,8 +227,16 @@ export const firings = sqliteTable(
     automationId: text().notNull(),
     view: text({ mode: "json" }).$type<Firing>().notNull(),
     at: text().notNull(),
+    /** A webhook's body, for as long as the firing is queued. */
+    payload: text(),
+    outcome: text()
+      .$type<Firing["outcome"]>()
+      .generatedAlwaysAs(sql`json_extract(view, '$.outcome')`, { mode: "virtual" }),
   },
-  (table) => [index("firings_by_automation").on(table.automationId, table.at, table.id)],
+  (table) => [
+    index("firings_by_automation").on(table.automationId, table.at, table.id),
+    index("firings_queued").on(table.automationId, table.at).where(sql`outcome = 'queued'`),
+  ],
 );
 
 /** It has one row, or none while retention has never been set. */

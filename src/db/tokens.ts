@@ -1,8 +1,8 @@
-import { and, eq, gt, inArray, isNull, lte, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, gt, inArray, isNull, lte, or, type SQL, sql } from "drizzle-orm";
 import type { Token } from "../wire/access.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import { byId, type Database, newestFirst, now } from "./database.ts";
-import { automations, codes, pushSubscriptions, tokens } from "./schema.ts";
+import { automations, codes, pushSubscriptions, removedUsers, tokens } from "./schema.ts";
 
 export type TokenRow = typeof tokens.$inferSelect;
 export type CodeRow = typeof codes.$inferSelect;
@@ -19,8 +19,18 @@ function unexpired(): SQL | undefined {
   return or(isNull(tokens.expiresAt), gt(tokens.expiresAt, now()));
 }
 
-function findUnexpired(db: Database, where: SQL): Promise<TokenRow | undefined> {
-  return db.select().from(tokens).where(and(where, unexpired())).get();
+export interface HeldToken extends TokenRow {
+  /** When an earlier user of its holder's name was removed. */
+  since: string | null;
+}
+
+function findUnexpired(db: Database, where: SQL): Promise<HeldToken | undefined> {
+  return db
+    .select({ ...getTableColumns(tokens), since: removedUsers.removedAt })
+    .from(tokens)
+    .leftJoin(removedUsers, eq(removedUsers.name, tokens.user))
+    .where(and(where, unexpired()))
+    .get();
 }
 
 export async function unexpiredTokenIds(db: Database, among: string[]): Promise<string[]> {
@@ -28,11 +38,11 @@ export async function unexpiredTokenIds(db: Database, among: string[]): Promise<
   return (await db.select({ id: tokens.id }).from(tokens).where(and(isAmong, unexpired()))).map(({ id }) => id);
 }
 
-export function findTokenByHash(db: Database, hash: string): Promise<TokenRow | undefined> {
+export function findTokenByHash(db: Database, hash: string): Promise<HeldToken | undefined> {
   return findUnexpired(db, eq(tokens.hash, hash));
 }
 
-export function findToken(db: Database, id: string): Promise<TokenRow | undefined> {
+export function findToken(db: Database, id: string): Promise<HeldToken | undefined> {
   return findUnexpired(db, eq(tokens.id, id));
 }
 
@@ -52,13 +62,18 @@ export async function listTokens(db: Database, query: PageQuery): Promise<Page<T
   );
 }
 
-/** Revokes a token with the browsers that it signed in, those that they signed in, and so on. */
-export async function deleteToken(db: Database, id: string): Promise<boolean> {
-  const family = sql`(
+/** The ids of a token, of the browsers that it signed in, of those that they signed in, and so on. */
+export function familyOf(id: string): SQL {
+  return sql`(
     with recursive family(id) as (
       select ${id} union select child.id from ${tokens} as child join family on child.parentId = family.id
     ) select id from family
   )`;
+}
+
+/** Revokes a token with its whole family. */
+export async function deleteToken(db: Database, id: string): Promise<boolean> {
+  const family = familyOf(id);
   const [, deleted] = await db.batch([
     db.delete(pushSubscriptions).where(inArray(pushSubscriptions.tokenId, family)),
     db.delete(tokens).where(inArray(tokens.id, family)).returning({ id: tokens.id }),

@@ -12,7 +12,8 @@ import { runs, usage } from "./schema.ts";
 /** Each hour's row is replaced whole, so a write can be repeated. One from behind the run's own row changes nothing. */
 export function upsertUsage(db: Database, run: Run, owner: SQL, hours: HourlyUsage[]): BatchItem<"sqlite"> {
   const rows = sql`select value ->> 'hour', ${run.id}, ${run.agent}, ${run.user}, ${owner}, ${run.targetId},
-      value ->> 'inputTokens', value ->> 'outputTokens', value ->> '$.cost.amount', substr(value ->> '$.cost.currency', 1, 20)
+      value ->> 'inputTokens', value ->> 'outputTokens', value ->> '$.cost.amount', substr(value ->> '$.cost.currency', 1, 20),
+      ${run.createdAt}
     from json_each(${JSON.stringify(hours)})
     where ${run.lastSeq} >= (select ${runs.lastSeq} from ${runs} where ${runs.id} = ${run.id})`;
   const replaced = ["inputTokens", "outputTokens", "cost", "currency"].map((name) => [

@@ -3,7 +3,16 @@ import { and, eq, inArray, isNull, or, sql } from "drizzle-orm";
 import type { User } from "../wire/access.ts";
 import { guestsAfter, isSharedWith } from "./computers.ts";
 import { type Database, now } from "./database.ts";
-import { codes, computers, folders, guestPrimaries, pushSubscriptions, tokens } from "./schema.ts";
+import {
+  codes,
+  computers,
+  folders,
+  guestPrimaries,
+  pushSubscriptions,
+  removedUsers,
+  revisions,
+  tokens,
+} from "./schema.ts";
 
 export function listUsers(db: Database): Promise<User[]> {
   return db.all(sql`
@@ -21,10 +30,12 @@ export async function deleteUser(db: Database, name: string): Promise<string[]> 
   const isTheirs = and(eq(computers.owner, name), isNull(computers.deletedAt));
   const theirComputers = db.select({ id: computers.id }).from(computers).where(isTheirs);
   const theirTokens = db.select({ id: tokens.id }).from(tokens).where(eq(tokens.user, name));
+  const allowed = sql`json_each(${revisions.spec}, '$.allowedUsers')`;
+  const removedAt = now();
   const [, , removed] = await db.batch([
     db.delete(codes).where(or(inArray(codes.subjectId, theirComputers), inArray(codes.subjectId, theirTokens))),
     db.delete(folders).where(inArray(folders.targetId, theirComputers)),
-    db.update(computers).set({ deletedAt: now(), primary: false }).where(isTheirs).returning({ id: computers.id }),
+    db.update(computers).set({ deletedAt: removedAt, primary: false }).where(isTheirs).returning({ id: computers.id }),
     db
       .update(computers)
       .set({ sharedWith: guestsAfter({ unshare: [name] }) })
@@ -32,6 +43,16 @@ export async function deleteUser(db: Database, name: string): Promise<string[]> 
     db.delete(guestPrimaries).where(eq(guestPrimaries.user, name)),
     db.delete(pushSubscriptions).where(eq(pushSubscriptions.user, name)),
     db.delete(tokens).where(eq(tokens.user, name)),
+    db
+      .update(revisions)
+      .set({
+        spec: sql`json_set(${revisions.spec}, '$.allowedUsers', json((select json_group_array(value) from ${allowed} where value <> ${name})))`,
+      })
+      .where(sql`exists (select 1 from ${allowed} where value = ${name})`),
+    db
+      .insert(removedUsers)
+      .values({ name, removedAt })
+      .onConflictDoUpdate({ target: removedUsers.name, set: { removedAt } }),
   ]);
   return removed.map(({ id }) => id);
 }

@@ -9,6 +9,8 @@ export interface Principal {
   user: string;
   scopes: Scope[];
   tokenId: string;
+  /** When an earlier user of this name was removed. What was made before then is not this person's. */
+  since?: string | null;
 }
 
 export interface ComputerAccess {
@@ -25,6 +27,14 @@ const GRANTED = accept(undefined);
 
 export function isAdmin(principal: Principal): boolean {
   return principal.scopes.includes("admin");
+}
+
+function predates({ since }: Principal, createdAt: string | undefined): boolean {
+  return since != null && createdAt !== undefined && createdAt <= since;
+}
+
+export function isOwn(principal: Principal, { user, createdAt }: { user: string; createdAt: string }): boolean {
+  return user === principal.user && !predates(principal, createdAt);
 }
 
 export function actingAs({ user, tokenId }: Principal, via: "api" | "acp"): By {
@@ -92,16 +102,18 @@ export function runViewers<User>(run: { user: User }, computer: { owner: User })
   return [run.user, computer.owner];
 }
 
+/** `createdAt` may be left out when access is checked again, since the answer that it gives never changes. */
 export function checkRunAccess(
   principal: Principal,
   action: RunAction,
-  run: { id: string; user: string },
+  run: { id: string; user: string; createdAt?: string },
   computer: ComputerAccess,
 ): Result<void> {
   const { scope, gated } = runActions[action];
   const scoped = checkScope(principal, scope);
   if (!scoped.ok) return scoped;
-  if (!isAdmin(principal) && !runViewers(run, computer).includes(principal.user)) return runNotFound(run.id);
+  const isViewer = runViewers(run, computer).includes(principal.user) && !predates(principal, run.createdAt);
+  if (!isAdmin(principal) && !isViewer) return runNotFound(run.id);
   return gated ? checkGate(principal, computer) : GRANTED;
 }
 

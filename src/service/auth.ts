@@ -3,6 +3,7 @@ import {
   type CodeRow,
   findToken,
   findTokenByHash,
+  type HeldToken,
   insertCode,
   insertToken,
   type TokenRow,
@@ -31,11 +32,11 @@ function adminSecret({ adminToken }: Platform): string {
   throw new RunholdError("unauthenticated", "This service has no admin token. Set the secret RUNHOLD_ADMIN_TOKEN.");
 }
 
-function callerOf(token: TokenRow | undefined): Caller {
+function callerOf(token: HeldToken | undefined): Caller {
   if (!token)
     throw new RunholdError("unauthenticated", "The token is wrong, expired or revoked. Sign in or pair again.");
-  const { id: tokenId, user, scopes, targetId, parentId, expiresAt } = token;
-  return { tokenId, user, scopes, targetId, parentId, expiresAt };
+  const { id: tokenId, user, scopes, targetId, parentId, expiresAt, since } = token;
+  return { tokenId, user, scopes, targetId, parentId, expiresAt, since };
 }
 
 export async function authenticate(platform: Platform, secret: string | undefined): Promise<Caller> {

@@ -2,7 +2,7 @@ import { findRevision } from "../db/agents.ts";
 import type { ComputerRow } from "../db/computers.ts";
 import { listComputers } from "../db/computers.ts";
 import { listRuns } from "../db/runs.ts";
-import { actingAs, checkAgentUse, checkScope, mayBeMode, type Principal } from "../domain/access.ts";
+import { actingAs, checkAgentUse, checkScope, isOwn, mayBeMode, type Principal } from "../domain/access.ts";
 import { checkBudget } from "../domain/budgets.ts";
 import { below } from "../domain/policy/paths.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
@@ -14,7 +14,7 @@ import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { NewRun } from "../wire/runs.ts";
 import { retrying } from "./cloudflare-failures.ts";
-import { requireOnline, resolveLocation } from "./computers.ts";
+import { type ResolvedLocation, requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
 import { storeIfLong } from "./long-prompts.ts";
@@ -50,14 +50,15 @@ export async function requireRevision({ db }: Platform, agent: string, number?: 
 /** The commands that a new run begins with, its prompt last. A long prompt is first stored with that run. */
 type FirstTurn = (runId: string) => Promise<Command[]>;
 
-/** Refuses what `createRun` would refuse now, and starts nothing. */
-export async function checkRun(platform: Platform, request: NewRun, principal: Principal): Promise<void> {
-  await resolveLocation(platform, principal, request);
+/** Refuses what `createRun` would refuse now, and starts nothing. It says where the run would be. */
+export async function checkRun(platform: Platform, request: NewRun, principal: Principal): Promise<ResolvedLocation> {
+  const location = await resolveLocation(platform, principal, request);
   const spec = await requireRevision(platform, request.agent);
   unwrap(checkAgentUse(principal, spec.agent, spec));
   unwrap(checkBudget(spec.launcher, request.budget));
   checkModeChoice(principal, { agent: spec.agent, spec, config: request.config ?? {} }, []);
   if (request.threadId) await requireThread(platform, principal, request.threadId);
+  return location;
 }
 
 export async function createRun(platform: Platform, request: NewRun, creation: Creation): Promise<RunAccess> {
@@ -77,7 +78,9 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
   }
   if (creation.onlineOnly || request.workdirIsPreferred) await requireOnline(platform, computer);
 
-  const idempotency = await idempotencyOf(principal.user, creation.idempotencyKey, request);
+  // A key must not find the run of an earlier user of this name.
+  const keyHolder = principal.since ? `${principal.user}\n${principal.since}` : principal.user;
+  const idempotency = await idempotencyOf(keyHolder, creation.idempotencyKey, request);
   const origin: RunCreated = {
     id: idempotency ? await derivedId("run", idempotency.key) : newId("run"),
     threadId: request.threadId ?? newId("thr"),
@@ -128,9 +131,9 @@ async function computersWith({ db }: Platform, principal: Principal, launcher: s
 }
 
 /** Another user's prewarmed agent is treated as one that does not exist. */
-async function ownRuntime(platform: Platform, { user }: Principal, id: string): Promise<RunSummary | undefined> {
+async function ownRuntime(platform: Platform, principal: Principal, id: string): Promise<RunSummary | undefined> {
   const summary = await platform.run(id).summary();
-  return summary?.origin.user === user ? summary : undefined;
+  return summary && isOwn(principal, summary.run) ? summary : undefined;
 }
 
 async function requireThread({ db }: Platform, principal: Principal, threadId: string): Promise<void> {

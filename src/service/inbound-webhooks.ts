@@ -37,20 +37,39 @@ export function payloadOf(headers: Headers, body: string): string {
   return (isForm && new URLSearchParams(body).get("payload")) || body;
 }
 
-/** The first field of `match` that the payload does not have with that value, if there is one. */
-export function mismatchIn(payload: string, match: Record<string, string> = {}): string | undefined {
-  const parsed = Object.keys(match).length > 0 && !hasTooManyValues(payload) ? parseJson(payload) : undefined;
-  const valueAt = (path: string): unknown =>
-    path
-      .split(".")
-      .reduce<unknown>((value, field) => Reflect.get(Object(value), field), parsed?.ok ? parsed.value : {});
-  return Object.keys(match).find((path) => String(valueAt(path)) !== match[path]);
+/** The kind of event, which GitHub names only in a header. It goes in a file's name, so it must be one plain word. */
+export function eventOf(headers: Headers): string | undefined {
+  return headers.get("x-github-event")?.match(/^\w{1,64}$/)?.[0];
 }
 
-export function attachmentOf(payload: string): PromptBlock {
-  const [name, mimeType] = /^\s*[{[]/.test(payload)
-    ? ["webhook.json", "application/json"]
-    : ["webhook.txt", "text/plain"];
+/** Why a delivery is not one that `match` asks for, if it is not. */
+export function mismatchIn(
+  payload: string,
+  event: string | undefined,
+  match: Record<string, string> = {},
+): string | undefined {
+  const { "@event": wantedEvent, ...fields } = match;
+  if (wantedEvent !== undefined && event !== wantedEvent) return `The event is not "${wantedEvent}".`;
+  if (Object.keys(fields).length === 0) return undefined;
+  const parsed = hasTooManyValues(payload) ? undefined : parseJson(payload);
+  if (!parsed?.ok) return "The body is not JSON, or has too many values to be matched.";
+  const [path, wanted] = Object.entries(fields).find(([path, wanted]) => textAt(parsed.value, path) !== wanted) ?? [];
+  return path === undefined ? undefined : `The body's ${path} is not "${wanted}".`;
+}
+
+/** Undefined where the path leads to nothing, to an object or to a list. */
+function textAt(json: unknown, path: string): string | undefined {
+  const isContainer = (value: unknown): value is object => typeof value === "object" && value !== null;
+  const step = (value: unknown, field: string): unknown =>
+    isContainer(value) && Object.hasOwn(value, field) ? Reflect.get(value, field) : undefined;
+  const found = path.split(".").reduce(step, json);
+  return found === undefined || isContainer(found) ? undefined : String(found);
+}
+
+/** The file's name tells the agent the kind of event. */
+export function attachmentOf(payload: string, event: string | undefined): PromptBlock {
+  const [extension, mimeType] = /^\s*[{[]/.test(payload) ? ["json", "application/json"] : ["txt", "text/plain"];
+  const name = `${event ? `webhook-${event}` : "webhook"}.${extension}`;
   // As bytes, since a computer also puts a short text file in front of the model, beside the prompt's words.
   return attachmentBlock(name, mimeType, stringToBase64(payload));
 }

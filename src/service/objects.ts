@@ -7,7 +7,6 @@ import type { DatedReport } from "../domain/fork/inherit.ts";
 import type { Command, LandCommand } from "../domain/run/commands.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
-import type { Firing } from "../wire/automations.ts";
 import type { Topic } from "../wire/changes.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import type { PromptBlock } from "../wire/content.ts";
@@ -182,19 +181,12 @@ export interface ChangeFeedObject extends SocketHost {
   announce(topics: Topic[], users?: string[]): Promise<void>;
 }
 
-/** What makes an automation fire. Two causes with the same `key` are one firing. */
-export interface Trigger {
-  cause: Firing["cause"];
-  key: string;
-  /** A webhook's body. */
-  attachment?: PromptBlock;
-}
-
 /** Fires automations, and deletes the runs that retention no longer keeps. */
 export interface SchedulerObject {
   /** Sets its alarm from what the database says now. With `sweep`, it applies retention at once. */
   reschedule(sweep?: boolean): Promise<void>;
-  fire(automationId: string, trigger: Trigger): Promise<Result<Firing>>;
+  /** Attends to one automation now, without waiting for the alarm. */
+  attend(automationId: string): Promise<void>;
 }
 
 export interface IndexedTurn {
@@ -203,13 +195,19 @@ export interface IndexedTurn {
   text: string;
 }
 
+export interface SearchViewer {
+  user: string;
+  /** Runs that are indexed under this name, and were those of an earlier user. */
+  exceptRunIds: string[];
+}
+
 /** The full-text index of all runs. It can be rebuilt from their logs. */
 export interface SearchIndexObject {
   /** A turn that is there already is replaced. */
   add(runId: string, viewers: string[], turns: IndexedTurn[]): void;
   forget(runId: string): void;
   /** Without `viewer`, it looks in every run. */
-  search(query: SearchQuery, viewer?: string): Page<Omit<SearchHit, "title">>;
+  search(query: SearchQuery, viewer?: SearchViewer): Page<Omit<SearchHit, "title">>;
   /** Has the runs of earlier releases index themselves, and says whether all of them have. */
   addOlderRuns(): Promise<boolean>;
   bytes(): number;

@@ -45,8 +45,8 @@ async function mayAnswer(platform: Platform, subscription: PushSubscriptionRow, 
   return computer !== undefined && checkRunAccess(principal, "decide", run, computer).ok;
 }
 
-/** Tells an automation's owner that it has stopped. It tries once, and never fails: their inbox says so too. */
-export async function pushStoppedAutomation(platform: Platform, user: string, message: PushMessage): Promise<void> {
+/** Tells an automation's owner that it starts no runs. It tries once, and never fails: the console says so too. */
+export async function pushAboutAutomation(platform: Platform, user: string, message: PushMessage): Promise<void> {
   const notify = async (subscription: PushSubscriptionRow): Promise<void> => {
     const principal = await subscriberOf(platform, subscription);
     if (principal && checkScope(principal, "run_read").ok)

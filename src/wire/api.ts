@@ -2,7 +2,7 @@
 import type * as z from "zod";
 import { Health, IssuedToken, Me, NewToken, type Scope, SignIn, SignInLink, Token, User } from "./access.ts";
 import { Agent, Binding, NewBinding, NewRevision, Revision } from "./agents.ts";
-import { Automation, AutomationChange, Firing, NewAutomation } from "./automations.ts";
+import { Automation, AutomationChange, Dependency, DependentAutomation, Firing, NewAutomation } from "./automations.ts";
 import * as backup from "./backup.ts";
 import type { Topic } from "./changes.ts";
 import { PageQuery, pageOf } from "./common.ts";
@@ -146,8 +146,11 @@ export const api = {
   getAutomation: { route: "GET /v1/automations/{id}", summary: "Read an automation, with its next times", needs: "run_read", response: Automation, heavy: true },
   updateAutomation: { route: "PATCH /v1/automations/{id}", summary: "Change, pause or resume an automation", needs: "run_write", body: AutomationChange, bodyBytes: DEFINITION, response: Automation, heavy: true, changes: "automations" },
   deleteAutomation: { route: "DELETE /v1/automations/{id}", summary: "Remove an automation; its runs stay", needs: "run_write", changes: "automations" },
-  fireAutomation: { route: "POST /v1/automations/{id}/fire", summary: "Fire an automation now", needs: "run_write", response: Firing, creates: true },
+  fireAutomation: { route: "POST /v1/automations/{id}/fire", summary: "Fire an automation now, or after its last run", needs: "run_write", response: Firing, creates: true },
   listFirings: { route: "GET /v1/automations/{id}/firings", summary: "List what came of each firing", needs: "run_read", query: PageQuery, response: pageOf(Firing) },
+  clearQueue: { route: "DELETE /v1/automations/{id}/queue", summary: "Skip the firings that wait for their turn", needs: "run_write", changes: "automations" },
+  replaceSecret: { route: "POST /v1/automations/{id}/secret", summary: "Give an automation's webhook a new secret, which ends the old one", needs: "run_write", response: Automation, creates: true },
+  listDependents: { route: "GET /v1/dependent-automations", summary: "List the automations that a removal would stop", needs: "workspace_write", query: Dependency, response: pageOf(DependentAutomation) },
 
   search: { route: "GET /v1/search", summary: "Find turns by what was said and run in them, newest first", needs: "run_read", query: SearchQuery, response: SearchPage },
   getUsage: { route: "GET /v1/usage", summary: "Add up tokens and cost", needs: "run_read", query: UsageQuery, response: UsageReport },

@@ -1,7 +1,7 @@
 /** Runs that start themselves: on a schedule, at one time, or on a webhook. */
 import * as z from "zod";
-import { Label, Moment, Timestamp } from "./common.ts";
-import { NewRun, TypedPrompt } from "./runs.ts";
+import { Id, Label, Moment, Timestamp } from "./common.ts";
+import { NewRun, Run, TypedPrompt } from "./runs.ts";
 
 const Cron = z.strictObject({
   cron: z.string().trim().max(200).describe("Minute, hour, day of the month, month and day of the week."),
@@ -13,7 +13,9 @@ const Webhook = z.strictObject({
   match: z
     .record(z.string().max(200), z.string().max(1000))
     .optional()
-    .describe('Fields that the body must have, such as {"workflow_run.conclusion": "failure"}.'),
+    .describe(
+      'Fields that the body must have, such as {"workflow_run.conclusion": "failure"}. "@event" is the kind of event that GitHub names in a header.',
+    ),
 });
 
 export const When = z.union([Cron, z.strictObject({ at: Moment }), Webhook], {
@@ -23,7 +25,11 @@ export type When = z.infer<typeof When>;
 
 /** It is kept as it was typed, and read as a `NewRun` at each firing. */
 const runFields = NewRun.omit({ runtimeId: true, branch: true, sessionId: true }).shape;
-const AutomatedRun = z.strictObject({ ...runFields, prompt: TypedPrompt });
+const AutomatedRun = z.strictObject({
+  ...runFields,
+  prompt: TypedPrompt,
+  worktree: z.boolean().optional().describe("By default each run gets one, unless its directory is in no repository."),
+});
 
 export const NewAutomation = z
   .strictObject({ name: Label, when: When, run: AutomatedRun })
@@ -37,7 +43,8 @@ export const Firing = z
   .object({
     id: z.string(),
     cause: z.enum(["schedule", "webhook", "person"]),
-    outcome: z.enum(["started", "skipped", "failed"]),
+    outcome: z.enum(["queued", "started", "skipped", "failed", "ignored", "refused"]),
+    event: z.string().optional().describe("The kind of event, where a webhook's sender names one."),
     runId: z.string().optional().describe("The run that it started."),
     reason: z.string().optional().describe("Why it started none."),
     at: Timestamp,
@@ -51,15 +58,28 @@ export const Automation = z
     ...NewAutomation.shape,
     user: z.string().describe("Its owner, as whom it acts."),
     enabled: z.boolean(),
+    stoppedBecause: z.string().optional().describe("Why it cannot run, if it was the service that turned it off."),
+    queued: z.int().describe("How many firings wait for their turn."),
+    lastRun: Run.pick({ id: true, status: true, lastStopReason: true }).optional(),
     nextAt: Timestamp.optional(),
     nextTimes: z.array(Timestamp).optional().describe("The next five. A listing leaves them out."),
     url: z.string().optional().describe("Where its webhook is sent."),
     secret: z.string().optional().describe("Signs its webhook. It is shown only when it is made."),
-    lastFiring: Firing.optional(),
+    lastFiring: Firing.optional().describe("The last that was started or skipped, or that failed."),
     createdAt: Timestamp,
   })
   .meta({ id: "Automation" });
 export type Automation = z.infer<typeof Automation>;
+
+/** Something that is about to be removed. */
+export const Dependency = z.object({
+  on: z.enum(["token", "user", "agent", "folder", "target", "share"]),
+  id: Id.describe("Its id or name. For `share` it is the computer's id, and the answer covers all of its guests."),
+});
+export type Dependency = z.infer<typeof Dependency>;
+
+export const DependentAutomation = Automation.pick({ id: true, name: true, user: true });
+export type DependentAutomation = z.infer<typeof DependentAutomation>;
 
 export function webhookPath(id: string): string {
   return `/v1/automations/${id}/webhook`;

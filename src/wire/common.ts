@@ -3,9 +3,12 @@ import * as z from "zod";
 export const Timestamp = z.iso.datetime({ offset: true });
 
 /** A time as a person gives it: the seconds may be left out, and a date alone means its start in UTC. */
-export const Moment = z.union([Timestamp, z.iso.datetime({ offset: true, precision: -1 }), z.iso.date()], {
-  error: "must be an ISO 8601 date, or a time with its zone, such as 2030-01-31T09:00Z (in a URL, + is %2B)",
-});
+export const Moment = z
+  .union([Timestamp, z.iso.datetime({ offset: true, precision: -1 }), z.iso.date()], {
+    error: "must be an ISO 8601 date, or a time with its zone, such as 2030-01-31T09:00Z (in a URL, + is %2B)",
+  })
+  // Times are stored in UTC and compared as text, which needs a year of four digits.
+  .refine((time) => !(new Date(time).getUTCFullYear() > 9999), "must be before the year 10000 in UTC");
 
 /** The name of an agent, binding, launcher or MCP server: safe in a URL, and the same in any letter case. */
 export const Slug = z

@@ -12,6 +12,8 @@ export const limits = {
   answerBytes: 1 * MiB,
   /** The body of a webhook that fires an automation. */
   webhookBytes: 1 * MiB,
+  /** The firings of one automation that wait for their turn. */
+  queuedFirings: 100,
   /** The objects, lists and entries of one request or message. Each takes far more memory than its few bytes. */
   jsonValues: 200_000,
   /** One event from an agent. Past it, the output is cut with a visible mark. */

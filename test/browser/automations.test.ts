@@ -59,11 +59,10 @@ it("raises a spent budget so that the held prompt runs, charts the cost, and pre
 it("keeps a stopped automation in the inbox until it is resumed", async () => {
   const { id: tokenId, token } = await service.api.createToken({ user: "admin", scopes: ["admin"] });
   const automation = { name: "Weekly", when: { webhook: true }, run: { agent: "scripted", prompt: "hello" } } as const;
-  const { id } = await service.clientFor(token).createAutomation(automation);
+  await service.clientFor(token).createAutomation(automation);
   const page = await chromium.signedIn("phone", service.api);
   await sees(page, "Nothing waits");
   await service.api.deleteToken({ id: tokenId });
-  await service.api.fireAutomation({ id });
   await sees(page, "has expired or been revoked");
 
   await link(page, "Weekly").click();

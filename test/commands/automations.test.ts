@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { type Lab, startLab } from "../support/lab.ts";
+import { gitFor } from "../support/repository.ts";
 import { script } from "../support/service.ts";
 
 let lab: Lab;
@@ -26,6 +29,35 @@ it("adds, fires and pauses an automation, and finds its run by a word", async ()
   expect(await cli("search", "WOMBAT", "rare")).toMatchObject(says(`${id}.*a rare wombat`));
 }, 120_000);
 
+it("works in a worktree, clears up the runs that changed nothing, and keeps one that did", async () => {
+  const git = gitFor(lab.home);
+  const repository = git.init(join(lab.home, "repository"), { a: "" });
+  const add = (name: string, prompt: string) =>
+    cli("automations", "add", name, "scripted", prompt, "--cwd", repository, "--webhook");
+  await add("looks", "say fine");
+  await add("edits", script({ touch: "new.txt" }));
+  const edited = (await cli("automations", "fire", "edits")).stdout.trim();
+  await lab.service.ended(edited);
+  const { id } = (await lab.api.listAutomations()).items.find(({ name }) => name === "looks")!;
+  for (let firing = 0; firing < 3; firing++) await lab.api.fireAutomation({ id });
+  const statuses = async () => (await lab.api.listRuns({ automationId: id })).items.map(({ status }) => status);
+  await expect.poll(statuses, { timeout: 60_000 }).toEqual(["closed", "closed", "closed"]);
+  await expect.poll(() => git(repository, "worktree", "list").split("\n")).toHaveLength(2);
+  const { workdir, status } = await lab.api.getRun({ id: edited });
+  expect([status, existsSync(join(workdir!, "new.txt")), git(repository, "status", "--short")]).toEqual([
+    "idle",
+    true,
+    "",
+  ]);
+}, 120_000);
+
+it("names the automations that a removal stops", async () => {
+  await cli("folders", "add", "docs", lab.computer.workdir);
+  await cli("automations", "add", "spelling", "scripted", "hello", "--folder", "docs", "--webhook");
+  expect(await cli("folders", "remove", "docs")).toMatchObject(says(/stops the automation "spelling"/, "stderr"));
+  expect(await cli("automations", "show", "spelling")).toMatchObject(says(/stopped.*folder "docs" has been removed/s));
+}, 60_000);
+
 it("stops at a budget, raises it, adds up the cost, and asks before retention deletes", async () => {
   const stopped = await cli("run", "scripted", script(costs(2), { hang: true }), "--budget", "cost=1.5");
   expect(stopped).toMatchObject({ code: 1, ...says(/budget of 1.50 USD/, "stderr") });
@@ -39,7 +71,7 @@ it("stops at a budget, raises it, adds up the cost, and asks before retention de
   expect(await cli(...instantly)).toMatchObject({
     code: 2,
     ...says(id),
-    ...says("Add --yes to delete 1 run", "stderr"),
+    ...says(/Add --yes to delete \d+ runs?/, "stderr"),
   });
   await cli(...instantly, "--yes");
   await expect.poll(() => lab.api.getRun({ id }).catch(({ code }) => code)).toBe("not_found");

@@ -35,7 +35,8 @@ it("moves a whole service to an empty one, through a refused file and an interru
   await from.turn(id, `say ${"é".repeat(MiB)}`);
   await expect.poll(() => hooks).toBe(3);
   const run = { agent: "scripted", prompt: "say later" };
-  await from.api.createAutomation({ name: "yearly", when: { cron: "0 0 1 7 *" }, run });
+  const hook = await from.api.createAutomation({ name: "hook", when: { webhook: true }, run });
+  await fetch(hook.url!, { method: "POST", body: "unsigned" });
   await from.api.setRetention({ closedDays: 30, idleDays: null });
   await computer.stop();
 
@@ -55,7 +56,10 @@ it("moves a whole service to an empty one, through a refused file and an interru
   const interrupted = new Runhold(["restore", file], to.env());
   await expect.poll(() => to.api.getRun({ id }).catch(() => undefined), { interval: 5 }).toBeDefined();
   await interrupted.stop("SIGKILL");
-  expect((await to.cli(["restore", file])).code).toBe(0);
+  expect(await to.cli(["restore", file])).toMatchObject({ code: 0, stdout: expect.stringMatching(/paused.*hook/) });
+  expect((await to.api.listAutomations()).items).toMatchObject([{ enabled: false }]);
+  await from.api.updateAutomation({ id: hook.id, enabled: false });
+  expect(await to.api.listFirings(hook)).toEqual(await from.api.listFirings(hook));
   expect((await to.cli(["restore", file])).stdout).toContain("has that backup already");
 
   for (const list of [

@@ -1,4 +1,3 @@
-import { createHmac } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
@@ -136,12 +135,8 @@ it("pushes to its owner alone that an automation has stopped", async () => {
   const [phone, otherAdmin] = [await browser(lab.api), await browser(await tokenFor("sam", "admin"))];
   const owner = await tokenFor("admin", "admin");
   const run = { agent: "scripted", prompt: "hello" };
-  const { id, url, secret } = await owner.createAutomation({ name: "on-failure", when: { webhook: true }, run });
+  const { id } = await owner.createAutomation({ name: "on-failure", when: { webhook: true }, run });
   await lab.api.deleteToken({ id: (await owner.me()).tokenId });
-
-  const signature = `sha256=${createHmac("sha256", secret!).update("{}").digest("hex")}`;
-  const response = await fetch(url!, { method: "POST", headers: { "x-hub-signature-256": signature }, body: "{}" });
-  expect(await response.json()).toMatchObject({ outcome: "failed" });
   await expect
     .poll(() => phone.messages())
     .toContainEqual({

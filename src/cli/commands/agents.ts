@@ -5,6 +5,7 @@ import { Slug } from "../../wire/common.ts";
 import type { Computer } from "../../wire/computers.ts";
 import { readAgentFile } from "../agent-file.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
+import { noteDependents } from "../dependents.ts";
 import { parseFlag } from "../flag.ts";
 import { findAgent } from "../lookup.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
@@ -51,6 +52,7 @@ export async function show(typed: string, flags: ClientFlags & { revision?: numb
 export async function remove(typed: string, flags: ClientFlags & { yes?: boolean }): Promise<void> {
   const client = await requireClient(flags);
   const { name } = await findAgent(client, typed);
+  await noteDependents(client, { on: "agent", id: name });
   await requireConsent(flags, `remove the agent "${name}" with its revisions and bindings`);
   await client.deleteAgent({ name });
   report(flags, { name }, `Removed "${name}". Its runs go on.`);

@@ -1,7 +1,14 @@
 import { type Client, listAll } from "../../client/api.ts";
 import { describeBudget } from "../../domain/budgets.ts";
 import { isNamed, pickByName } from "../../domain/names.ts";
-import { automationState, describeFiring, describeWhen, promptText } from "../../domain/views/automations.ts";
+import {
+  automationProblem,
+  automationState,
+  describeFiring,
+  describeWhen,
+  describeWorktree,
+  promptText,
+} from "../../domain/views/automations.ts";
 import type { Automation, When } from "../../wire/automations.ts";
 import { Moment } from "../../wire/common.ts";
 import { RunholdError } from "../../wire/errors.ts";
@@ -37,10 +44,11 @@ export async function list(flags: ClientFlags): Promise<void> {
       columns: {
         id: (it) => shortId(it.id),
         name: (it) => it.name,
-        state: (it) => [automationState(it), automationState(it) === "stopped" ? "red" : undefined],
+        state: (it) => [automationState(it), automationProblem(it) ? "red" : undefined],
         when: (it) => describeWhen(it.when),
         next: (it) => it.nextAt && localTime(it.nextAt),
-        last: (it) => it.lastFiring && describeFiring(it.lastFiring),
+        queued: (it) => (it.queued > 0 ? String(it.queued) : undefined),
+        last: (it) => automationProblem(it) ?? (it.lastFiring && describeFiring(it.lastFiring)),
       },
     },
   );
@@ -77,10 +85,25 @@ export async function add(name: string, agent: string, typed: string | undefined
     when,
     run: { ...(await runRequest(client, agent, flags)), prompt },
   });
-  const next = added.nextAt
-    ? `It first fires on ${localTime(added.nextAt)}.`
-    : `Send its webhook to this address, signed with this secret, which is not shown again.\n${added.url}\n${added.secret}`;
+  const next = added.nextAt ? `It first fires on ${localTime(added.nextAt)}.` : howToSend(added);
   report(flags, added, `Added "${added.name}". ${next}`);
+}
+
+function howToSend({ url, secret }: Automation): string {
+  return `Send its webhook to this address, signed with this secret, which is not shown again.\n${url}\n${secret}`;
+}
+
+export async function newSecret(typed: string, flags: ClientFlags): Promise<void> {
+  const client = await requireClient(flags);
+  const changed = await client.replaceSecret({ id: (await findAutomation(client, typed)).id });
+  report(flags, changed, `The old secret of "${changed.name}" no longer works. ${howToSend(changed)}`);
+}
+
+export async function clear(typed: string, flags: ClientFlags): Promise<void> {
+  const client = await requireClient(flags);
+  const { id, name } = await findAutomation(client, typed);
+  await client.clearQueue({ id });
+  report(flags, { id }, `No firing of "${name}" is queued any more.`);
 }
 
 export async function show(typed: string, flags: ClientFlags): Promise<void> {
@@ -95,13 +118,14 @@ export async function show(typed: string, flags: ClientFlags): Promise<void> {
   const facts = {
     Id: [id],
     Name: [name],
-    State: [`${automationState(automation)}, as ${user}`],
+    State: [`${automationState(automation)}, as ${user}`, automationProblem(automation) ?? []].flat(),
+    Queued: automation.queued > 0 ? [String(automation.queued)] : [],
     When: [describeWhen(when)],
     Address: url ? [url] : [],
     Agent: [run.agent],
     Prompt: [promptText(automation)],
     Directory: run.workdir ? [run.workdir] : [],
-    Worktree: run.worktree ? ["a new one for each run"] : [],
+    Worktree: [describeWorktree(automation)],
     Options: Object.entries(run.config ?? {}).map(([option, value]) => `${option}=${value}`),
     Budget: run.budget ? [describeBudget(run.budget)] : [],
     Next: nextTimes.map(localTime),
@@ -116,7 +140,7 @@ export async function fire(typed: string, flags: ClientFlags): Promise<void> {
   const firing = await client.fireAutomation({ id: (await findAutomation(client, typed)).id });
   if (flags.json || firing.runId) report(flags, firing, firing.runId ?? "");
   else note(describeFiring(firing), "yellow");
-  process.exitCode = firing.runId ? 0 : 1;
+  process.exitCode = firing.runId || firing.outcome === "queued" ? 0 : 1;
 }
 
 async function setEnabled(typed: string, flags: ClientFlags, enabled: boolean): Promise<void> {

@@ -68,7 +68,7 @@ export async function restore(file: string, flags: ClientFlags): Promise<void> {
   const { id: backupId, migrations, tables, createdAt } = await waitFor("Checking the file", checkBackup(file));
   const { finished } = await client.beginRestore({ backupId, migrations, tables });
   if (finished) return report(flags, { file, runs: 0 }, "This service has that backup already. Nothing was changed.");
-  const runs = await waitFor("Restoring", load(client, file, backupId)).catch((error) => {
+  const { runs, paused } = await waitFor("Restoring", load(client, file, backupId)).catch((error) => {
     if (!(error instanceof RunholdError)) throw error;
     throw new RunholdError(
       error.code,
@@ -77,13 +77,19 @@ export async function restore(file: string, flags: ClientFlags): Promise<void> {
   });
   await client.finishRestore({ backupId });
   const next = `If the address has changed, move each computer to it with: runhold connect --url ${client.connection.url}`;
-  report(flags, { file, runs }, `Restored ${plural(runs)} and the service's settings, as of ${createdAt}.\n${next}`);
+  const lines = [`Restored ${plural(runs)} and the service's settings, as of ${createdAt}.`, next];
+  if (paused.length > 0) {
+    const fix = "Once the old service has stopped, their owners resume each with: runhold automations resume NAME";
+    lines.push(`These automations are paused, so that they do not fire twice: ${paused.join(", ")}. ${fix}`);
+  }
+  report(flags, { file, runs, paused }, lines.join("\n"));
 }
 
-/** Sends the file's rows and lines in chunks, and gives the number of runs. */
-async function load(client: Client, file: string, backupId: string): Promise<number> {
+/** Sends the file's rows and lines in chunks. Gives the number of runs, and the automations that had been on. */
+async function load(client: Client, file: string, backupId: string): Promise<{ runs: number; paused: string[] }> {
   let [table, id, upload, runs] = ["", "", "", 0];
   const rows: Row[] = [];
+  const paused: string[] = [];
   for await (const entry of readBackup(file)) {
     const isFull = rows.length === CHUNK.rows || sizeOf(rows) > CHUNK.length;
     if (rows.length > 0 && (isFull || entry.type !== "row" || entry.table !== table))
@@ -91,6 +97,7 @@ async function load(client: Client, file: string, backupId: string): Promise<num
     if (entry.type === "row") {
       table = entry.table;
       rows.push(entry.row);
+      if (table === "automations" && entry.row.enabled) paused.push(String(entry.row.name));
     } else if (entry.type === "run") {
       id = entry.id;
       runs++;
@@ -101,5 +108,5 @@ async function load(client: Client, file: string, backupId: string): Promise<num
       upload = "";
     }
   }
-  return runs;
+  return { runs, paused };
 }

@@ -7,6 +7,7 @@ import { UserName } from "../../wire/common.ts";
 import type { Computer, ComputerChange, PairingComputer } from "../../wire/computers.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
+import { noteDependents } from "../dependents.ts";
 import { parseFlag } from "../flag.ts";
 import { findComputer } from "../lookup.ts";
 import { answerTo, findKeyboard, requireConsent } from "../terminal/keyboard.ts";
@@ -63,7 +64,7 @@ function reportPairing(flags: ClientFlags, { connection: { url } }: Client, comp
 }
 
 export async function rename(name: string, newName: string, flags: ClientFlags): Promise<void> {
-  const changed = await change(await requireClient(flags), name, () => ({ name: newName }));
+  const changed = await change(await requireClient(flags), name, { name: newName });
   report(flags, changed, `The computer is now "${changed.name}".`);
 }
 
@@ -78,7 +79,7 @@ export async function primary(name: string, flags: ClientFlags & { mine?: boolea
 
 export async function share(name: string, users: string[], flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
-  const computer = await change(client, name, () => ({ share: users }));
+  const computer = await change(client, name, { share: users });
   reportSharing(flags, computer);
   if (!flags.json) await warnOfStrangers(client, computer);
 }
@@ -97,13 +98,13 @@ async function warnOfStrangers(client: Client, { sharedWith }: Computer): Promis
 
 export async function unshare(name: string, typed: string[], flags: ClientFlags): Promise<void> {
   const users = typed.map((user) => parseFlag("The user", UserName, user));
-  const changed = await change(await requireClient(flags), name, (computer) => {
-    // Without this check, a mistyped user name would look as if that user's access had been withdrawn.
-    const stranger = users.find((user) => !computer.sharedWith.includes(user));
-    if (stranger) throw new RunholdError("not_found", `"${stranger}" has no share. ${describeSharing(computer)}`);
-    return { unshare: users };
-  });
-  reportSharing(flags, changed);
+  const client = await requireClient(flags);
+  const computer = await findComputer(client, name);
+  // Without this check, a mistyped user name would look as if that user's access had been withdrawn.
+  const stranger = users.find((user) => !computer.sharedWith.includes(user));
+  if (stranger) throw new RunholdError("not_found", `"${stranger}" has no share. ${describeSharing(computer)}`);
+  await noteDependents(client, { on: "share", id: computer.id }, users);
+  reportSharing(flags, await client.updateTarget({ id: computer.id, unshare: users }));
 }
 
 function describeSharing({ name, sharedWith }: Computer): string {
@@ -114,18 +115,14 @@ function reportSharing(flags: ClientFlags, computer: Computer): void {
   report(flags, computer, describeSharing(computer));
 }
 
-async function change(
-  client: Client,
-  name: string,
-  changeOf: (computer: Computer) => ComputerChange,
-): Promise<Computer> {
-  const computer = await findComputer(client, name);
-  return client.updateTarget({ id: computer.id, ...changeOf(computer) });
+async function change(client: Client, name: string, fields: ComputerChange): Promise<Computer> {
+  return client.updateTarget({ id: (await findComputer(client, name)).id, ...fields });
 }
 
 export async function remove(typed: string, flags: ClientFlags & { yes?: boolean }): Promise<void> {
   const client = await requireClient(flags);
   const { id, name, yourPrimary } = await findComputer(client, typed);
+  await noteDependents(client, { on: "target", id });
   await requireConsent(flags, `remove "${name}" and close its runs`);
   await client.deleteTarget({ id });
   report(flags, { id }, `Removed "${name}".`);

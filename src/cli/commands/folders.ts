@@ -2,6 +2,7 @@ import { listAll } from "../../client/api.ts";
 import { isNamed } from "../../domain/names.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
+import { noteDependents } from "../dependents.ts";
 import { computerNames, findFolder } from "../lookup.ts";
 import { chooseComputer, remotePath } from "../run-location.ts";
 import { report } from "../terminal/output.ts";
@@ -42,6 +43,7 @@ export async function add(name: string, typed: string, flags: ClientFlags & { ta
 export async function remove(typed: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
   const { id, name } = await findFolder(client, typed);
+  await noteDependents(client, { on: "folder", id });
   await client.deleteFolder({ id });
   report(flags, { id }, `Forgot "${name}". Its files are untouched.`);
 }

@@ -2,6 +2,7 @@ import { listAll } from "../../client/api.ts";
 import { pickByName } from "../../domain/names.ts";
 import { Scope } from "../../wire/access.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
+import { noteDependents } from "../dependents.ts";
 import { parseFlag } from "../flag.ts";
 import { note, report } from "../terminal/output.ts";
 import { printListing, shortId } from "../terminal/table.ts";
@@ -45,6 +46,7 @@ export async function add(user: string, flags: AddFlags): Promise<void> {
 export async function revoke(typed: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
   const { id, user } = pickByName("token", await listAll(client.listTokens), typed);
+  await noteDependents(client, { on: "token", id });
   await client.deleteToken({ id });
   report(flags, { id }, `Revoked ${id} of ${user}.`);
 }

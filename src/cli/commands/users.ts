@@ -1,4 +1,7 @@
+import { UserName } from "../../wire/common.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
+import { noteDependents } from "../dependents.ts";
+import { parseFlag } from "../flag.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
 import { report } from "../terminal/output.ts";
 import { printListing } from "../terminal/table.ts";
@@ -17,7 +20,12 @@ export async function list(flags: ClientFlags): Promise<void> {
 
 export async function remove(name: string, flags: ClientFlags & { yes?: boolean }): Promise<void> {
   const client = await requireClient(flags);
+  await noteDependents(client, { on: "user", id: parseFlag("The user", UserName, name) });
   await requireConsent(flags, `remove ${name} with their tokens and computers, and close the runs on those`);
   await client.deleteUser({ name });
-  report(flags, { name }, `Removed ${name}. Their runs stay readable to admins.`);
+  report(
+    flags,
+    { name },
+    `Removed ${name}. Their runs stay readable to admins, and a later user of that name gets none of them.`,
+  );
 }

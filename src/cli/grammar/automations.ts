@@ -15,18 +15,21 @@ function amountOrNone(value: string): number | false {
 
 // biome-ignore format: a command's words and examples read best on one line
 export function defineAutomationCommands(program: Command): void {
-  const group = defineRemote(program, "automations", "list, add and fire runs that start themselves", "automations", 'automations add nightly claude "Fix the flaky tests" --cron "0 3 * * *" --worktree');
-  withRunOptions(defineRemote(group, "add <name> <agent> [prompt]", "start a run on a schedule, at one time or on a webhook", 'automations add nightly claude "Fix the flaky tests" --cron "0 3 * * *" --worktree --budget cost=5', 'automations add red-build codex "Find why this build failed" --webhook --match workflow_run.conclusion=failure'))
+  const group = defineRemote(program, "automations", "list, add and fire runs that start themselves", "automations", 'automations add nightly claude "Fix the flaky tests" --cron "0 3 * * *"');
+  withRunOptions(defineRemote(group, "add <name> <agent> [prompt]", "start a run on a schedule, at one time or on a webhook", 'automations add nightly claude "Fix the flaky tests" --cron "0 3 * * *" --budget cost=5', 'automations add red-build codex "Find why this build failed" --webhook --match workflow_run.conclusion=failure'))
+    .option("--no-worktree", "work in the directory itself (default: in a worktree, if it is in a repository)")
     .addOption(new Option("--cron <line>", "minute, hour, day, month and weekday").conflicts(["at", "webhook"]))
     .addOption(new Option("--time-zone <zone>", "for --cron, such as Europe/Berlin (default: this computer's)").conflicts(["at", "webhook"]))
     .addOption(new Option("--at <time>", "once, at this ISO 8601 time").conflicts("webhook"))
     .option("--webhook", "on each signed webhook; prints its address and secret")
-    .addOption(new Option("--match <field=value>", "only a webhook whose JSON has this; may be repeated").argParser(pairs).conflicts(["cron", "at"]))
+    .addOption(new Option("--match <field=value>", "only a webhook whose JSON has this, or with @event=NAME of that GitHub event; may be repeated").argParser(pairs).conflicts(["cron", "at"]))
     .action(automations("add"));
   defineRemote(group, "show <automation>", "show its next times, and what came of each firing", "automations show nightly").action(automations("show"));
-  defineRemote(group, "fire <automation>", "fire it now, and print its run's id", "automations fire nightly").action(automations("fire"));
+  defineRemote(group, "fire <automation>", "fire it now and print its run's id, or queue it behind its last run", "automations fire nightly").action(automations("fire"));
   defineRemote(group, "pause <automation>", "let it start no runs", "automations pause nightly").action(automations("pause"));
   defineRemote(group, "resume <automation>", "let it start runs again, with the token that you use now", "automations resume nightly").action(automations("resume"));
+  defineRemote(group, "clear <automation>", "skip the firings that are queued", "automations clear red-build").action(automations("clear"));
+  defineRemote(group, "new-secret <automation>", "replace its webhook's secret, and print the new one", "automations new-secret red-build").action(automations("newSecret"));
   defineRemote(group, "remove <automation>", "remove it; its runs stay", "automations remove nightly")
     .alias("delete")
     .option("-y, --yes", "do not ask first")

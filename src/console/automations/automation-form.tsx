@@ -42,7 +42,8 @@ function readAutomation(fields: FormFields, before: Automation | undefined): New
     ...readLimits(fields),
     agent: text("agent"),
     prompt,
-    worktree: text("worktree") !== "",
+    // Left to the service, which makes one only in a repository.
+    worktree: text("worktree") === "" ? false : before?.run.worktree || undefined,
   };
   return { name: text("name"), when: readWhen(fields), run };
 }
@@ -108,8 +109,27 @@ export function AutomationForm({ automation, onClose }: { automation?: Automatio
         defaultValue={before && promptText(before)}
         required
       />
-      <Choice label="Work in a git worktree" name="worktree" defaultChecked={before?.run.worktree} />
+      <Choice
+        label="In a repository, work in a git worktree"
+        name="worktree"
+        defaultChecked={before?.run.worktree ?? true}
+      />
       <LimitFields {...before?.run} />
+    </FormDialog>
+  );
+}
+
+export function NewSecret({ automation: { id }, onClose }: { automation: Automation; onClose(): void }): ReactNode {
+  return (
+    <FormDialog
+      title="Replace the secret?"
+      verb="Replace"
+      submit={() => api.replaceSecret({ id })}
+      changes={queries.automations}
+      result={(saved) => <Saved automation={saved} onDone={onClose} />}
+      onClose={onClose}
+    >
+      <p>Deliveries that are signed with the old secret are refused from then on.</p>
     </FormDialog>
   );
 }
@@ -156,7 +176,7 @@ function WhenFields({ when }: { when?: When }): ReactNode {
           name="match"
           rows={2}
           placeholder="workflow_run.conclusion=failure"
-          hint="Fields that the webhook's JSON must have, one to a line. Its body is attached to the prompt as a file."
+          hint="Fields that the webhook's JSON must have, one to a line. @event is GitHub's kind of event. The body is attached to the prompt as a file."
           defaultValue={match.map(([field, value]) => `${field}=${value}`).join("\n")}
         />
       )}

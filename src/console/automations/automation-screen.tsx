@@ -4,7 +4,13 @@ import { Fragment, type ReactNode } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { describeBudget } from "../../domain/budgets.ts";
-import { automationState, describeFiring, describeWhen, promptText } from "../../domain/views/automations.ts";
+import {
+  automationProblem,
+  describeFiring,
+  describeWhen,
+  describeWorktree,
+  promptText,
+} from "../../domain/views/automations.ts";
 import type { Automation, Firing } from "../../wire/automations.ts";
 import type { Run } from "../../wire/runs.ts";
 import { api, useAction } from "../data/client.ts";
@@ -19,7 +25,7 @@ import { formatCost, formatDate } from "../ui/format.ts";
 import { Listing, Page, Row, Section } from "../ui/page.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";
 import { Loaded, Problem } from "../ui/states.tsx";
-import { AutomationForm } from "./automation-form.tsx";
+import { AutomationForm, NewSecret } from "./automation-form.tsx";
 import { StateTag } from "./state-tag.tsx";
 
 const FIRINGS_SHOWN = 50;
@@ -46,10 +52,12 @@ export default function AutomationScreen({ id }: { id: string }): ReactNode {
 }
 
 function Controls({ automation }: { automation: Automation }): ReactNode {
-  const { id, name, enabled, user, lastFiring } = automation;
+  const { id, name, enabled, user, url, queued } = automation;
+  const problem = automationProblem(automation);
   const [mayManage, mayFire, isOwn] = [useCan("run_write"), useCanStartRuns(), useMe().user === user];
   const fire = useAction(() => api.fireAutomation({ id }), queries.automations);
   const toggle = useAction(() => api.updateAutomation({ id, enabled: !enabled }), queries.automations);
+  const clear = useAction(() => api.clearQueue({ id }), queries.automations);
   const remove = (): Promise<void> =>
     api.deleteAutomation({ id }).then(() => navigate("/automations", { replace: true }));
   return (
@@ -65,6 +73,14 @@ function Controls({ automation }: { automation: Automation }): ReactNode {
             {enabled ? "Pause" : "Resume"}
           </Button>
         )}
+        {mayManage && queued > 0 && (
+          <Button guarded busy={clear.isPending} onClick={() => clear.mutate()}>
+            Skip {queued} queued
+          </Button>
+        )}
+        {mayFire && isOwn && url && (
+          <Opener opens={(close) => <NewSecret automation={automation} onClose={close} />}>New secret</Opener>
+        )}
         {mayFire && isOwn && (
           <Opener
             tone="quiet"
@@ -79,8 +95,8 @@ function Controls({ automation }: { automation: Automation }): ReactNode {
           </RemoveButton>
         )}
       </div>
-      <Problem error={fire.error ?? toggle.error} />
-      {automationState(automation) === "stopped" && <Callout tone="error">{lastFiring?.reason}</Callout>}
+      <Problem error={fire.error ?? toggle.error ?? clear.error} />
+      {problem && <Callout tone="error">{problem}</Callout>}
     </>
   );
 }
@@ -101,7 +117,8 @@ function Settings({ automation }: { automation: Automation }): ReactNode {
     "Next, your time": nextTimes.length > 0 && nextTimes.map((time) => <div key={time}>{formatDate(time)}</div>),
     Address: url && <Copyable text={url} what="the address" />,
     Agent: `${run.agent}, as ${user}`,
-    Where: place.filter(Boolean).join(" on ") + (run.worktree ? ", in a worktree" : ""),
+    Where: place.filter(Boolean).join(" on "),
+    Worktree: describeWorktree(automation),
     Budget: run.budget && describeBudget(run.budget),
     Prompt: <pre>{promptText(automation)}</pre>,
   };
@@ -144,14 +161,14 @@ function Firings({ id }: { id: string }): ReactNode {
 }
 
 function FiringRow({ firing, run }: { firing: Firing; run?: Run }): ReactNode {
-  const { at, cause, runId } = firing;
+  const { at, cause, event, runId } = firing;
   const outcome = run
     ? [run.budgetSpent ? "Budget spent" : statusLabel(run), run.usage.cost && formatCost(run.usage.cost)]
     : [describeFiring(firing)];
   return (
     <Row
       name={runId ? <Link href={`/runs/${runId}`}>{formatDate(at)}</Link> : formatDate(at)}
-      detail={[CAUSES[cause], ...outcome].filter(Boolean).join(" · ")}
+      detail={[CAUSES[cause], event, ...outcome].filter(Boolean).join(" · ")}
     >
       {run && <StatusIcon run={run} />}
     </Row>

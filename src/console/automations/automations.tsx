@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { automationState, describeWhen } from "../../domain/views/automations.ts";
+import { automationProblem, describeWhen } from "../../domain/views/automations.ts";
 import type { Automation } from "../../wire/automations.ts";
 import { useCanStartRuns, useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -33,13 +33,15 @@ export default function Automations(): ReactNode {
 }
 
 function AutomationRow({ automation }: { automation: Automation }): ReactNode {
-  const { id, name, when, run, user, nextAt, lastFiring } = automation;
+  const { id, name, when, run, user, nextAt, lastFiring, queued } = automation;
+  const problem = automationProblem(automation);
   const facts = [
     run.agent,
     describeWhen(when),
     user !== useMe().user && `as ${user}`,
     nextAt && `next on ${formatDate(nextAt)}`,
     lastFiring?.outcome === "skipped" && "last firing skipped",
+    queued > 0 && `${queued} queued`,
   ];
   return (
     <Row
@@ -49,7 +51,7 @@ function AutomationRow({ automation }: { automation: Automation }): ReactNode {
         </>
       }
       detail={facts.filter(Boolean).join(" · ")}
-      problem={automationState(automation) === "stopped" && <Callout tone="error">{lastFiring?.reason}</Callout>}
+      problem={problem && <Callout tone="error">{problem}</Callout>}
     />
   );
 }

@@ -6,6 +6,8 @@ const TAGS = {
   on: { word: "On", tone: "good" },
   paused: { word: "Paused", tone: undefined },
   stopped: { word: "Stopped", tone: "bad" },
+  blocked: { word: "Blocked", tone: "bad" },
+  failed: { word: "Last run failed", tone: "bad" },
   done: { word: "Done", tone: undefined },
 };
 

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Pencil } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Computer } from "../../wire/computers.ts";
+import { Dependents } from "../automations/dependents.tsx";
 import { api } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -46,6 +47,7 @@ function EditDialog({ computer, onClose }: { computer: Computer; onClose(): void
         defaultValue={sharedWith.join(", ")}
         hint="User names, with commas between. They can run agents there under your logins, and so reach your files."
       />
+      <Dependents on="share" id={id} />
     </FormDialog>
   );
 }
@@ -80,6 +82,7 @@ export function RemoveComputer({ computer, all }: { computer: Computer; all: Com
       It is disconnected, and its runs are closed.{" "}
       {folders.length > 0 && `Runhold forgets its ${plural(folders.length, "saved folder")}. `}
       No file on it is touched.
+      <Dependents on="target" id={computer.id} />
     </RemoveButton>
   );
 }

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Folder, Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Computer } from "../../wire/computers.ts";
+import { Dependents } from "../automations/dependents.tsx";
 import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
@@ -53,6 +54,7 @@ export function Folders({ computer, mayChange }: { computer: Computer; mayChange
                     changes={queries.folders}
                   >
                     Its files stay where they are.
+                    <Dependents on="folder" id={id} />
                   </RemoveButton>
                 )}
               </li>

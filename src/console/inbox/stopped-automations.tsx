@@ -1,27 +1,34 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { automationState } from "../../domain/views/automations.ts";
+import { automationProblem, automationState } from "../../domain/views/automations.ts";
+import type { Automation } from "../../wire/automations.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { Callout } from "../ui/callout.tsx";
 import { Row, Rows, Section } from "../ui/page.tsx";
 
-/** An automation whose firing failed starts nothing more until its owner resumes it. */
+function isHeldUp(automation: Automation): boolean {
+  const state = automationState(automation);
+  const hasMissed = automation.queued > 0 || automation.lastFiring?.outcome === "skipped";
+  return state === "stopped" || (state === "blocked" && hasMissed);
+}
+
+/** The automations that start nothing until their owner acts: those that cannot run, and those held up by a question. */
 export function StoppedAutomations(): ReactNode {
   const { user } = useMe();
   const stopped = useQuery(queries.automations).data?.filter(
-    (automation) => automation.user === user && automationState(automation) === "stopped",
+    (automation) => automation.user === user && isHeldUp(automation),
   );
   if (!stopped?.length) return null;
   return (
     <Section title="Stopped automations">
       <Rows>
-        {stopped.map(({ id, name, lastFiring }) => (
+        {stopped.map((automation) => (
           <Row
-            key={id}
-            name={<Link href={`/automations/${id}`}>{name}</Link>}
-            problem={<Callout tone="error">{lastFiring?.reason}</Callout>}
+            key={automation.id}
+            name={<Link href={`/automations/${automation.id}`}>{automation.name}</Link>}
+            problem={<Callout tone="error">{automationProblem(automation)}</Callout>}
           />
         ))}
       </Rows>

@@ -3,6 +3,7 @@ import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { listAll } from "../../client/api.ts";
 import { type Agent, AgentSpec, NewRevision, type Revision } from "../../wire/agents.ts";
+import { Dependents } from "../automations/dependents.tsx";
 import { api } from "../data/client.ts";
 import { useCan } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -91,6 +92,7 @@ function AgentRow({ agent }: { agent: Agent }): ReactNode {
       {useCan("admin") && (
         <RemoveButton name={name} remove={() => api.deleteAgent({ name })} changes={queries.agents}>
           Its revisions and bindings go, so editors can no longer start it. Its runs go on.
+          <Dependents on="agent" id={name} />
         </RemoveButton>
       )}
     </Row>

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import { type IssuedToken, Scope, type Token } from "../../wire/access.ts";
+import { Dependents } from "../automations/dependents.tsx";
 import { api } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -77,6 +78,7 @@ function TokenRow({ token: { id, name, user, scopes, createdAt, expiresAt } }: {
         {isThisBrowser
           ? "You will be signed out here."
           : "Whatever uses it loses access, and so do the browsers that it signed in."}
+        <Dependents on="token" id={id} />
       </RemoveButton>
     </Row>
   );

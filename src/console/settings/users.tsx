@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { User } from "../../wire/access.ts";
+import { Dependents } from "../automations/dependents.tsx";
 import { api, refresh } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
@@ -35,6 +36,7 @@ function UserRow({ user: { name, tokens, computers, shares } }: { user: User }):
       {isRemovable && (
         <RemoveButton name={name} remove={remove} changes={queries.tokens}>
           Their tokens, codes and shares end. Their computers are removed, and the runs on those are closed.
+          <Dependents on="user" id={name} />
         </RemoveButton>
       )}
     </Row>

@@ -1,5 +1,5 @@
 /** The words for an automation, which the CLI and the console share. */
-import type { Automation, Firing, When } from "../../wire/automations.ts";
+import type { Automation, DependentAutomation, Firing, When } from "../../wire/automations.ts";
 
 export function describeWhen(when: When): string {
   if ("cron" in when) return `${when.cron} (${when.timeZone})`;
@@ -8,18 +8,42 @@ export function describeWhen(when: When): string {
   return `on a webhook${conditions.length > 0 ? `, if ${conditions.join(" and ")}` : ""}`;
 }
 
-export function automationState({
-  enabled,
-  when,
-  nextAt,
-  lastFiring,
-}: Automation): "on" | "paused" | "stopped" | "done" {
-  if (!enabled) return lastFiring?.outcome === "failed" ? "stopped" : "paused";
-  return "at" in when && !nextAt ? "done" : "on";
+export type AutomationState = "on" | "paused" | "stopped" | "blocked" | "failed" | "done";
+
+export function automationState(automation: Automation): AutomationState {
+  const { enabled, stoppedBecause, when, nextAt, lastRun, queued } = automation;
+  if (!enabled) return stoppedBecause ? "stopped" : "paused";
+  if (lastRun?.status === "blocked") return "blocked";
+  if (lastRun?.status === "idle" && lastRun.lastStopReason === "error") return "failed";
+  return "at" in when && !nextAt && queued === 0 ? "done" : "on";
+}
+
+/** What its owner has to see to, if anything. */
+export function automationProblem(automation: Automation): string | undefined {
+  const { stoppedBecause, user, lastRun } = automation;
+  const problems: Partial<Record<AutomationState, string>> = {
+    stopped: `${stoppedBecause} It starts no runs until ${user} resumes it.`,
+    blocked: `Its last run, ${lastRun?.id}, waits for an answer. No other starts until it has one.`,
+    failed: `Its last run, ${lastRun?.id}, failed.`,
+  };
+  return problems[automationState(automation)];
 }
 
 export function describeFiring({ outcome, runId, reason }: Firing): string {
-  return outcome === "started" ? `Started ${runId}` : `${outcome === "skipped" ? "Skipped" : "Failed"}. ${reason}`;
+  if (outcome === "started") return `Started ${runId}`;
+  if (outcome === "queued") return "Queued. It starts when its turn comes.";
+  return `${{ skipped: "Skipped", failed: "Failed", ignored: "Ignored", refused: "Refused" }[outcome]}. ${reason}`;
+}
+
+/** Such as `the automations "Nightly" (ana) and "Triage" (ben)`. */
+export function describeDependents(dependents: DependentAutomation[]): string {
+  const names = new Intl.ListFormat("en").format(dependents.map(({ name, user }) => `"${name}" (${user})`));
+  return `the ${dependents.length === 1 ? "automation" : "automations"} ${names}`;
+}
+
+export function describeWorktree({ run: { worktree } }: Automation): string {
+  if (worktree === false) return "none: it works in the directory itself";
+  return `a new one for each run${worktree ? "" : ", if the directory is in a repository"}`;
 }
 
 export function promptText({ run: { prompt } }: Pick<Automation, "run">): string {

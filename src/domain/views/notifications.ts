@@ -1,4 +1,4 @@
-import type { Automation, Firing } from "../../wire/automations.ts";
+import type { Automation } from "../../wire/automations.ts";
 import type { EventOf } from "../../wire/events.ts";
 import type { PushMessage, WebhookEvent } from "../../wire/integrations.ts";
 import type { Run } from "../../wire/runs.ts";
@@ -27,8 +27,12 @@ function shortened(body: string): string {
   return body.length > BODY_LENGTH ? `${body.slice(0, BODY_LENGTH).toWellFormed()}${CUT}` : body;
 }
 
-export function stoppedMessage({ id, name }: Pick<Automation, "id" | "name">, { reason = "" }: Firing): PushMessage {
-  return { title: `Automation stopped: ${name}`, body: shortened(reason), url: `/automations/${id}`, tag: id };
+export function automationMessage(
+  { id, name }: Pick<Automation, "id" | "name">,
+  news: "stopped" | "skipped",
+  reason: string,
+): PushMessage {
+  return { title: `Automation ${news}: ${name}`, body: shortened(reason), url: `/automations/${id}`, tag: id };
 }
 
 /** Undefined where the run is neither blocked on this event nor finished with it. */

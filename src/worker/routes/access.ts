@@ -1,7 +1,9 @@
 import * as z from "zod";
+import { findDependents } from "../../db/dependents.ts";
 import { deleteToken, listTokens, signOut, tokenView } from "../../db/tokens.ts";
 import { deleteUser, listUsers } from "../../db/users.ts";
 import { ADMIN, issueCode, issueToken, reauthenticate, redeemCode } from "../../service/auth.ts";
+import { stopAutomations, TOKEN_ENDED } from "../../service/stop-automations.ts";
 import { UserName } from "../../wire/common.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { parseAs } from "../../wire/json.ts";
@@ -32,9 +34,10 @@ export const accessHandlers = handlersFor({
     return listTokens(platform.db, query);
   },
 
-  async deleteToken({ c, platform, params }) {
+  async deleteToken({ c, platform, caller, params }) {
+    const dependents = await findDependents(platform.db, caller, { on: "token", id: params.id });
     await recallLeases(c);
-    if (await deleteToken(platform.db, params.id)) return;
+    if (await deleteToken(platform.db, params.id)) return stopAutomations(platform, dependents, TOKEN_ENDED);
     throw new RunholdError("not_found", `There is no token "${params.id}". List them with: runhold tokens`);
   },
 
@@ -51,8 +54,10 @@ export const accessHandlers = handlersFor({
     if (name === caller.user) throw new RunholdError("forbidden", "You cannot remove yourself. Ask another admin.");
     if (!(await listUsers(platform.db)).some((user) => user.name === name))
       throw new RunholdError("not_found", `There is no user "${name}". List them with: runhold users`);
+    const dependents = await findDependents(platform.db, caller, { on: "user", id: name });
     await recallLeases(c);
     await closeRunsOn(c, await deleteUser(platform.db, name), caller);
+    await stopAutomations(platform, dependents, `The user ${name} has been removed, with their computers.`);
   },
 
   async createSignInLink({ c, platform, caller }) {

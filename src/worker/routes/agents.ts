@@ -12,10 +12,12 @@ import {
   listRevisions,
 } from "../../db/agents.ts";
 import { now } from "../../db/database.ts";
+import { findDependents } from "../../db/dependents.ts";
 import { missingMcpServer } from "../../db/mcp.ts";
 import { checkLatest, completeRevision, revisionWarnings } from "../../domain/revisions.ts";
 import { resolveLocation } from "../../service/computers.ts";
 import { requireRevision } from "../../service/create-run.ts";
+import { stopAutomations } from "../../service/stop-automations.ts";
 import type { Binding } from "../../wire/agents.ts";
 import { Slug } from "../../wire/common.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
@@ -54,8 +56,11 @@ export const agentHandlers = handlersFor({
     return { ...(await insertRevision(platform.db, name, spec)), warnings: revisionWarnings(spec) };
   },
 
-  async deleteAgent({ platform, params }) {
-    await deleteAgent(platform.db, (await requireRevision(platform, namedIn(params).name)).agent);
+  async deleteAgent({ platform, caller, params }) {
+    const { agent } = await requireRevision(platform, namedIn(params).name);
+    const dependents = await findDependents(platform.db, caller, { on: "agent", id: agent });
+    await deleteAgent(platform.db, agent);
+    await stopAutomations(platform, dependents, `Its agent "${agent}" has been removed.`);
   },
 
   async listRevisions({ platform, params, query }) {

@@ -5,14 +5,17 @@ import {
   findAutomation,
   insertAutomation,
   listAutomations,
-  listFirings,
   updateAutomation,
 } from "../../db/automations.ts";
 import { now } from "../../db/database.ts";
-import { checkScope, isAdmin, type Principal } from "../../domain/access.ts";
+import { findDependents } from "../../db/dependents.ts";
+import { listFirings, skipQueued } from "../../db/firings.ts";
+import { checkScope, isAdmin, isOwn, type Principal } from "../../domain/access.ts";
 import { firstTime, nextTimes } from "../../domain/schedule.ts";
+import { isInRepository } from "../../service/automated-runs.ts";
 import { checkRun } from "../../service/create-run.ts";
 import type { Platform } from "../../service/env.ts";
+import { fire } from "../../service/firing.ts";
 import { newId } from "../../service/ids.ts";
 import { newWebhookSecret } from "../../service/webhooks.ts";
 import { type Automation, type AutomationChange, webhookPath } from "../../wire/automations.ts";
@@ -25,7 +28,7 @@ import { handlersFor } from "../operation.ts";
 const TIMES_SHOWN = 5;
 
 function listedView(request: HonoRequest, row: AutomationRow): Automation {
-  const { id, name, when, run, user, enabled, nextAt, lastFiring, createdAt } = row;
+  const { id, name, when, run, user, enabled, queued, nextAt, lastFiring, createdAt } = row;
   const url = "webhook" in when ? originOf(request) + webhookPath(id) : undefined;
   return {
     id,
@@ -34,6 +37,9 @@ function listedView(request: HonoRequest, row: AutomationRow): Automation {
     run,
     user,
     enabled,
+    stoppedBecause: row.stoppedBecause ?? undefined,
+    queued,
+    lastRun: row.lastRun ?? undefined,
     nextAt: nextAt ?? undefined,
     url,
     lastFiring: lastFiring ?? undefined,
@@ -51,44 +57,62 @@ function wholeView(request: HonoRequest, row: AutomationRow): Automation {
 
 async function visibleAutomation({ db }: Platform, principal: Principal, id: string): Promise<AutomationRow> {
   const automation = await findAutomation(db, id);
-  if (automation && (isAdmin(principal) || automation.user === principal.user)) return automation;
+  if (automation && (isAdmin(principal) || isOwn(principal, automation))) return automation;
   throw new RunholdError("not_found", `There is no automation "${id}". List yours with: runhold automations`);
 }
 
-/** What a change that lets an automation do something new must also check and set. It acts with the caller's token from then on. */
-async function armed(
+function requireOwner(caller: Principal, automation: AutomationRow): void {
+  if (isOwn(caller, automation)) return;
+  const fix = "You can pause or delete it.";
+  throw new RunholdError("forbidden", `It acts as ${automation.user}, so only they can change or resume it. ${fix}`);
+}
+
+/** Checks that the caller may start the run, and fixes its computer, so that it does not move when their primary does. */
+async function checkedRun(
+  platform: Platform,
+  caller: Principal,
+  run: AutomationRow["run"],
+): Promise<Pick<AutomationRow, "run" | "inRepository">> {
+  const location = await checkRun(platform, unwrap(parseAs(NewRun, run)), caller);
+  return {
+    run: location.viaPrimary ? { ...run, targetId: location.computer.id } : run,
+    inRepository: (run.worktree === undefined ? await isInRepository(platform, location) : undefined) ?? null,
+  };
+}
+
+/** For a change that lets an automation do something new. It acts with the caller's token from then on. */
+async function checkedChange(
   platform: Platform,
   caller: Principal,
   before: AutomationRow,
   change: AutomationChange,
 ): Promise<Partial<AutomationRow>> {
-  if (caller.user !== before.user)
-    throw new RunholdError(
-      "forbidden",
-      `It acts as ${before.user}, so only they can change or resume it. You can pause or delete it.`,
-    );
+  requireOwner(caller, before);
   const { when, run, enabled } = { ...before, ...change };
   const isRescheduled = JSON.stringify(when) !== JSON.stringify(before.when) || (enabled && !before.enabled);
   const nextAt = isRescheduled ? unwrap(firstTime(when, new Date())) : undefined;
-  await checkRun(platform, unwrap(parseAs(NewRun, run)), caller);
+  const checked = await checkedRun(platform, caller, run);
+  const isSamePlace = (["folderId", "targetId", "workdir"] as const).every((it) => checked.run[it] === before.run[it]);
+  const inRepository = checked.inRepository ?? (isSamePlace ? before.inRepository : null);
   const secret = "webhook" in when ? (before.secret ?? newWebhookSecret()) : null;
-  return { tokenId: caller.tokenId, nextAt, secret };
+  return { run: checked.run, inRepository, tokenId: caller.tokenId, nextAt, secret };
 }
 
 export const automationHandlers = handlersFor({
   async createAutomation({ c, platform, caller, body }) {
     const nextAt = unwrap(firstTime(body.when, new Date()));
-    await checkRun(platform, unwrap(parseAs(NewRun, body.run)), caller);
     const secret = "webhook" in body.when ? newWebhookSecret() : undefined;
     const { user, tokenId } = caller;
     const row = await insertAutomation(platform.db, {
       id: newId("aut"),
       ...body,
+      ...(await checkedRun(platform, caller, body.run)),
       user,
       tokenId,
       secret,
       enabled: true,
       nextAt,
+      attendAt: now(),
       createdAt: now(),
     });
     await platform.scheduler().reschedule();
@@ -98,7 +122,7 @@ export const automationHandlers = handlersFor({
   async listAutomations({ c, platform, caller, query }) {
     const { items, next } = await listAutomations(platform.db, caller, query);
     // One that is overdue shows that Cloudflare has dropped the alarm.
-    if (items.some(({ nextAt }) => nextAt && nextAt < now())) await platform.scheduler().reschedule();
+    if (items.some(({ attendAt }) => attendAt && attendAt < now())) await platform.scheduler().reschedule();
     return { items: items.map((row) => listedView(c.req, row)), next };
   },
 
@@ -110,7 +134,9 @@ export const automationHandlers = handlersFor({
     const before = await visibleAutomation(platform, caller, id);
     const change = {
       ...body,
-      ...(body.when || body.run || body.enabled ? await armed(platform, caller, before, body) : {}),
+      ...(body.when || body.run || body.enabled ? await checkedChange(platform, caller, before, body) : {}),
+      ...(body.enabled !== undefined && { stoppedBecause: null }),
+      attendAt: now(),
     };
     await updateAutomation(platform.db, id, (body.enabled ?? before.enabled) ? change : { ...change, nextAt: null });
     await platform.scheduler().reschedule();
@@ -123,9 +149,30 @@ export const automationHandlers = handlersFor({
   },
 
   async fireAutomation({ platform, caller, params }) {
-    const { id } = await visibleAutomation(platform, caller, params.id);
+    const automation = await visibleAutomation(platform, caller, params.id);
     unwrap(checkScope(caller, "workspace_read"));
-    return unwrap(await platform.scheduler().fire(id, { cause: "person", key: newId("fir") }));
+    return fire(platform, automation, { cause: "person", key: newId("fir") });
+  },
+
+  async clearQueue({ platform, caller, params }) {
+    const { id } = await visibleAutomation(platform, caller, params.id);
+    await skipQueued(platform.db, id, `The queue was cleared by ${caller.user}.`);
+  },
+
+  async replaceSecret({ c, platform, caller, params }) {
+    const automation = await visibleAutomation(platform, caller, params.id);
+    requireOwner(caller, automation);
+    // Whoever has the secret can start the run.
+    unwrap(checkScope(caller, "workspace_read"));
+    if (!automation.secret)
+      throw new RunholdError("invalid_request", `"${automation.name}" takes no webhooks, so it has no secret.`);
+    const secret = newWebhookSecret();
+    await updateAutomation(platform.db, automation.id, { secret });
+    return { ...wholeView(c.req, automation), secret };
+  },
+
+  async listDependents({ platform, caller, query }) {
+    return { items: await findDependents(platform.db, caller, query), next: null };
   },
 
   async listFirings({ platform, caller, params, query }) {

@@ -9,6 +9,7 @@ import {
   makePrimary,
   updateComputer,
 } from "../../db/computers.ts";
+import { findDependents } from "../../db/dependents.ts";
 import { foldersOn } from "../../db/folders.ts";
 import { deleteComputerTokens, isPaired } from "../../db/tokens.ts";
 import { checkGate, type Principal } from "../../domain/access.ts";
@@ -19,6 +20,7 @@ import { requireRevision } from "../../service/create-run.ts";
 import { platformOf } from "../../service/env.ts";
 import { newId } from "../../service/ids.ts";
 import { requireSessionOwner } from "../../service/import-session.ts";
+import { stopAutomations } from "../../service/stop-automations.ts";
 import { type Computer, DirectoryListing, type PairingComputer } from "../../wire/computers.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { AgentSessions } from "../../wire/forks.ts";
@@ -74,7 +76,11 @@ export const computerHandlers = handlersFor({
     // A new share counts too, since a reader that was not shown paths may be from now on.
     if (changesGuests) await recallLeases(c);
     await updateComputer(platform.db, computer, { name, primary, sharedWith: changesGuests && guestsAfter(body) });
-    return computerView(c, caller, await visibleComputer(platform, caller, params.id));
+    const changed = await visibleComputer(platform, caller, params.id);
+    const ofGuests = changesGuests ? await findDependents(platform.db, caller, { on: "share", id: changed.id }) : [];
+    const unshared = ofGuests.filter(({ user }) => !changed.sharedWith.includes(user));
+    await stopAutomations(platform, unshared, `Its computer "${changed.name}" is no longer shared with its owner.`);
+    return computerView(c, caller, changed);
   },
 
   async choosePrimary({ c, platform, caller, params }) {
@@ -96,6 +102,8 @@ export const computerHandlers = handlersFor({
     }
     await deleteComputerTokens(platform.db, id);
     await closeRunsOn(c, [id], caller);
+    const dependents = await findDependents(platform.db, caller, { on: "target", id });
+    await stopAutomations(platform, dependents, `Its computer "${name}" has been removed.`);
   },
 
   async listDirectories({ platform, caller, params, query }) {

@@ -1,11 +1,15 @@
 import type { Context } from "hono";
-import { findAutomation } from "../../db/automations.ts";
-import { platformOf } from "../../service/env.ts";
-import { attachmentOf, mismatchIn, payloadOf, verifyDelivery } from "../../service/inbound-webhooks.ts";
-import { RunholdError, unwrap } from "../../wire/errors.ts";
+import { type AutomationRow, findAutomation } from "../../db/automations.ts";
+import { findFiring } from "../../db/firings.ts";
+import { type Platform, platformOf } from "../../service/env.ts";
+import { fire, firingId, recordFiring } from "../../service/firing.ts";
+import { eventOf, mismatchIn, payloadOf, verifyDelivery } from "../../service/inbound-webhooks.ts";
+import { RunholdError } from "../../wire/errors.ts";
 import { limits } from "../../wire/limits.ts";
 import { mayBeLarge, readText, serveInObject } from "../body.ts";
 import type { AppEnv } from "../operation.ts";
+
+const REFUSALS_LISTED_EVERY_MS = 10 * 60_000;
 
 /** Its credential is the body's signature. What is genuine and unwanted gets a 200, so that its sender does not retry. */
 export async function receiveWebhook(c: Context<AppEnv>): Promise<Response> {
@@ -13,17 +17,40 @@ export async function receiveWebhook(c: Context<AppEnv>): Promise<Response> {
   const automation = await findAutomation(platform.db, String(c.req.param("id")).slice(0, 200));
   if (!automation?.secret || !("webhook" in automation.when))
     throw new RunholdError("not_found", "No automation takes webhooks at this address.");
-  if (mayBeLarge(c.req, limits.webhookBytes) && !c.env.isHeavy) return serveInObject(c);
 
   const { headers } = c.req.raw;
-  const body = await readText(c.req, limits.webhookBytes);
-  const key = await verifyDelivery(automation.secret, headers, body);
-  const ignored = (reason: string): Response => c.json({ outcome: "ignored", reason });
-  if (headers.get("x-github-event") === "ping") return ignored("The signature is right. A ping starts no run.");
-  if (!automation.enabled) return ignored("The automation is paused.");
-  const payload = payloadOf(headers, body);
-  const mismatch = mismatchIn(payload, automation.when.match);
-  if (mismatch) return ignored(`The body's ${mismatch} is not "${automation.when.match?.[mismatch]}".`);
-  const trigger = { cause: "webhook", key, attachment: attachmentOf(payload) } as const;
-  return c.json(unwrap(await platform.scheduler().fire(automation.id, trigger)));
+  let body: string;
+  let key: string;
+  try {
+    if (mayBeLarge(c.req, limits.webhookBytes) && !c.env.isHeavy) return await serveInObject(c);
+    body = await readText(c.req, limits.webhookBytes);
+    key = await verifyDelivery(automation.secret, headers, body);
+  } catch (error) {
+    if (error instanceof RunholdError) await listRefusal(platform, automation, error);
+    throw error;
+  }
+
+  const [event, payload] = [eventOf(headers), payloadOf(headers, body)];
+  const trigger = { cause: "webhook", key, event, payload } as const;
+  const unwanted =
+    (event === "ping" && "The signature is right. A ping starts no run.") ||
+    mismatchIn(payload, event, automation.when.match) ||
+    (!automation.enabled && `The automation was ${automation.stoppedBecause ? "stopped" : "paused"}.`);
+  return c.json(
+    await (unwanted
+      ? recordFiring(platform, automation, trigger, "ignored", unwanted)
+      : fire(platform, automation, trigger)),
+  );
+}
+
+/** Anybody who knows the address can be refused, so only the first of each kind in a while is written down. */
+async function listRefusal(
+  platform: Platform,
+  automation: AutomationRow,
+  { code, message }: RunholdError,
+): Promise<void> {
+  const key = `refused ${code} ${Math.floor(Date.now() / REFUSALS_LISTED_EVERY_MS)}`;
+  const trigger = { cause: "webhook", key } as const;
+  if (!(await findFiring(platform.db, await firingId(automation, trigger))))
+    await recordFiring(platform, automation, trigger, "refused", message);
 }

@@ -1,6 +1,6 @@
 /** Across all runs: what was said, what was spent, and how long they are kept. */
 import { findRetention, measureStorage, previewRetention, saveRetention } from "../../db/retention.ts";
-import { runTitles } from "../../db/runs.ts";
+import { runIdsOfNamesake, runTitles } from "../../db/runs.ts";
 import { totalUsage } from "../../db/usage.ts";
 import { isAdmin } from "../../domain/access.ts";
 import type { Platform } from "../../service/env.ts";
@@ -13,7 +13,10 @@ async function addOlderRuns(platform: Platform): Promise<true | undefined> {
 export const lookingBackHandlers = handlersFor({
   async search({ platform, caller, query }) {
     const incomplete = await addOlderRuns(platform);
-    const { items, next } = await platform.searchIndex().search(query, isAdmin(caller) ? undefined : caller.user);
+    const viewer = isAdmin(caller)
+      ? undefined
+      : { user: caller.user, exceptRunIds: await runIdsOfNamesake(platform.db, caller) };
+    const { items, next } = await platform.searchIndex().search(query, viewer);
     const titles = await runTitles(
       platform.db,
       items.map(({ runId }) => runId),

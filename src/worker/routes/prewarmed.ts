@@ -1,6 +1,6 @@
 /** Agents that are started ahead of their runs. The API calls one a runtime. */
 import { findComputer } from "../../db/computers.ts";
-import { actingAs, type Principal } from "../../domain/access.ts";
+import { actingAs, isOwn, type Principal } from "../../domain/access.ts";
 import { createRun, whenReady } from "../../service/create-run.ts";
 import type { Platform } from "../../service/env.ts";
 import type { RunSummary } from "../../service/objects.ts";
@@ -17,7 +17,7 @@ function prewarmedView({ run, runtime, adoptBy }: RunSummary): PrewarmedRuntime 
 /** Only the user who started it finds it, and only until a run has taken it. */
 export async function findPrewarmed(platform: Platform, principal: Principal, id: string): Promise<RunAccess> {
   const summary = await platform.run(id).summary();
-  const isWaiting = summary?.origin.prewarmed && summary.run.status !== "closed" && summary.run.user === principal.user;
+  const isWaiting = summary?.origin.prewarmed && summary.run.status !== "closed" && isOwn(principal, summary.run);
   const computer = isWaiting && (await findComputer(platform.db, summary.run.targetId));
   if (summary && computer) return { ...summary, principal, computer };
   throw new RunholdError("not_found", `No agent "${id}" waits for a run. It has been taken, stopped or given up.`);
