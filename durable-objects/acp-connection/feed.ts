@@ -1,6 +1,6 @@
 import { checkRunAccess } from "../../src/domain/access.ts";
 import { MCP_IGNORED, sessionResult } from "../../src/domain/acp/handshake.ts";
-import { asksClient, promptReply, questionFor } from "../../src/domain/acp/requests.ts";
+import { asksClient, endedReply, heldReply, questionFor } from "../../src/domain/acp/requests.ts";
 import {
   commandsUpdate,
   noticeUpdates,
@@ -186,9 +186,10 @@ function keepQuestionsCurrent(
 
 function answerPrompts({ editor }: ConnectionContext, session: Session, events: RunEvent[]): void {
   for (const { type, turnId = "", data } of events) {
-    const requestId = type === "turn.ended" ? session.prompts[turnId] : undefined;
-    if (type !== "turn.ended" || requestId === undefined) continue;
-    editor.reply(requestId, promptReply(data));
+    const requestId = session.prompts[turnId];
+    const reply = type === "turn.ended" ? endedReply(data) : type === "turn.held" && heldReply(session.runId, data);
+    if (!reply || requestId === undefined) continue;
+    editor.reply(requestId, reply);
     delete session.prompts[turnId];
   }
 }

@@ -1,7 +1,7 @@
 /** The methods that drive a session. Each issues the command that its /v1 route does. */
 import { optionsFor } from "../../src/domain/acp/handshake.ts";
 import { PathMap } from "../../src/domain/acp/paths.ts";
-import { promptReply } from "../../src/domain/acp/requests.ts";
+import { endedReply, heldReply } from "../../src/domain/acp/requests.ts";
 import type { Command, PromptCommand } from "../../src/domain/run/commands.ts";
 import { requireOnline } from "../../src/service/computers.ts";
 import { derivedId, newId } from "../../src/service/ids.ts";
@@ -75,12 +75,16 @@ async function submit(
   unwrap(result);
 }
 
-/** Replies to a resent prompt whose turn has ended. The bridge may have got every update and lost only the reply. */
+/** Replies to a resent prompt whose turn has ended or is held. The bridge may have got every update and lost only the reply. */
 async function replyIfOver(connection: ConnectionContext, session: Session, turnId: string): Promise<void> {
-  const ending = await connection.platform.run(session.runId).turnEnding(turnId);
+  const run = connection.platform.run(session.runId);
+  const [ending, summary] = await Promise.all([run.turnEnding(turnId), run.summary()]);
+  const hold = summary?.runtime.turns.find(({ id }) => id === turnId)?.hold;
+  const hasReadEnding = ending && ending.seq <= connection.cursor(session);
+  const reply = hasReadEnding ? endedReply(ending.data) : hold && heldReply(session.runId, hold);
   const requestId = session.prompts[turnId];
-  if (!ending || ending.seq > connection.cursor(session) || requestId === undefined) return;
-  connection.editor.reply(requestId, promptReply(ending.data));
+  if (!reply || requestId === undefined) return;
+  connection.editor.reply(requestId, reply);
   delete session.prompts[turnId];
   connection.sessions.save(session);
 }

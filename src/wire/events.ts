@@ -62,6 +62,10 @@ export type StoredPrompt = z.infer<typeof StoredPrompt>;
 export const AfterFailure = z.enum(["run", "hold"]);
 export type AfterFailure = z.infer<typeof AfterFailure>;
 
+/** Why a turn is held. Without a `reason`, the turn before it failed. Without `until`, it waits for a person. */
+export const Hold = z.object({ reason: z.enum(["budget", "quota"]).optional(), until: Timestamp.optional() });
+export type Hold = z.infer<typeof Hold>;
+
 export const TurnStopReason = z.enum([...StopReason.options, "error"]);
 export type TurnStopReason = z.infer<typeof TurnStopReason>;
 
@@ -276,7 +280,7 @@ const serviceEvents = [
   /** With `error`, Runhold itself stops the turn, which ends with that error. */
   event("turn.cancel_requested", z.object({ by: By, error: Failure.optional() })),
   /** The turn waits: for a larger budget, for the quota's reset, or without a `reason` because the one before it failed. */
-  event("turn.held", z.object({ reason: z.enum(["budget", "quota"]).optional(), until: Timestamp.optional() })),
+  event("turn.held", Hold),
   /** Both as they are from now on. */
   event("limits.changed", z.object({ budget: Budget.optional(), waitForQuota: z.boolean(), by: By })),
   event("turn.released", z.object({ by: By })),

@@ -11,7 +11,7 @@ import {
   SlashCommand,
   ToolCall,
 } from "./content.ts";
-import { AfterFailure, BackgroundTask, RunEvent, TurnStopReason } from "./events.ts";
+import { AfterFailure, BackgroundTask, Hold, RunEvent, TurnStopReason } from "./events.ts";
 import { FilesChoice, ForkedFrom } from "./forks.ts";
 import { limits } from "./limits.ts";
 import { Budget, BudgetChange, BudgetKind, QuotaWindow } from "./spending.ts";
@@ -161,7 +161,7 @@ export type RunChange = z.infer<typeof RunChange>;
 export const NewTurn = z.strictObject({
   prompt: Prompt,
   steer: z.boolean().optional(),
-  afterFailure: AfterFailure.optional(),
+  afterFailure: AfterFailure.optional().describe("What it does if the turn before it fails. It defaults to `hold`."),
 });
 
 export const CreatedTurn = z.object({ id: z.string() });
@@ -183,7 +183,7 @@ export const Runtime = z
     modeLocked: z.boolean(),
     plan: z.array(PlanEntry),
     /** The turns that have not ended, oldest first. */
-    turns: z.array(z.object({ id: z.string(), started: z.boolean() })),
+    turns: z.array(z.object({ id: z.string(), started: z.boolean(), hold: Hold.optional() })),
   })
   .meta({ id: "Runtime" });
 export type Runtime = z.infer<typeof Runtime>;

@@ -30,7 +30,7 @@ describe.each(bothSizes)("on a %s", (size) => {
     const gate = join(computer.home, `may-fail-${size}`);
     const id = await startRun(script({ waitFor: gate }, { error: { code: -32603, message: "Broken" } }));
     await service.api.updateRun({ id, title: `Older on a ${size}` });
-    await service.api.createTurn({ id, prompt: "say next", afterFailure: "hold" });
+    await service.api.createTurn({ id, prompt: "say next" });
     await service.ended(await startRun("say newer"));
     writeFileSync(gate, "");
 

@@ -320,7 +320,11 @@ async function underRestores(count: number) {
   const runs = await Promise.all(Array.from({ length: 8 }, (_, n) => create(n)));
   let sent = 0;
   const send = (id: string) =>
-    service.api.createTurn({ id, prompt: script({ say: `<${sent++}>` }, { count: 20, delay: 10 }) });
+    service.api.createTurn({
+      id,
+      prompt: script({ say: `<${sent++}>` }, { count: 20, delay: 10 }),
+      afterFailure: "run",
+    });
   const turn = async (id: string) => service.ended(id, (await send(id)).id);
   for (let dealt = 0; dealt < count; dealt++) {
     // The copy is taken with turns running and queued, which have all ended by the time that it is put back.

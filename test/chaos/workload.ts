@@ -106,7 +106,9 @@ export class DrivenRun {
       return error?.data.code === "computer_offline" ? sleep(200) : void this.tags.push(tag);
     }
     this.tags.push(tag);
-    const turn = await insist((signal) => this.api.createTurn({ id, prompt }, { signal, idempotencyKey: tag }));
+    const turn = await insist((signal) =>
+      this.api.createTurn({ id, prompt, afterFailure: "run" }, { signal, idempotencyKey: tag }),
+    );
     const hasEnded = this.viewers[0]!.events.some(({ type, turnId }) => type === "turn.ended" && turnId === turn!.id);
     if (!hasEnded) await new Promise<void>((resolve) => this.#endings.set(turn!.id, resolve));
   }

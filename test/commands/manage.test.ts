@@ -55,7 +55,7 @@ describe.concurrent("managing", () => {
     const gate = join(computer.home, "may-fail");
     const prompt = script({ waitFor: gate }, { error: { code: -32603, message: "Broken" } });
     const { id, threadId } = await service.api.createRun({ agent: "scripted", prompt });
-    await service.api.createTurn({ id, prompt: "say next", afterFailure: "hold" });
+    await service.api.createTurn({ id, prompt: "say next" });
     writeFileSync(gate, "");
     const list = ["runs", "--thread", threadId, "--sort", "activity"];
     await expect.poll(async () => (await service.api.listRuns({ threadId })).items).toMatchObject([{ heldTurns: 1 }]);

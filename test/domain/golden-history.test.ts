@@ -53,7 +53,7 @@ function goldenRun() {
 
   prompt("Q4");
   report("turn.started", {}, "Q4");
-  prompt("Deploy", { afterFailure: "hold" });
+  prompt("Deploy");
   report("attempt.ended", { reason: "exited", error: { code: "agent_exited", message: "It crashed." } });
   return run;
 }

@@ -4,7 +4,7 @@ import { NEW_LINK, ordersDue } from "../../src/domain/run/link.ts";
 import { startRun } from "../support/memory-log.ts";
 
 type Run = ReturnType<typeof startRun>;
-const HOLD = { afterFailure: "hold" };
+const RUN = { afterFailure: "run" };
 const FAILED = { stopReason: "error", error: { code: "rate_limited", message: "429" } };
 
 const queueOf = ({ log }: Run) => log.state!.turns.map(({ id, status }) => `${id} ${status}`);
@@ -20,21 +20,35 @@ function failWith(...queued: [id: string, options?: object][]) {
   return run;
 }
 
-it("runs the next turn after a failure unless that turn asked to be held", () => {
-  expect(queueOf(failWith(["a"], ["b", HOLD]))).toEqual(["a queued", "b queued"]);
-  const run = failWith(["a", HOLD], ["b"]);
+it("holds the queue after a failure unless the next turn asked to run even so", () => {
+  expect(queueOf(failWith(["a", RUN], ["b"]))).toEqual(["a queued", "b queued"]);
+  const run = failWith(["a"], ["b", RUN]);
   expect([queueOf(run), ordersOf(run)]).toEqual([["a held", "b held"], []]);
   expect(run.view()).toMatchObject({ status: "idle", heldTurns: 2, lastStopReason: "error" });
 });
 
+it.each([
+  ["refusal", "held"],
+  ["max_tokens", "held"],
+  ["max_turn_requests", "held"],
+  ["end_turn", "queued"],
+])("after a turn that ends with %s, the next is %s", (stopReason, status) => {
+  const run = startRun();
+  run.prompt("first");
+  run.report("turn.started", {}, "first");
+  run.prompt("next");
+  run.report("turn.ended", { stopReason }, "first");
+  expect(queueOf(run)).toEqual([`next ${status}`]);
+});
+
 it("lets a prompt that is sent after the failure pass the held ones", () => {
-  const run = failWith(["a", HOLD]);
-  run.prompt("fix", HOLD);
+  const run = failWith(["a"]);
+  run.prompt("fix");
   expect(ordersOf(run)).toMatchObject([{ type: "prompt", turnId: "fix" }]);
 });
 
 it("releases a turn with those behind it, and releases nothing when one is withdrawn", () => {
-  const run = failWith(["a", HOLD], ["b"], ["c"], ["d"]);
+  const run = failWith(["a"], ["b"], ["c"], ["d"]);
   run.execute({ type: "cancel", turnId: "a" });
   expect(run.view().lastStopReason).toBe("error");
   run.execute({ type: "release", turnId: "c" });
@@ -45,7 +59,7 @@ it("releases a turn with those behind it, and releases nothing when one is withd
 it("fails one prompt and holds the rest when the agent cannot start", () => {
   const run = startRun();
   run.report("attempt.ended", { reason: "idle" });
-  for (const id of ["a", "b", "c"]) run.prompt(id, HOLD);
+  for (const id of ["a", "b", "c"]) run.prompt(id);
   run.report("attempt.ended", { reason: "failed_to_start", error: FAILED.error });
   expect([queueOf(run), ordersOf(run)]).toEqual([["b held", "c held"], []]);
 });

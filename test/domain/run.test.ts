@@ -37,13 +37,13 @@ it("queues 100 turns and no more, and cancels one of them alone", () => {
   expect([run.dataOf("turn.ended"), run.prompt("more")]).toEqual([[{ stopReason: "cancelled" }], "done"]);
 });
 
-it("fails a started turn when its attempt is lost, and keeps one that never started", () => {
+it("fails a started turn when its attempt is lost, and holds one that never started", () => {
   const run = startRun();
   for (const turnId of ["cut", "waiting"]) run.prompt(turnId);
   run.report("turn.started", {}, "cut");
   run.report("attempt.ended", { reason: "lost" });
   expect(run.dataOf("turn.ended")).toMatchObject([{ stopReason: "error", error: { code: "attempt_lost" } }]);
-  expect(run.view().status).toBe("queued");
+  expect(run.view()).toMatchObject({ status: "idle", heldTurns: 1 });
 });
 
 it("checks the answer to a question against its form", () => {

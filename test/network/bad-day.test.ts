@@ -73,8 +73,8 @@ describe.concurrent("the computer's bad day", () => {
 
     await service.restoreData(copy);
     for (const [n, id] of runs.entries()) {
-      expect((await service.turn(id, `say after ${id}`)).text).toBe(`after ${id}`);
       expect((await service.ended(id, queued[n]!.id)).error.code).toBe("already_ran");
+      expect((await service.turn(id, `say after ${id}`)).text).toBe(`after ${id}`);
       expect([timesPrompted(`once ${id}`), timesPrompted(`after ${id}`), await noticesOf(id)]).toEqual([
         1,
         1,

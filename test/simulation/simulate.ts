@@ -14,6 +14,11 @@ function prompt(world: World, turnId: string, steer = false) {
   world.execute({ type: "prompt", turnId, prompt: [{ type: "text", text: turnId }], steer, by: BY });
 }
 
+function releaseHeld(world: World) {
+  const held = world.run.turns.find(({ status }) => status === "held");
+  if (held) world.execute({ type: "release", turnId: held.id, by: BY });
+}
+
 async function wait(world: World, ms: number) {
   await world.clock.advance(ms);
   world.execute({ type: "expire" });
@@ -23,6 +28,7 @@ async function wait(world: World, ms: number) {
 const actions: Record<string, [number, Action]> = {
   prompt: [6, (world, pick) => prompt(world, `turn${world.run.lastSeq}`, pick % 3 === 0)],
   repeatPrompt: [1, (world, pick) => prompt(world, oneOf(world, "turn.requested", pick)?.turnId ?? "first")],
+  release: [2, releaseHeld],
   cancelAll: [1, (world) => world.execute({ type: "cancel", by: BY })],
   cancelOne: [
     1,
@@ -91,10 +97,11 @@ function historyOf(choices: typeof actions) {
 
 const history = fc.oneof(historyOf(actions), historyOf({ ...actions, ...badDay }));
 
-/** The faults stop, the agent ends each turn, and in the end it is stopped as idle. */
+/** The faults stop, held prompts are released, the agent ends each turn, and in the end it is stopped as idle. */
 async function heal(world: World) {
   world.dial();
   for (let round = world.run.turns.length + 5; round > 0; round--) {
+    releaseHeld(world);
     await world.deliverAll();
     world.computer.agent?.finish("end_turn");
     await world.deliverAll();

@@ -84,7 +84,7 @@ it("refuses a cost budget for an agent that reports none, and warns where only a
 
 it("shows the quota, waits for its reset with nothing but an alarm, and takes the work up ahead of the queue", async () => {
   const { id, link } = await (await connectComputer()).startRun(undefined, { waitForQuota: true });
-  await admin.createTurn({ id, prompt: "quick", afterFailure: "hold" });
+  await admin.createTurn({ id, prompt: "quick" });
   const quota = [{ name: "5 hour", usedPercent: 100, resetsAt: new Date(Date.now() + 3_600_000).toISOString() }];
   await use(link, { quota });
   await link.report({

@@ -204,7 +204,7 @@ it("lists background work, held prompts and a failure, each as it happens", asyn
   const editor = await Socket.editor(ada.token);
   const listed = async () => (await editor.call("session/list", {})).result.sessions[0]._meta.runhold;
   const task = { id: "dev", title: "npm run dev", kind: "command" };
-  await ada.api.createTurn({ id, prompt: "Next", afterFailure: "hold" });
+  await ada.api.createTurn({ id, prompt: "Next" });
 
   await link.report({ type: "background.started", data: task });
   await expect.poll(listed).toEqual({ status: "running", lastStopReason: null, heldTurns: 0, background: [task] });

@@ -51,8 +51,7 @@ export async function prompt(
   const found = await findRun(client, name);
   const { id } = found;
   const { history, page } = await openHistory(client, id, 1);
-  // A person at a terminal would not want a prompt to run after a failure. A script keeps the API's default.
-  const { steer, afterFailure = process.stdin.isTTY && process.stdout.isTTY ? "hold" : undefined } = flags;
+  const { steer, afterFailure } = flags;
   const { id: turnId } = await client.createTurn({ id, prompt, steer, afterFailure });
   if (flags.detach) return report(flags, { id: turnId, runId: id }, turnId);
   warnIfOffline(await client.getTarget({ id: found.targetId }));

@@ -1,8 +1,9 @@
 import type { Client } from "../../client/api.ts";
 import { followEvents } from "../../client/events.ts";
 import type { History, HistoryChange } from "../../domain/history/history.ts";
+import { howToRelease } from "../../domain/views/held-turns.ts";
 import { messageOf } from "../../wire/errors.ts";
-import type { RunEvent } from "../../wire/events.ts";
+import type { Hold, RunEvent } from "../../wire/events.ts";
 import type { Turn } from "../../wire/history.ts";
 import type { Run } from "../../wire/runs.ts";
 import { findKeyboard } from "../terminal/keyboard.ts";
@@ -41,6 +42,7 @@ export async function follow(client: Client, run: Run, following: Following): Pr
   let { cancel } = following;
   let cancelling = false;
   let connected = true;
+  let lastHold: Hold = {};
   let stopSpinner = (): void => {};
 
   function showWait(): void {
@@ -88,12 +90,11 @@ export async function follow(client: Client, run: Run, following: Following): Pr
     const changes = history.add(event);
     seq = event.seq;
     onEvent?.(event, changes);
+    if (event.type === "turn.held") lastHold = event.data;
     if (!shows(event)) return;
     if (json) return sayJson(event);
     if (event.type === "plan.updated") printer.printPlan(event.data.entries);
     for (const change of changes) printer.print(change);
-    if (event.type !== "turn.held" || !cancel || event.data.until) return;
-    tell(event.data.reason ? `See and raise the budget with: runhold budget ${run.id}` : howToRelease(run.id));
   }
 
   process.on("SIGINT", interrupt);
@@ -111,7 +112,7 @@ export async function follow(client: Client, run: Run, following: Following): Pr
     }
     stopSpinner();
     if (printer instanceof QuietPrinter) printer.printAnswer();
-    if (!json) describeLeftovers(history, run.id).forEach(tell);
+    if (!json) describeLeftovers(history, run.id, lastHold).forEach(tell);
   } finally {
     stopSpinner();
     printer.endLine();
@@ -127,16 +128,12 @@ function describeWait({ status, running, waiting }: History, { agent }: Run): st
 }
 
 /** What goes on, or goes on waiting, after the command has exited. */
-function describeLeftovers({ background, waiting }: History, runId: string): string[] {
+function describeLeftovers({ background, waiting }: History, runId: string, hold: Hold): string[] {
   const held = waiting.filter(({ status }) => status === "held");
   const promptOf = ({ prompt }: Turn): string => oneLine(prompt.find((block) => block.type === "text")?.text ?? "");
   return [
     ...background.map(({ title }) => `Still running: ${oneLine(title)}. Stop it with: runhold cancel ${runId}`),
     ...held.map((turn) => `Held, not sent yet: ${promptOf(turn).slice(0, 200)}`),
-    ...(held.length > 0 ? [howToRelease(runId)] : []),
+    ...(held.length > 0 ? [howToRelease(runId, hold)] : []),
   ];
-}
-
-function howToRelease(runId: string): string {
-  return `Let held prompts run with "runhold release ${runId}", or drop them with "runhold cancel ${runId}".`;
 }

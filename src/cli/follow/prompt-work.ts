@@ -10,6 +10,8 @@ export class PromptWork {
   readonly #replies = new Set<string>();
   #turn: Turn | undefined;
   #hasFailed = false;
+  /** Until a person acts. A turn that waits for its quota goes on by itself, and so is waited for. */
+  #isHeld = false;
 
   constructor(turnId?: string) {
     this.turnId = turnId;
@@ -25,6 +27,7 @@ export class PromptWork {
   }
 
   isDone({ running }: History): boolean {
+    if (this.#isHeld) return true;
     const isReplying = running.some(({ id }) => this.#replies.has(id));
     return this.#turn?.stopReason !== undefined && this.#subAgents.size === 0 && !isReplying;
   }
@@ -40,6 +43,8 @@ export class PromptWork {
 
   note({ type, turnId, data }: RunEvent, changes: HistoryChange[], history: History): void {
     if (type === "turn.requested") this.turnId ??= turnId;
+    if (turnId === this.turnId && type === "turn.held") this.#isHeld = data.until === undefined;
+    if (turnId === this.turnId && type === "turn.released") this.#isHeld = false;
     const isOwnTurn = history.running.some(({ id }) => this.includes(id));
     if (type === "background.started" && data.kind === "agent" && (isOwnTurn || this.#subAgents.size > 0))
       this.#subAgents.add(data.id);

@@ -38,7 +38,7 @@ export function defineRunCommands(program: Command): void {
   defineRemote(program, "prompt <run> [prompt]", "send a run its next prompt, and stream that turn", 'prompt 3f9c "Now add a test"')
     .addOption(attach())
     .option("--steer", "join the running turn where the agent allows it, instead of queueing")
-    .option("--after-failure <choice>", "run, or hold it if the turn before it fails (default: hold at a terminal, else run)", oneOf("run", "hold"))
+    .option("--after-failure <choice>", "hold it if the turn before it fails, or run it even so (default: hold)", oneOf("run", "hold"))
     .addOption(quiet())
     .option("--detach", "print the turn's id, and leave it running")
     .allowExcessArguments().hook("preAction", requireQuotedPrompt).showHelpAfterError(PROMPT_HINT)

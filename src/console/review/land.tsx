@@ -99,7 +99,7 @@ function Landing({ run, workspace, close }: LandingProps): ReactNode {
 
 function HandBack({ id, prompt }: { id: string; prompt: string }): ReactNode {
   const send = useAction(async () => {
-    await api.createTurn({ id, prompt, afterFailure: "hold" });
+    await api.createTurn({ id, prompt });
     navigate(`/runs/${id}`, { replace: true });
   });
   return (

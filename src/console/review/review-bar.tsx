@@ -14,7 +14,7 @@ export function ReviewBar({ id, review }: { id: string; review: Review }): React
   const send = useAction(async () => {
     const ids = comments.map((comment) => comment.id);
     // The key is made of the comments, so a second try after a lost answer sends nothing twice.
-    await api.createTurn({ id, prompt: reviewPrompt(comments), afterFailure: "hold" }, { idempotencyKey: ids.join() });
+    await api.createTurn({ id, prompt: reviewPrompt(comments) }, { idempotencyKey: ids.join() });
     remove(ids);
     navigate(`/runs/${id}`, { replace: true });
   });

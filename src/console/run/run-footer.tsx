@@ -47,9 +47,7 @@ export function RunFooter(props: RunFooterProps): ReactNode {
 function Prompter({ run: { id, agent }, conversation, modeLocked, onSent }: RunFooterProps): ReactNode {
   const draft = useDraft(id);
   const send = useAction(async (steer?: boolean) => {
-    await draft.send((prompt, idempotencyKey) =>
-      api.createTurn({ id, prompt, steer, afterFailure: "hold" }, { idempotencyKey }),
-    );
+    await draft.send((prompt, idempotencyKey) => api.createTurn({ id, prompt, steer }, { idempotencyKey }));
     onSent();
   });
   const stop = useAction(() => api.cancelRun({ id }));

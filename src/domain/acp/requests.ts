@@ -3,13 +3,14 @@
 import { type ClientCapabilities, ElicitationReply, PermissionReply } from "../../wire/acp.ts";
 import type { AcpProfile } from "../../wire/agents.ts";
 import type { ToolCall } from "../../wire/content.ts";
-import type { DataOf } from "../../wire/events.ts";
+import type { DataOf, Hold } from "../../wire/events.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
 import { type RpcReply, rpcCodes, rpcError } from "../../wire/jsonrpc.ts";
 import type { ClientCall } from "../../wire/link.ts";
 import { actionOf } from "../policy/action.ts";
 import { fenced } from "../views/fence.ts";
 import { detailLines, grantDetails } from "../views/grant.ts";
+import { howToRelease } from "../views/held-turns.ts";
 import { textContent } from "../views/tool-calls.ts";
 import { withoutNulls } from "./nulls.ts";
 import type { PathMap } from "./paths.ts";
@@ -56,9 +57,17 @@ export function answerIn(result: unknown): Answer | undefined {
   return selected ? { optionId: selected.outcome.optionId } : ElicitationReply.safeParse(result).data;
 }
 
-export function promptReply({ stopReason, error }: DataOf<"turn.ended">): RpcReply {
+export function endedReply({ stopReason, error }: DataOf<"turn.ended">): RpcReply {
   if (stopReason !== "error") return { result: { stopReason } };
   return { error: rpcError(rpcCodes.internalError, error?.message ?? "The turn failed.", { code: error?.code }) };
+}
+
+/** An editor would show a prompt that waits for a person as a turn without end. One that waits for a time gets no reply yet. */
+export function heldReply(runId: string, hold: Hold): RpcReply | undefined {
+  if (hold.until) return undefined;
+  const cause = hold.reason === "budget" ? "the run has spent its budget" : "the turn before it failed";
+  const message = `This prompt is held and has not been sent, because ${cause}. ${howToRelease(runId, hold)}`;
+  return { error: rpcError(rpcCodes.internalError, message, { code: "turn_held" }) };
 }
 
 export function serves(client: ClientCapabilities, method: ClientCall["method"]): boolean {

@@ -48,9 +48,9 @@ export function endTurn(run: RunState, turnId: string, ending: DataOf<"turn.ende
   ];
 }
 
-/** For the turns that wait behind a failed one: if the next asked to be held, it is, and so are all behind it. */
+/** For the turns that wait behind a failed one. All are held, unless the next asked to run even so. */
 export function holdAfterFailure(queue: OpenTurn[]): EventBody[] {
-  if (queue[0]?.afterFailure !== "hold") return [];
+  if (queue[0]?.afterFailure === "run") return [];
   return queue.map(({ id }) => ({ type: "turn.held", turnId: id, data: {} }));
 }
 
@@ -79,8 +79,8 @@ export function endAttempt(
 ): EventBody[] {
   const cannotStart = !run.live && !INTERRUPTIONS.has(ending.reason);
   const queue = turnsThatAre("queued", run);
-  // An agent that cannot start fails the first waiting turn, and then each next one up to one that asked to be held.
-  const firstToHold = queue.findIndex(({ afterFailure }, index) => index > 0 && afterFailure === "hold");
+  // An agent that cannot start fails the first waiting turn, and then each next one that asked to run even so.
+  const firstToHold = queue.findIndex(({ afterFailure }, index) => index > 0 && afterFailure !== "run");
   const unstarted = cannotStart ? queue.splice(0, firstToHold < 0 ? queue.length : firstToHold) : [];
   const cut = [...turnsThatAre("running", run), ...unstarted];
   const error = ending.error ?? CUT_SHORT;

@@ -1,6 +1,6 @@
 /** Keeps a run within its budget, and has it wait out its account's usage limit. */
 import { accept, type Result, refuse } from "../../wire/errors.ts";
-import type { EventBody, Failure } from "../../wire/events.ts";
+import type { DataOf, EventBody, Failure } from "../../wire/events.ts";
 import type { BudgetKind } from "../../wire/spending.ts";
 import { budgetFailure, changedBudget, checkBudget } from "../budgets.ts";
 import { type Decision, type DecisionContext, type LimitCommand, SYSTEM } from "./commands.ts";
@@ -119,12 +119,22 @@ export function stopAtExtraUsage(run: RunState): EventBody[] {
   return run.waitForQuota ? cancelWork(run, turns, taskIds, EXTRA_USAGE) : [];
 }
 
+/** Undefined unless the run is set to wait for its quota, and the agent has named a reset that is still to come. */
+function awaitedReset({ waitForQuota, quotaResetsAt }: RunState, now: string): number | undefined {
+  const reset = waitForQuota && quotaResetsAt ? Date.parse(quotaResetsAt) : 0;
+  return reset > Date.parse(now) ? reset : undefined;
+}
+
+/** Whether the run will take up the work of a turn that ends in this way. */
+export function waitsOutQuota(run: RunState, { error }: DataOf<"turn.ended">, now: string): boolean {
+  return error?.code === "rate_limited" && awaitedReset(run, now) !== undefined;
+}
+
 /** Queues a prompt that takes the work up again, and holds it with the rest of the queue until the limit resets. */
 function waitForReset(run: RunState, now: string): EventBody[] {
   const cut = run.cutByQuota;
-  if (!run.waitForQuota || !cut || run.closed || turnsThatAre("running", run).length > 0) return [];
-  const reset = run.quotaResetsAt ? Date.parse(run.quotaResetsAt) : 0;
-  if (reset <= Date.parse(now)) return [];
+  const reset = awaitedReset(run, now);
+  if (!reset || !cut || run.closed || turnsThatAre("running", run).length > 0) return [];
   const turnId = `turn_resumed_${run.lastSeq}`;
   const data = { reason: "quota", until: new Date(reset + AFTER_RESET_MS).toISOString() } as const;
   // It carries the sender's token, so that their access is checked again before the agent gets it.

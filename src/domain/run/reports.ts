@@ -1,8 +1,8 @@
-import type { EventBody, Report } from "../../wire/events.ts";
+import type { DataOf, EventBody, Report } from "../../wire/events.ts";
 import { SYSTEM } from "./commands.ts";
 import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
 import { ask, recordVerdict } from "./interactions.ts";
-import { stopAtExtraUsage, unenforcedBudget } from "./limits.ts";
+import { stopAtExtraUsage, unenforcedBudget, waitsOutQuota } from "./limits.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
 import { personAtTerminal } from "./terminal.ts";
 
@@ -23,6 +23,11 @@ const BRIEFED: EventBody = {
     message: "The agent does not remember the conversation so far, and is given an account of it with its next prompt.",
   },
 };
+
+/** An agent that refuses, or reaches a limit of its own, leaves the work undone just as an error does. */
+function isFailure({ stopReason }: DataOf<"turn.ended">): boolean {
+  return stopReason !== "end_turn" && stopReason !== "cancelled";
+}
 
 /**
  * The events for a computer's report. A report is never refused, since it says what has happened. It adds nothing where
@@ -47,8 +52,8 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
       return turn && turn.status !== "running" ? [report] : [];
     case "turn.ended": {
       if (!turn) return [];
-      const hasFailed = report.data.stopReason === "error" && !turn.cancelRequestedAt;
-      const queue = hasFailed ? turnsThatAre("queued", run).filter((other) => other !== turn) : [];
+      const holdsQueue = isFailure(report.data) && !turn.cancelRequestedAt && !waitsOutQuota(run, report.data, now);
+      const queue = holdsQueue ? turnsThatAre("queued", run).filter((other) => other !== turn) : [];
       const warnings = report.data.stopReason === "end_turn" ? unenforcedBudget(run, turn.id) : [];
       return [...warnings, ...endTurn(run, turn.id, report.data), ...holdAfterFailure(queue)];
     }

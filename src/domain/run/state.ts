@@ -3,9 +3,9 @@ import type { ConfigValue, ToolCall } from "../../wire/content.ts";
 import type {
   AfterFailure,
   BackgroundTask,
-  DataOf,
   EventOf,
   Failure,
+  Hold,
   RunCreated,
   TurnStopReason,
   Workspace,
@@ -34,7 +34,7 @@ export interface OpenTurn {
   /** Set where Runhold cancelled it, and not a person. */
   cancelError?: Failure;
   /** Why it is held, while it is. */
-  hold?: DataOf<"turn.held">;
+  hold?: Hold;
   /** Enough to list a waiting prompt without reading it, since it may be many megabytes long. */
   request?: { by: By; at: string; excerpt: string; size: number };
 }

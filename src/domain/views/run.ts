@@ -56,6 +56,6 @@ export function runtimeView(run: RunState): Runtime {
     availableCommands: run.availableCommands,
     modeLocked: run.origin.spec.permissionPolicy.rules.length > 0,
     plan: run.plan,
-    turns: run.turns.map(({ id, status }) => ({ id, started: status === "running" })),
+    turns: run.turns.map(({ id, status, hold }) => ({ id, started: status === "running", hold })),
   };
 }
