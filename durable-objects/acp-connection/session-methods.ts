@@ -84,7 +84,7 @@ async function accessBySessionId(connection: ConnectionContext, sessionId: strin
 
 const newSession = method(acp.NewSessionParams, async (connection, { cwd, mcpServers, _meta }, id) => {
   const { platform, editor } = connection;
-  const { binding: name, folderId, targetId, worktree, clientId } = editor.state;
+  const { binding: name, folderId, targetId, here, worktree, clientId } = editor.state;
   const [principal, binding] = await Promise.all([connection.principal(), findBinding(platform.db, name)]);
   if (!binding)
     throw new RunholdError("not_found", `The binding "${name}" has been removed. List them with: runhold agents`);
@@ -94,6 +94,7 @@ const newSession = method(acp.NewSessionParams, async (connection, { cwd, mcpSer
     agent: binding.agent,
     folderId,
     targetId,
+    here,
     worktree,
     workdir: folderId ? undefined : workdirFrom(cwd),
   };

@@ -12,10 +12,7 @@ import { readPrompt } from "./run-request.ts";
 import { note } from "./terminal/output.ts";
 
 /** A prompt with the files of `--attach`, where `-` is standard input. */
-export async function readPromptAndFiles(
-  typed: string | undefined,
-  attach: string[] = [],
-): Promise<{ text: string; prompt: PromptBlock[] }> {
+export async function readPromptAndFiles(typed: string | undefined, attach: string[] = []): Promise<PromptBlock[]> {
   if (attach.includes("-") && [typed ?? "-", ...attach].filter((it) => it === "-").length > 1)
     throw new RunholdError(
       "invalid_request",
@@ -26,7 +23,7 @@ export async function readPromptAndFiles(
   if (![typed ?? "-", ...attach].includes("-") && mayHaveInput()) {
     note("Note: stdin was not read. To send it with the prompt, add: --attach -", "yellow");
   }
-  return { text, prompt: [{ type: "text", text }, ...(await readAttachments(attach))] };
+  return [{ type: "text", text }, ...(await readAttachments(attach))];
 }
 
 function mayHaveInput(): boolean {

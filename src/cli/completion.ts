@@ -47,7 +47,7 @@ async function candidatesAfter(program: Command, words: string[], typed: string)
   let argumentsGiven = 0;
   let placeholder: string | undefined;
   for (const word of words) {
-    const subcommand = command.commands.find((it) => it.name() === word || it.aliases().includes(word));
+    const subcommand = command.commands.find((it) => it.name() === word);
     if (placeholder) placeholder = undefined;
     else if (word.startsWith("-"))
       placeholder = /<(\w+)/.exec(

@@ -1,6 +1,6 @@
 /** Finds what a person means by a name, or by the start of an id. */
 import { type Client, listAll } from "../client/api.ts";
-import { pickByName, suggestion } from "../domain/names.ts";
+import { agentNotFound, pickByName } from "../domain/names.ts";
 import type { Agent } from "../wire/agents.ts";
 import type { Computer, Folder } from "../wire/computers.ts";
 import { RunholdError } from "../wire/errors.ts";
@@ -20,15 +20,13 @@ export async function findAgent(client: Client, typed: string): Promise<Agent> {
   const agents = await listAll(client.listAgents);
   const found = agents.find(({ name }) => name === typed.trim().toLowerCase());
   if (found) return found;
-  const names = agents.map(({ name }) => name).sort();
-  const choice = names.length > 0 ? `Choose from: ${names.join(", ")}` : "Agents come from a connected computer.";
-  throw new RunholdError("not_found", `There is no agent "${typed}".${suggestion(typed, names) || ` ${choice}`}`);
+  throw agentNotFound(typed, agents);
 }
 
 /** A run's name is its title. */
 export async function findRun(client: Client, typed: string): Promise<Run> {
   if (/^run_[0-9a-f]{20}$/.test(typed)) return client.getRun({ id: typed });
-  // The newest runs are there for a suggestion, and because the service's search folds only ASCII letters.
+  // The newest runs are there for a suggestion.
   const pages = await Promise.all([client.listRuns({ q: typed.slice(0, LONGEST_SEARCH) }), client.listRuns()]);
   const named = new Map(pages.flatMap(({ items }) => items).map(({ id, title }) => [id, { id, name: title }]));
   return client.getRun({ id: pickByName("run", [...named.values()], typed).id });

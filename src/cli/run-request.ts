@@ -3,10 +3,9 @@ import { buffer } from "node:stream/consumers";
 import type { Client } from "../client/api.ts";
 import type { Config } from "../wire/content.ts";
 import { RunholdError } from "../wire/errors.ts";
-import type { NewRun, RunLocation } from "../wire/runs.ts";
+import type { NewRun } from "../wire/runs.ts";
 import { type Budget, BudgetKind } from "../wire/spending.ts";
-import { findAgent } from "./lookup.ts";
-import { chooseLocation, isAtTerminal, type LocationFlags } from "./run-location.ts";
+import { type LocationFlags, newRunLocation } from "./run-location.ts";
 
 export interface RunRequestFlags extends LocationFlags {
   worktree?: boolean;
@@ -15,35 +14,10 @@ export interface RunRequestFlags extends LocationFlags {
   waitForQuota?: boolean;
 }
 
-export async function runRequest(
-  client: Client,
-  agent: string,
-  flags: RunRequestFlags,
-  chosen?: RunLocation,
-): Promise<Omit<NewRun, "prompt">> {
-  const settings = settingsOf(flags);
-  const [{ name }, location] = await Promise.all([findAgent(client, agent), chosen ?? chooseLocation(client, flags)]);
-  return { agent: name, ...location, ...settings };
-}
-
-/** The request as it nearly always turns out, made without asking the service anything. Undefined where names must be looked up. */
-export async function likelyRequest(
-  url: string,
-  agent: string,
-  flags: RunRequestFlags,
-): Promise<Omit<NewRun, "prompt"> | undefined> {
-  if (flags.folder !== undefined || flags.target !== undefined || flags.cwd !== undefined) return undefined;
-  const targetId = isAtTerminal() ? await (await import("./local/computer.ts")).thisComputerOn(url) : undefined;
-  return { agent, targetId, workdir: process.cwd(), workdirIsPreferred: true, ...settingsOf(flags) };
-}
-
-function settingsOf(flags: RunRequestFlags): Pick<NewRun, "worktree" | "config" | "budget" | "waitForQuota"> {
-  return {
-    worktree: flags.worktree,
-    config: configOf(flags),
-    budget: budgetOf(flags),
-    waitForQuota: flags.waitForQuota,
-  };
+export async function runRequest(client: Client, flags: RunRequestFlags): Promise<Omit<NewRun, "agent" | "prompt">> {
+  const { worktree, waitForQuota } = flags;
+  const settings = { worktree, config: configOf(flags), budget: budgetOf(flags), waitForQuota };
+  return { ...settings, ...(await newRunLocation(client, flags)) };
 }
 
 export async function readPrompt(typed: string | undefined): Promise<string> {
@@ -58,7 +32,7 @@ function configOf({ config }: RunRequestFlags): Config | undefined {
   return config && Object.fromEntries(config.map(([optionId, value]) => [optionId, typed(value.trim())]));
 }
 
-function budgetOf({ budget }: RunRequestFlags): Budget | undefined {
+export function budgetOf({ budget }: Pick<RunRequestFlags, "budget">): Budget | undefined {
   const parts = budget?.map(([name, amount]) => {
     const kind = BudgetKind.safeParse(name.toLowerCase()).data;
     if (kind && Number(amount) > 0) return [kind, Number(amount)];

@@ -21,8 +21,10 @@ function selectAutomations(db: Database) {
     status: runs.status,
     lastStopReason: sql<NonNullable<AutomationRow["lastRun"]>["lastStopReason"]>`${runs.view} ->> 'lastStopReason'`,
   };
+  // Version 0.2 accepted this field, and its backups can still bring it.
+  const run = sql`json_remove(${automations.run}, '$.workdirIsPreferred')`.mapWith(automations.run);
   return db
-    .select({ ...getTableColumns(automations), queued: queueLength, lastRun })
+    .select({ ...getTableColumns(automations), run, queued: queueLength, lastRun })
     .from(automations)
     .leftJoin(runs, eq(runs.id, automations.lastRunId));
 }

@@ -26,6 +26,16 @@ export function checkBudget(
   );
 }
 
+/** A fork keeps its source's budget. With an agent that cannot be held to it, it is refused and not left without one. */
+export function keptBudget(launcher: string, budget: Budget | undefined): Result<Budget | undefined> {
+  const useless = UNREPORTED.get(launcher)?.find((kind) => budget?.[kind]);
+  if (!useless) return accept(budget);
+  return refuse(
+    "invalid_request",
+    `A fork keeps the run's budget, but ${launcher} reports no ${useless}. Give the fork another budget, such as --budget seconds=1800, or change the run's.`,
+  );
+}
+
 /** Undefined where no part of it is left. */
 export function changedBudget(budget: Budget | undefined, change: BudgetChange | undefined): Budget | undefined {
   const parts = BudgetKind.options.flatMap((kind) => {

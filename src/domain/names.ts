@@ -19,6 +19,12 @@ export function suggestion(typed: string, names: string[]): string {
     : "";
 }
 
+export function agentNotFound(typed: string, agents: { name: string }[]): RunholdError {
+  const names = agents.map(({ name }) => name).sort();
+  const choice = names.length > 0 ? `Choose from: ${names.join(", ")}` : "Agents come from a connected computer.";
+  return new RunholdError("not_found", `There is no agent "${typed}".${suggestion(typed, names) || ` ${choice}`}`);
+}
+
 export function isNamed({ name }: Named, typed: string): boolean {
   return name !== null && plain(name) === plain(typed);
 }

@@ -4,12 +4,11 @@ import { type AutomationRow, updateAutomation } from "../db/automations.ts";
 import type { QueuedFiring } from "../db/firings.ts";
 import type { Principal } from "../domain/access.ts";
 import { SYSTEM } from "../domain/run/commands.ts";
-import { DirectoryListing } from "../wire/computers.ts";
 import { unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
 import { NewRun } from "../wire/runs.ts";
 import { ADMIN } from "./auth.ts";
-import { askComputer, type ResolvedLocation, resolveLocation } from "./computers.ts";
+import { inspectWorkdir, resolveLocation } from "./computers.ts";
 import { createRun } from "./create-run.ts";
 import { diffOfRun } from "./diffs.ts";
 import type { Platform } from "./env.ts";
@@ -19,24 +18,15 @@ import { unpack } from "./packed.ts";
 import { execute, findRun } from "./runs.ts";
 
 /** The scheduler does one thing at a time, so it does not wait long for a computer. */
-const LISTING_WITHIN_MS = 2000;
 const DIFF_WITHIN_MS = 10_000;
-
-/** Undefined if the computer cannot say now. */
-export async function isInRepository(
-  platform: Platform,
-  { computer, workdir }: ResolvedLocation,
-): Promise<boolean | undefined> {
-  if (!workdir) return undefined;
-  const asked = askComputer(platform, computer, { type: "directories", path: workdir }, DirectoryListing);
-  return (await pTimeout(asked, { milliseconds: LISTING_WITHIN_MS }).catch(() => undefined))?.inRepository;
-}
 
 /** Nobody watches an automation, so it stays out of the user's checkout unless it is known to have none. */
 async function needsWorktree(platform: Platform, automation: AutomationRow, principal: Principal): Promise<boolean> {
   const { id, run, inRepository: before } = automation;
   if (run.base) return true;
-  const inRepository = (await isInRepository(platform, await resolveLocation(platform, principal, run))) ?? before;
+  const location = await resolveLocation(platform, principal, run);
+  // A directory that is gone may come back, as a disk does. So it fails this run, and does not stop the automation.
+  const inRepository = (await inspectWorkdir(platform, location).catch(() => undefined))?.inRepository ?? before;
   if (inRepository !== before) await updateAutomation(platform.db, id, { inRepository });
   return inRepository ?? true;
 }

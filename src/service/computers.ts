@@ -1,11 +1,13 @@
+import pTimeout from "p-timeout";
 import type * as z from "zod";
 import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
 import { findFolder } from "../db/folders.ts";
 import { checkGate, checkOwner, type Principal, seesComputer } from "../domain/access.ts";
+import { DirectoryListing } from "../wire/computers.ts";
 import type { ComputerQuery } from "../wire/control.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import { parseAs } from "../wire/json.ts";
-import type { RunLocation } from "../wire/runs.ts";
+import type { NewRunLocation } from "../wire/runs.ts";
 import type { Platform } from "./env.ts";
 import { unpack } from "./packed.ts";
 
@@ -36,7 +38,7 @@ export interface ResolvedLocation {
 export async function resolveLocation(
   platform: Platform,
   principal: Principal,
-  location: RunLocation,
+  location: NewRunLocation,
 ): Promise<ResolvedLocation> {
   const resolved = await locate(platform, principal, location);
   unwrap(checkGate(principal, resolved.computer));
@@ -46,7 +48,7 @@ export async function resolveLocation(
 async function locate(
   platform: Platform,
   principal: Principal,
-  { folderId, targetId, workdir }: RunLocation,
+  { folderId, targetId, here, workdir }: NewRunLocation,
 ): Promise<ResolvedLocation> {
   if (folderId) {
     const folder = await findFolder(platform.db, folderId);
@@ -57,16 +59,44 @@ async function locate(
     }
     return { computer, folderId, workdir: folder.path, viaPrimary: false };
   }
-  const computer = targetId
-    ? await visibleComputer(platform, principal, targetId)
-    : await findPrimary(platform.db, principal.user);
+  const meant = await (targetId
+    ? visibleComputer(platform, principal, targetId)
+    : callersComputer(platform, principal, here));
+  const computer = meant ?? (await findPrimary(platform.db, principal.user));
   if (!computer) {
     throw new RunholdError(
       "no_computer",
       "You have no primary computer. Name one, choose one with: runhold computers primary NAME, or add one with: runhold computers add NAME",
     );
   }
-  return { computer, folderId: null, workdir: workdir ?? computer.roots[0] ?? null, viaPrimary: !targetId };
+  return { computer, folderId: null, workdir: workdir ?? computer.roots[0] ?? null, viaPrimary: !meant };
+}
+
+/** Undefined if the caller is on no computer of this service. One that they cannot use is refused, and not passed over. */
+async function callersComputer({ db }: Platform, principal: Principal, id?: string): Promise<ComputerRow | undefined> {
+  const computer = id ? await findComputer(db, id) : undefined;
+  if (!computer || (!computer.deletedAt && seesComputer(principal, computer))) return computer;
+  throw new RunholdError(
+    "no_computer",
+    computer.deletedAt
+      ? "This computer has been removed. Name another with --computer, pair it again, or delete its computer.json."
+      : "This computer is not shared with you. Name another with --computer, or have its owner share it.",
+  );
+}
+
+/** A run or the scheduler does not wait long for a computer that may have gone to sleep. */
+const LISTING_WITHIN_MS = 5000;
+
+/** Refuses a directory that its computer cannot use. Undefined if the computer cannot say now. */
+export function inspectWorkdir(
+  platform: Platform,
+  { computer, workdir }: Pick<ResolvedLocation, "computer" | "workdir">,
+): Promise<DirectoryListing | undefined> {
+  if (!workdir) return Promise.resolve(undefined);
+  const listing = askComputer(platform, computer, { type: "directories", path: workdir }, DirectoryListing).catch(
+    (error) => (error instanceof RunholdError && error.code === "invalid_workdir" ? Promise.reject(error) : undefined),
+  );
+  return pTimeout(listing, { milliseconds: LISTING_WITHIN_MS, fallback: () => undefined });
 }
 
 export async function requireOnline(platform: Platform, computer: ComputerRow): Promise<void> {

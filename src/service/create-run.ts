@@ -1,20 +1,22 @@
-import { findRevision } from "../db/agents.ts";
+import { findRevision, listAgents } from "../db/agents.ts";
 import type { ComputerRow } from "../db/computers.ts";
 import { listComputers } from "../db/computers.ts";
 import { listRuns } from "../db/runs.ts";
 import { actingAs, checkAgentUse, checkScope, isOwn, mayBeMode, type Principal } from "../domain/access.ts";
-import { checkBudget } from "../domain/budgets.ts";
-import { below } from "../domain/policy/paths.ts";
+import { branchFor } from "../domain/branch-name.ts";
+import { checkBudget, keptBudget } from "../domain/budgets.ts";
+import { agentNotFound } from "../domain/names.ts";
 import type { Command, PromptCommand } from "../domain/run/commands.ts";
 import { modeLocked } from "../domain/run/decide.ts";
+import { titleFrom } from "../domain/run/reduce.ts";
 import { repeat } from "../domain/run/turns.ts";
 import type { Revision } from "../wire/agents.ts";
-import type { ConfigOption } from "../wire/content.ts";
+import type { Config, ConfigOption } from "../wire/content.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
-import type { NewRun } from "../wire/runs.ts";
+import type { NewRun, Run } from "../wire/runs.ts";
 import { retrying } from "./cloudflare-failures.ts";
-import { type ResolvedLocation, requireOnline, resolveLocation } from "./computers.ts";
+import { inspectWorkdir, type ResolvedLocation, requireOnline, resolveLocation } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { derivedId, newId } from "./ids.ts";
 import { storeIfLong } from "./long-prompts.ts";
@@ -33,6 +35,8 @@ export interface Creation {
   onlineOnly?: boolean;
   /** The automation that starts it, whose name becomes its title. */
   automation?: { id: string; name: string };
+  /** What a fork keeps of its source. It may have changed when a request is sent again, so it is no part of the request. */
+  forked?: Pick<Run, "title" | "budget" | "waitForQuota">;
   /** For a fork or an import. It is called once the caller's access to the computer and the agent has been checked. */
   inherit?(
     origin: RunCreated,
@@ -47,42 +51,55 @@ export async function requireRevision({ db }: Platform, agent: string, number?: 
   throw new RunholdError("not_found", `There is no ${what}. List them with: runhold agents`);
 }
 
+/** A person has typed the name, so a refusal offers the agents that they can see. */
+async function latestRevision({ db }: Platform, principal: Principal, agent: string): Promise<Revision> {
+  const revision = await findRevision(db, agent);
+  if (revision) return revision;
+  throw agentNotFound(agent, (await listAgents(db, principal, { limit: 100 })).items);
+}
+
 /** The commands that a new run begins with, its prompt last. A long prompt is first stored with that run. */
 type FirstTurn = (runId: string) => Promise<Command[]>;
 
-/** Refuses what `createRun` would refuse now, and starts nothing. It says where the run would be. */
-export async function checkRun(platform: Platform, request: NewRun, principal: Principal): Promise<ResolvedLocation> {
+/** Refuses a run that cannot start, and starts nothing. It says where the run would be, and with which revision. */
+export async function checkRun(
+  platform: Platform,
+  request: NewRun,
+  principal: Principal,
+  number?: number | null,
+): Promise<{ location: ResolvedLocation; revision: Revision; prewarmed?: RunSummary }> {
+  unwrap(checkScope(principal, "run_write"));
   const location = await resolveLocation(platform, principal, request);
-  const spec = await requireRevision(platform, request.agent);
-  unwrap(checkAgentUse(principal, spec.agent, spec));
-  unwrap(checkBudget(spec.launcher, request.budget));
-  checkModeChoice(principal, { agent: spec.agent, spec, config: request.config ?? {} }, []);
+  const revision = await (number == null
+    ? latestRevision(platform, principal, request.agent)
+    : requireRevision(platform, request.agent, number));
+  unwrap(checkAgentUse(principal, revision.agent, revision));
+  unwrap(checkBudget(revision.launcher, request.budget));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
-  return location;
+  if ((request.base || request.branch) && request.worktree === false)
+    throw new RunholdError("invalid_request", "A base or a branch needs a worktree. Ask for one too.");
+  const prewarmed = request.runtimeId ? await ownRuntime(platform, principal, request.runtimeId) : undefined;
+  checkModeChoice(principal, revision, request.config ?? {}, prewarmed?.runtime.configOptions ?? []);
+  return { location, revision, prewarmed };
 }
 
 export async function createRun(platform: Platform, request: NewRun, creation: Creation): Promise<RunAccess> {
-  const { principal, via, prewarm = false } = creation;
-  unwrap(checkScope(principal, "run_write"));
-  const { computer, ...location } = await resolveLocation(platform, principal, request);
-  const { agent, revision, createdAt: _, ...spec } = await requireRevision(platform, request.agent, creation.revision);
-  unwrap(checkAgentUse(principal, agent, spec));
-  unwrap(checkBudget(spec.launcher, request.budget));
-  if (request.threadId) await requireThread(platform, principal, request.threadId);
-  if ((request.base || request.branch) && !request.worktree) {
-    throw new RunholdError("invalid_request", "A base or a branch needs a worktree. Ask for one too.");
-  }
-  if (request.workdirIsPreferred) {
-    if (!computer.roots.some((root) => below(root, location.workdir ?? root) !== undefined))
-      throw new RunholdError("invalid_workdir", `${location.workdir} is not under a root of "${computer.name}".`);
-  }
-  if (creation.onlineOnly || request.workdirIsPreferred) await requireOnline(platform, computer);
+  const { principal, via, prewarm = false, automation, forked } = creation;
+  const { prewarmed, ...checked } = await checkRun(platform, request, principal, creation.revision);
+  const { computer, ...location } = checked.location;
+  const { agent, revision, createdAt: _, ...spec } = checked.revision;
+  const { budget = unwrap(keptBudget(spec.launcher, forked?.budget)), waitForQuota = forked?.waitForQuota } = request;
+  if (creation.onlineOnly) await requireOnline(platform, computer);
+  if (request.checkWorkdir) await inspectWorkdir(platform, checked.location);
 
   // A key must not find the run of an earlier user of this name.
   const keyHolder = principal.since ? `${principal.user}\n${principal.since}` : principal.user;
   const idempotency = await idempotencyOf(keyHolder, creation.idempotencyKey, request);
+  const id = idempotency ? await derivedId("run", idempotency.key) : newId("run");
+  const { prompt, base, branch, worktree = Boolean(base || branch) } = request;
+  const task = automation?.name ?? (prompt && titleFrom(prompt)) ?? forked?.title ?? undefined;
   const origin: RunCreated = {
-    id: idempotency ? await derivedId("run", idempotency.key) : newId("run"),
+    id,
     threadId: request.threadId ?? newId("thr"),
     agent,
     revision,
@@ -91,23 +108,19 @@ export async function createRun(platform: Platform, request: NewRun, creation: C
     targetId: computer.id,
     ...location,
     offeredBy: offers(computer, spec.launcher) ? undefined : await computersWith(platform, principal, spec.launcher),
-    worktree: request.worktree ?? false,
-    workdirIsPreferred: request.workdirIsPreferred,
-    base: request.base,
-    branch: request.branch,
+    worktree,
+    base,
+    branch: worktree ? (branch ?? branchFor(id, task)) : undefined,
     config: request.config ?? {},
     prewarmed: prewarm,
-    automationId: creation.automation?.id,
+    automationId: automation?.id,
     idempotency,
     by: actingAs(principal, via),
   };
-  const prewarmed = request.runtimeId ? await ownRuntime(platform, principal, request.runtimeId) : undefined;
-  checkModeChoice(principal, origin, prewarmed?.runtime.configOptions ?? []);
 
-  const { prompt } = request;
   const turn: PromptCommand | undefined = prompt && { type: "prompt", turnId: newId("turn"), prompt, by: origin.by };
   const firstTurn: FirstTurn = async (runId) => [
-    ...changeCommands({ ...request, title: creation.automation?.name }, origin.by),
+    ...changeCommands({ budget, waitForQuota, title: automation?.name }, origin.by),
     ...(turn ? [await storeIfLong(platform, runId, turn)] : []),
   ];
   const create = async (): Promise<RunSummary> => {
@@ -144,12 +157,13 @@ async function requireThread({ db }: Platform, principal: Principal, threadId: s
 
 function checkModeChoice(
   principal: Principal,
-  { agent, spec, config }: Pick<RunCreated, "agent" | "spec" | "config">,
+  { agent, permissionPolicy }: Revision,
+  config: Config,
   advertised: ConfigOption[],
 ): void {
   if (!Object.keys(config).some((optionId) => mayBeMode(optionId, advertised))) return;
   unwrap(checkScope(principal, "interaction_respond"));
-  if (spec.permissionPolicy.rules.length > 0) unwrap(modeLocked(agent));
+  if (permissionPolicy.rules.length > 0) unwrap(modeLocked(agent));
 }
 
 const MUST_MATCH = ["user", "agent", "revision", "targetId", "folderId", "workdir", "worktree"] as const;

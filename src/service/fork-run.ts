@@ -16,7 +16,7 @@ export async function forkRun(
   { via, idempotencyKey }: Pick<Creation, "via" | "idempotencyKey">,
 ): Promise<RunAccess> {
   const { principal, origin: before } = permit(source, "inspect");
-  const { agent = before.agent, prompt, branch } = request;
+  const { agent = before.agent, prompt, branch, budget } = request;
   const location = locationOf(source, request);
   const movesOn = (await resolveLocation(platform, principal, location)).computer.id !== before.targetId;
   const files = chooseFiles(source, request, movesOn);
@@ -45,7 +45,7 @@ export async function forkRun(
   };
   const created = await createRun(
     platform,
-    { agent, ...location, threadId: before.threadId, prompt, worktree: files === "worktree", branch },
+    { agent, ...location, threadId: before.threadId, prompt, worktree: files === "worktree", branch, budget },
     {
       principal,
       via,
@@ -53,6 +53,7 @@ export async function forkRun(
       // What is asked of `createRun` does not show which turn of which run is meant.
       idempotencyKey: idempotencyKey && `${idempotencyKey} ${await digestOfJson([before.id, request.turnId ?? null])}`,
       onlineOnly: true,
+      forked: source.run,
       inherit,
     },
   );

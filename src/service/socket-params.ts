@@ -37,6 +37,8 @@ export interface AcpSocketParams {
   worktree?: boolean;
   folderId?: string;
   targetId?: string;
+  /** The computer that the editor is on. */
+  here?: string;
 }
 
 const PARAMS_HEADER = "runhold-socket-params";

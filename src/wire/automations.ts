@@ -24,7 +24,7 @@ export const When = z.union([Cron, z.strictObject({ at: Moment }), Webhook], {
 export type When = z.infer<typeof When>;
 
 /** It is kept as it was typed, and read as a `NewRun` at each firing. */
-const runFields = NewRun.omit({ runtimeId: true, branch: true, sessionId: true }).shape;
+const runFields = NewRun.omit({ runtimeId: true, branch: true, sessionId: true, checkWorkdir: true }).shape;
 const AutomatedRun = z.strictObject({
   ...runFields,
   prompt: TypedPrompt,

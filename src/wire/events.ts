@@ -217,12 +217,10 @@ export const RunCreated = z.object({
   workdir: z.string().nullable(),
   /** The run went to its user's primary computer, since nothing named another. */
   viaPrimary: z.boolean(),
-  /** If the computer has no such directory, the run starts in its first root. */
-  workdirIsPreferred: z.boolean().optional(),
   /** Where the computer was not known to have the launcher: the user's other computers that have it. */
   offeredBy: z.array(z.string()).optional(),
   worktree: z.boolean(),
-  /** What the worktree begins from, and the name for its branch, where they were chosen. */
+  /** What the worktree begins from, and the name for its branch. */
   base: z.string().optional(),
   branch: z.string().optional(),
   config: Config,

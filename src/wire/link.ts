@@ -32,7 +32,6 @@ export const reply = { id: z.string(), result: z.unknown().optional(), error: Fa
 export const Launch = z.object({
   launcher: z.string(),
   offeredBy: RunCreated.shape.offeredBy,
-  workdirIsPreferred: RunCreated.shape.workdirIsPreferred,
   /** As it was asked for: `~` is home, and null is the first root. */
   workdir: z.string().nullable(),
   worktree: z.boolean(),

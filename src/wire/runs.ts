@@ -95,7 +95,12 @@ export const RunLocation = z.strictObject({
 });
 export type RunLocation = z.infer<typeof RunLocation>;
 
-export const NewRuntime = RunLocation.extend({
+export const NewRunLocation = RunLocation.extend({
+  here: Id.optional().describe("The computer that the caller is on. Where none is named, it comes before the primary."),
+});
+export type NewRunLocation = z.infer<typeof NewRunLocation>;
+
+export const NewRuntime = NewRunLocation.extend({
   agent: Slug,
   config: Config.refine((it) => JSON.stringify(it).length <= limits.smallRequestBytes, "is too long").optional(),
 });
@@ -105,18 +110,18 @@ export const NewRun = NewRuntime.extend({
   prompt: Prompt.optional(),
   threadId: Id.optional(),
   runtimeId: Id.optional(),
-  workdirIsPreferred: z
+  checkWorkdir: z
     .boolean()
     .optional()
     .describe(
-      "Start in the first root if the computer turns out to lack `workdir`. The computer must be online, and `workdir` under a root.",
+      "Ask an online computer first, so that a directory which it cannot use is a refusal and not a failed run.",
     ),
   budget: Budget.optional().describe("Each part replaces that of the revision's budget."),
   waitForQuota: WaitForQuota.optional(),
   sessionId: z.string().trim().min(1).max(500).optional().describe("One of the agent's own conversations, to take up."),
-  worktree: z.boolean().optional(),
+  worktree: z.boolean().optional().describe("A `base` or a `branch` implies it."),
   base: GitName.optional().describe("The branch or commit that the worktree begins from. It defaults to `HEAD`."),
-  branch: GitName.optional().describe("The name of the worktree's new branch. It defaults to `runhold/RUN_ID`."),
+  branch: GitName.optional().describe("The name of the worktree's new branch. By default it is named after the task."),
 }).meta({ id: "NewRun" });
 export type NewRun = z.infer<typeof NewRun>;
 
@@ -126,6 +131,7 @@ export const NewFork = RunLocation.extend({
   agent: Slug.optional(),
   files: FilesChoice.optional().describe("It defaults to `worktree` in a repository, and else to `keep`."),
   branch: GitName.optional(),
+  budget: Budget.optional().describe("In place of the run's own, which the fork otherwise keeps."),
   prompt: Prompt.optional(),
   repeatPrompt: z.boolean().optional().describe("With `before`: send that turn's own prompt again."),
 }).meta({ id: "NewFork" });

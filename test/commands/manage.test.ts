@@ -61,8 +61,7 @@ describe.concurrent("managing", () => {
     await expect.poll(async () => (await service.api.listRuns({ threadId })).items).toMatchObject([{ heldTurns: 1 }]);
 
     const [piped, shown] = await Promise.all([service.cli(list), service.cli(["runs", "show", id])]);
-    expect(piped.stdout).toMatch(/ ACTIVE .*\nrun_\w+ +idle +scripted /);
-    expect(piped.stderr).toBe(`${id}: failed, 1 held prompt\n`);
+    expect(piped.stdout).toMatch(/ ACTIVE .*\nrun_\w+ +idle, failed, 1 held prompt +scripted /);
     expect(shown.stdout).toMatch(/^Last turn +failed.*\nHeld +1 waiting/m);
     if (hasTerminal) {
       const terminal = new Terminal(list, service.env(), service.home);

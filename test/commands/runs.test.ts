@@ -34,10 +34,9 @@ describe.concurrent("without a terminal", () => {
     expect(run.stdout).toBe(`${computer.workdir}\nExit code 0.\n`);
   });
 
-  it("takes a prompt from stdin, and starts in the first root when the current directory is outside", async () => {
-    const { code, stdout, stderr } = await cli(["run", "Scripted"], { input: "\uFEFFinspect\r\n", cwd: "/" });
-    expect([code, JSON.parse(stdout).cwd]).toEqual([0, computer.home]);
-    expect(stderr).toContain('/ is not under a root of "laptop"');
+  it("takes a prompt from stdin", async () => {
+    const { code, stdout } = await cli(["run", "Scripted"], { input: "\uFEFFsay hi\r\n" });
+    expect([code, stdout]).toEqual([0, "hi\n"]);
   });
 
   it("exits 1 when the turn fails, and 2 on bad usage", async () => {

@@ -1,8 +1,7 @@
-// Finding agents, choosing a computer, completion, editors' set-ups, and a daemon's restart.
+// Finding agents, completion, editors' set-ups, and a daemon's restart.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { hasTerminal, Terminal } from "../cli/terminal.ts";
+import { afterAll, beforeAll, expect, it } from "vitest";
 import { write } from "../daemon/scratch.ts";
 import { bin, root } from "../support/process.ts";
 import { type Computer, Service, script, scriptedAgent } from "../support/service.ts";
@@ -17,44 +16,16 @@ beforeAll(async () => {
 });
 afterAll(() => service.stop());
 
-describe.skipIf(!hasTerminal)("at a terminal on a paired computer", () => {
-  const typed = (cwd: string) => new Terminal(["run", "scripted", "say hi"], service.env(here.env), cwd);
-  const latest = async () => (await service.api.listRuns()).items[0];
-
-  it("runs there, in the current directory", async () => {
-    expect(await typed(here.workdir).exited).toBe(0);
-    expect(await latest()).toMatchObject({ targetId: here.id, workdir: here.workdir });
-  });
-
-  it("asks before it goes anywhere else", async () => {
-    const before = await latest();
-    const terminal = typed("/");
-    await terminal.type("Where should it run?", "\r");
-    expect([await terminal.exited, (await latest())?.id]).toEqual([1, before?.id]);
-  });
-});
-
-it("keeps the primary for a script, and prints only the final answer with --quiet", async () => {
+it("prints only the final answer with --quiet", async () => {
   const call = { sessionUpdate: "tool_call", toolCallId: "c", title: "make", status: "completed" };
   const prompt = script({ say: "Let me look." }, { update: call }, { say: "It is " }, { say: "fine." });
-  expect((await service.cli(["run", "scripted", "--quiet", prompt], { env: here.env })).stdout).toBe("It is fine.\n");
-  expect((await service.api.listRuns()).items[0]?.targetId).toBe(primary.id);
-});
-
-it("starts in the first root, and says so, if the computer lacks a preferred directory", async () => {
-  const request = {
-    agent: "scripted",
-    prompt: "inspect",
-    workdir: join(primary.home, "gone"),
-    workdirIsPreferred: true,
-  };
-  const { id } = await service.api.createRun(request);
-  expect(JSON.parse((await service.ended(id)).text).cwd).toBe(primary.home);
-  expect((await service.event(id, "notice")).data.message).toContain("first root");
+  expect((await service.cli(["run", "scripted", "--quiet", prompt], { cwd: primary.home })).stdout).toBe(
+    "It is fine.\n",
+  );
 });
 
 it("says that piped input was not read", async () => {
-  expect((await service.cli(["run", "scripted", "say hi"], { input: "a log" })).stderr).toMatch(
+  expect((await service.cli(["run", "scripted", "say hi"], { input: "a log", cwd: primary.home })).stderr).toMatch(
     /stdin was not read.*--attach -/,
   );
 });

@@ -59,7 +59,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await look("set-up");
   const [second, third] = [await start("sed -i s/two/II/ price.txt"), await start("echo x > unwanted.txt")];
   await Promise.all([service.ended(second), service.ended(third)]);
-  expect((await api.getRun({ id: third })).branch).toMatch(/^runhold\/run-sh-test-sh-.*-unwanted-\w{4}$/);
+  expect((await api.getRun({ id: third })).branch).toMatch(/^runhold\/run-sh-test-sh-.*-unwanted-\w{8}$/);
 
   await page.goto(`/runs/${first}/changes`);
   await button(page, "Comment on line 1").click();

@@ -20,7 +20,7 @@ describe("bad input", () => {
     ["an empty prompt", '{"agent":"stub","prompt":" "}', 400, /prompt/],
     ["a relative directory", '{"agent":"stub","workdir":"src"}', 400, /workdir/],
     ["a number for an option", '{"agent":"stub","config":{"effort":3}}', 400, /effort: must be text, true or false/],
-    ["an unknown agent", '{"agent":"nobody"}', 404, /runhold agents/],
+    ["an unknown agent", '{"agent":"nobody"}', 404, /Choose from: stub/],
     ["an unknown computer", '{"agent":"stub","targetId":"x"}', 404, /runhold computers/],
     ["an unknown thread", '{"agent":"stub","threadId":"x"}', 404, /thread/],
     ["deep nesting", `${"[".repeat(100_000)}${"]".repeat(100_000)}`, 400, /128 levels/],

@@ -118,7 +118,10 @@ it("finishes a landing that a killed daemon had begun", async () => {
   rmSync(hook);
   await computer.start();
   expect(await landing).toEqual({ branch: "main", commit: git(repo, "rev-parse", "main") });
-  expect([existsSync(join(repo, "b.txt")), git(workdir!, "branch", "--show-current")]).toEqual([true, `runhold/${id}`]);
+  expect([existsSync(join(repo, "b.txt")), git(workdir!, "branch", "--show-current")]).toEqual([
+    true,
+    `runhold/echo-b-b-txt-${id.slice(4, 12)}`,
+  ]);
 });
 
 it("answers a conflict with 409 and its files, and refuses to land while the agent works", async () => {

@@ -5,6 +5,7 @@ import { readLines } from "../../daemon/process/lines.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { limits } from "../../wire/limits.ts";
 import { Bridge } from "../bridge/bridge.ts";
+import { thisComputerId } from "../local/computer.ts";
 import { type LoginFlags, requireConnection } from "../login.ts";
 
 export interface AcpFlags extends LoginFlags {
@@ -60,7 +61,9 @@ export async function acp(
 
   try {
     const connection = await requireConnection(login);
-    const path = `/acp/${encodeURIComponent(binding)}?${new URLSearchParams({ folder, target, worktree: String(worktree), bridge: randomUUID() })}`;
+    const here = (await thisComputerId(connection.url)) ?? "";
+    const query = new URLSearchParams({ folder, target, here, worktree: String(worktree), bridge: randomUUID() });
+    const path = `/acp/${encodeURIComponent(binding)}?${query}`;
     let dialsLeft = FIRST_DIALS;
     socket = keepSocket(connection, path, {
       onOpen() {

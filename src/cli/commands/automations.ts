@@ -14,6 +14,7 @@ import { Moment } from "../../wire/common.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { parseFlag } from "../flag.ts";
+import { withDirectoryHint } from "../run-location.ts";
 import { type RunRequestFlags, readPrompt, runRequest } from "../run-request.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
 import { note, report, say, sayJson } from "../terminal/output.ts";
@@ -80,11 +81,10 @@ export async function add(name: string, agent: string, typed: string | undefined
       "already_exists",
       `You have an automation "${name}" already. Remove it, or choose another name.`,
     );
-  const added = await client.createAutomation({
-    name,
-    when,
-    run: { ...(await runRequest(client, agent, flags)), prompt },
-  });
+  const run = { ...(await runRequest(client, flags)), agent, prompt };
+  const added = await client
+    .createAutomation({ name, when, run })
+    .catch((error) => Promise.reject(withDirectoryHint(error, flags)));
   const next = added.nextAt ? `It first fires on ${localTime(added.nextAt)}.` : howToSend(added);
   report(flags, added, `Added "${added.name}". ${next}`);
 }

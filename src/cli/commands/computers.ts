@@ -68,13 +68,10 @@ export async function rename(name: string, newName: string, flags: ClientFlags):
   report(flags, changed, `The computer is now "${changed.name}".`);
 }
 
-export async function primary(name: string, flags: ClientFlags & { mine?: boolean }): Promise<void> {
+export async function primary(name: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
-  const [{ user, scopes }, { id, owner }] = await Promise.all([client.me(), findComputer(client, name)]);
-  // An admin has always been able to set a teammate's primary in this way.
-  const whose = flags.mine || !scopes.includes("admin") ? user : owner;
-  const changed = await (whose === owner ? client.updateTarget({ id, primary: true }) : client.choosePrimary({ id }));
-  report(flags, changed, `New runs of ${whose} now go to "${changed.name}".`);
+  const changed = await client.choosePrimary({ id: (await findComputer(client, name)).id });
+  report(flags, changed, `Your primary is now "${changed.name}".`);
 }
 
 export async function share(name: string, users: string[], flags: ClientFlags): Promise<void> {
@@ -135,5 +132,5 @@ async function replacePrimary(client: Client, keyboard: CommonOptions | undefine
   if (!keyboard) return note("That was your primary. Choose another with: runhold computers primary NAME", "yellow");
   const options = left.map(({ id, name, owner }) => ({ value: id, label: oneLine(`${name} (${owner})`) }));
   const id = await answerTo(select({ ...keyboard, message: "That was your primary. Which takes its place?", options }));
-  note(`Your new runs now go to "${(await client.choosePrimary({ id })).name}".`);
+  note(`Your primary is now "${(await client.choosePrimary({ id })).name}".`);
 }

@@ -46,7 +46,7 @@ export async function prompt(
     quiet?: boolean;
   },
 ): Promise<void> {
-  const { prompt } = await readPromptAndFiles(typed, flags.attach);
+  const prompt = await readPromptAndFiles(typed, flags.attach);
   const client = await requireClient(flags);
   const found = await findRun(client, name);
   const { id } = found;

@@ -9,6 +9,7 @@ import { readPromptAndFiles } from "../attachments.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { findAgent, findComputer, findFolder, findRun, findTurnId } from "../lookup.ts";
 import { chooseComputer, type LocationFlags, remotePath } from "../run-location.ts";
+import { budgetOf } from "../run-request.ts";
 import { findKeyboard } from "../terminal/keyboard.ts";
 import { note, report } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
@@ -23,17 +24,28 @@ interface ForkFlags extends ClientFlags, LocationFlags {
   agent?: string;
   files?: FilesChoice;
   branch?: string;
+  budget?: [string, string][];
   detach?: boolean;
 }
 
 export async function fork(name: string, typed: string | undefined, flags: ForkFlags): Promise<void> {
   const { again, undo, branch, files = undo ? "restore" : undefined } = flags;
-  const prompt = typed === undefined ? undefined : (await readPromptAndFiles(typed)).prompt;
+  const prompt = typed === undefined ? undefined : await readPromptAndFiles(typed);
   const client = await requireClient(flags);
   const { id } = await findRun(client, name);
   const turnId = undo ? BEFORE_RESTORE : flags.turn && (await findTurnId(client, id, flags.turn));
   const agent = flags.agent && (await findAgent(client, flags.agent)).name;
-  const request = { id, turnId, before: again, repeatPrompt: again, agent, files, branch, prompt };
+  const request = {
+    id,
+    turnId,
+    before: again,
+    repeatPrompt: again,
+    agent,
+    files,
+    branch,
+    prompt,
+    budget: budgetOf(flags),
+  };
   const run = await waitFor("Forking", client.forkRun({ ...request, ...(await locationOf(client, flags)) }));
   if (files === "restore") note(`To have the files back that this replaced: runhold fork ${run.id} --undo`, "dim");
   if (flags.detach || !(prompt || again)) return reportNew(flags, run);

@@ -36,21 +36,17 @@ export async function list(flags: ListFlags): Promise<void> {
   const targetId = flags.target && (await findComputer(client, flags.target)).id;
   const filters = { status, agent, targetId, threadId, q };
   const [page, computers] = await Promise.all([client.listRuns({ ...filters, sort, limit }), computerNames(client)]);
-  const { isTTY } = process.stdout;
   printListing(flags, page, {
     none: Object.values(filters).some(Boolean) ? "No run matches." : "No runs yet. Start one with: runhold run",
     columns: {
       id: (run) => shortId(run.id),
-      status: (run) => [isTTY ? describeStatus(run) : run.status, hasFailed(run) ? "red" : STATUS_STYLES[run.status]],
+      status: (run) => [describeStatus(run), hasFailed(run) ? "red" : STATUS_STYLES[run.status]],
       agent: (run) => run.agent,
       computer: (run) => computers.get(run.targetId),
       ...(sort === "activity" ? { active: (run) => ago(run.updatedAt) } : { started: (run) => ago(run.createdAt) }),
       title: (run) => run.title,
     },
   });
-  if (isTTY || flags.json) return;
-  // Scripts read the status column of a piped table, so it stays one word, and the rest goes to stderr.
-  for (const run of page.items) if (remarksOn(run).length > 0) note(`${run.id}: ${remarksOn(run).join(", ")}`);
 }
 
 function whyHeld({ resumesAt, budgetSpent }: Run): string {

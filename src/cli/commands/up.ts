@@ -1,4 +1,4 @@
-import { hostname } from "node:os";
+import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { type Client, createClient } from "../../client/api.ts";
@@ -9,6 +9,7 @@ import { writeSecretFile } from "../../client/write-secret-file.ts";
 import { type Daemon, startDaemon } from "../../daemon/daemon.ts";
 import { lockHome } from "../../daemon/process/lock.ts";
 import { type ComputerSettings, loadSettings, saveSettings } from "../../daemon/settings.ts";
+import { isInside } from "../../daemon/workspace/paths.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { AdminFile, newAdminToken } from "../admin-token.ts";
 import type { ComputerFlags } from "../computer-flags.ts";
@@ -65,6 +66,12 @@ async function adminToken(data: string): Promise<string> {
   return token;
 }
 
+/** Somebody who starts the service in a project outside their home means to work there too. */
+function defaultRoots(): string[] {
+  const [home, here] = [homedir(), process.cwd()];
+  return here === "/" || isInside(home, here) ? [home] : [home, here];
+}
+
 /** Pairs this computer with the local service through the ordinary API, unless its pairing is still valid. */
 async function connectHere(admin: Client, data: string, home: string, settings: ComputerSettings): Promise<Daemon> {
   const { url } = admin.connection;
@@ -82,6 +89,7 @@ async function connectHere(admin: Client, data: string, home: string, settings: 
   // Not through a proxy, which could not reach this computer's loopback.
   return startDaemon({
     ...computerOptions(settings),
+    roots: settings.roots.length > 0 ? settings.roots : defaultRoots(),
     home,
     privateFolders: [runholdHome(), data],
     trustFolder: runholdHome(),

@@ -31,7 +31,6 @@ export function defineAutomationCommands(program: Command): void {
   defineRemote(group, "clear <automation>", "skip the firings that are queued", "automations clear red-build").action(automations("clear"));
   defineRemote(group, "new-secret <automation>", "replace its webhook's secret, and print the new one", "automations new-secret red-build").action(automations("newSecret"));
   defineRemote(group, "remove <automation>", "remove it; its runs stay", "automations remove nightly")
-    .alias("delete")
     .option("-y, --yes", "do not ask first")
     .action(automations("remove"));
   listByDefault(group, automations("list"));

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { actionsOf, defineRemote, oneOf, withComputerOption } from "./parts.ts";
+import { actionsOf, defineRemote, oneOf, pairs, withComputerOption } from "./parts.ts";
 
 const terminal = actionsOf(() => import("../commands/terminal.ts"));
 const forks = actionsOf(() => import("../commands/fork.ts"));
@@ -13,6 +13,7 @@ export function defineForkCommands(program: Command): void {
     .option("--files <choice>", "worktree, restore the same directory, or keep it as it is (default: worktree in a repository, else keep)", oneOf("worktree", "restore", "keep"))
     .addOption(new Option("--undo", "put back the files that this run's restore replaced").conflicts(["turn", "again"]))
     .option("--branch <name>", "name the worktree's branch")
+    .option("--budget <kind=amount>", "its whole budget; may be repeated (default: the same as the run's)", pairs)
     .option("--cwd <dir>", "the clone on the other computer (default: found by its remote)")
     .addOption(new Option("--folder <folder>", "a saved computer and directory").conflicts(["cwd", "computer", "target"]))
     .option("--detach", "print the run's id, and leave it running")

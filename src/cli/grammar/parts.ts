@@ -31,7 +31,10 @@ export function withLoginFlags(command: Command): Command {
 }
 
 /** Adds `--computer`, and its older name `--target`. The handler gets either as `target`. */
-export function withComputerOption(command: Command, description = "the computer (default: your primary)"): Command {
+export function withComputerOption(
+  command: Command,
+  description = "the computer (default: this one if it is paired, else your primary)",
+): Command {
   return command
     .option("--computer <computer>", description)
     .addOption(new Option("--target <computer>", "the same as --computer").conflicts("computer"));
@@ -49,7 +52,7 @@ export function defineRemote(...definition: Parameters<typeof define>): Command 
 export function listByDefault(group: Command, list: CommandAction): void {
   const same = define(group, "list", "the same as without a command", `${group.name()} list --json`);
   for (const option of group.options) same.addOption(option);
-  same.alias("ls").action(list);
+  same.action(list);
   group.allowExcessArguments().action(() => {
     const [typed] = group.args;
     if (typed === undefined) return list.call(group);

@@ -19,13 +19,10 @@ function defineComputers(program: Command): void {
   defineRemote(group, "add <name>", "add a computer, and print the command that pairs it", "computers add laptop").action(computers("add"));
   defineRemote(group, "pair <computer>", "print a new pairing command, whose use revokes the old token", "computers pair laptop").action(computers("pair"));
   defineRemote(group, "rename <computer> <name>", "rename a computer", "computers rename laptop work").action(computers("rename"));
-  defineRemote(group, "primary <computer>", "send new runs there by default", "computers primary laptop")
-    .option("--mine", "for an admin: make a teammate's computer your own primary, and leave theirs as it is")
-    .action(computers("primary"));
+  defineRemote(group, "primary <computer>", "send your new runs there, unless you are on a paired computer", "computers primary laptop").action(computers("primary"));
   defineRemote(group, "share <computer> <users...>", "let others run agents there, as you", "computers share build-box ana ben").action(computers("share"));
   defineRemote(group, "unshare <computer> <users...>", "withdraw that", "computers unshare build-box ben").action(computers("unshare"));
   defineRemote(group, "remove <computer>", "remove a computer, and close its runs", "computers remove laptop")
-    .alias("delete")
     .option("-y, --yes", "do not ask first")
     .action(computers("remove"));
   listByDefault(group, computers("list"));
@@ -37,7 +34,7 @@ function defineFolders(program: Command): void {
   withComputerOption(defineRemote(group, "add <name>", "save a computer and a directory under a name", "folders add site", "folders add api /srv/api --computer build-box"))
     .argument("[path]", "the directory on the computer", ".")
     .action(folders("add"));
-  defineRemote(group, "remove <folder>", "forget a folder, and leave its files", "folders remove site").alias("delete").action(folders("remove"));
+  defineRemote(group, "remove <folder>", "forget a folder, and leave its files", "folders remove site").action(folders("remove"));
   listByDefault(group, folders("list"));
 }
 
@@ -52,7 +49,6 @@ function defineAgents(program: Command): void {
     .option("--dry-run", "check the file, and print it with its defaults")
     .action(agents("apply"));
   defineRemote(group, "remove <agent>", "remove an agent and its bindings", "agents remove careful")
-    .alias("delete")
     .option("-y, --yes", "do not ask first")
     .action(agents("remove"));
   listByDefault(group, agents("list"));
@@ -62,12 +58,11 @@ function defineAgents(program: Command): void {
 function defineTokens(program: Command): void {
   const group = defineRemote(program, "tokens", "list, issue and revoke tokens", "tokens", "tokens add ana");
   defineRemote(group, "add <user>", "issue a token, and print it once", "tokens add ana", "tokens add ci --scope run_read --name dashboard --days 90")
-    .alias("create")
     .option("--scope <scopes>", "from admin, workspace_read, workspace_write, run_read, run_write, interaction_respond; may be repeated (default: all but admin)", repeated)
     .option("--name <name>", "what it is for")
     .option("--days <n>", "expire after this many days (default: never)", upTo(36_500))
     .action(tokens("add"));
-  defineRemote(group, "revoke <token>", "revoke a token, by its name or id", "tokens revoke dashboard").aliases(["remove", "delete"]).action(tokens("revoke"));
+  defineRemote(group, "revoke <token>", "revoke a token, by its name or id", "tokens revoke dashboard").action(tokens("revoke"));
   listByDefault(group, tokens("list"));
 }
 
@@ -75,7 +70,6 @@ function defineTokens(program: Command): void {
 function defineUsers(program: Command): void {
   const group = defineRemote(program, "users", "list and remove users", "users", "users remove ana");
   defineRemote(group, "remove <user>", "end a user's tokens, computers, codes and shares", "users remove ana")
-    .alias("delete")
     .option("-y, --yes", "do not ask first")
     .action(users("remove"));
   listByDefault(group, users("list"));

@@ -5,7 +5,7 @@ import { pairs, withComputerOption } from "./parts.ts";
 // biome-ignore format: an option's words read best on one line
 export function withRunOptions(command: Command): Command {
   return withComputerOption(command)
-    .option("--cwd <dir>", "the directory on the computer (default: this one if it is under a root there, else the first root)")
+    .option("--cwd <dir>", "the directory on the computer (default: the current one)")
     .addOption(new Option("--folder <folder>", "a saved computer and directory").conflicts(["cwd", "computer", "target"]))
     .option("--worktree", "work in a git worktree and branch of its own")
     .option("--config <option=value>", "set an option of the agent, such as its model; may be repeated", pairs)

@@ -29,7 +29,7 @@ function requireQuotedPrompt(command: Command): void {
 export function defineRunCommands(program: Command): void {
   withRunOptions(defineRemote(program, "run <agent> [prompt]", "start a run, and stream its turn", 'run claude "Fix the failing test"', 'run codex --worktree --detach "Upgrade the dependencies"', 'run claude,codex "Speed up the import"', "cat task.md | runhold run claude"))
     .option("--base <branch>", "begin the worktree from this branch or commit (default: HEAD)")
-    .option("--branch <name>", "name the worktree's branch (default: after the task at a terminal, else after the run)")
+    .option("--branch <name>", "name the worktree's branch (default: after the task)")
     .addOption(attach())
     .addOption(quiet())
     .option("--detach", "print the run's id, and leave it running")
@@ -79,7 +79,6 @@ export function defineRunCommands(program: Command): void {
     .option("-o, --output <file>", "write to this file")
     .action(runs("exportLog"));
   defineRemote(group, "delete <run>", "close a run and erase its log", "runs delete 3f9c --yes")
-    .alias("remove")
     .option("-y, --yes", "do not ask first")
     .action(runs("remove"));
   listByDefault(group, runs("list"));

@@ -2,9 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { createClient } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
-import { nodeConnection } from "../../client/node.ts";
 import { readJsonFile } from "../../client/read-json-file.ts";
 import { ComputerSettings, loadSettings, targetIdFileIn } from "../../daemon/settings.ts";
 import { Login, loginPath } from "../login.ts";
@@ -31,13 +29,13 @@ export async function lastLocalComputer(): Promise<LocalComputer | undefined> {
     : undefined;
 }
 
-/** The id under which this computer is paired with a service, by `connect` or by `up`. */
-export async function thisComputerOn(url: string): Promise<string | undefined> {
-  const own = { home: runholdHome(), settings: await loadSettings(runholdHome()) };
-  const here = [own, await lastLocalComputer()].find((computer) => computer?.settings.url === url);
-  if (!here?.settings.token) return undefined;
-  const known = await readFile(targetIdFileIn(here.home), "utf8").catch(() => "");
-  const ask = async (): Promise<string> =>
-    (await createClient(nodeConnection(url, here.settings.token)).checkLink()).targetId;
-  return known || ask().catch(() => undefined);
+/**
+ * The id under which this computer is paired, by `connect` or by `up`. A service may have two addresses, so a pairing
+ * under another is still offered. A service ignores an id that is not one of its own.
+ */
+export async function thisComputerId(url: string): Promise<string | undefined> {
+  const [settings, local] = await Promise.all([loadSettings(runholdHome()), lastLocalComputer()]);
+  const paired = [{ home: runholdHome(), settings }, local].filter((computer) => computer?.settings.token);
+  const here = paired.find((computer) => computer?.settings.url === url) ?? paired[0];
+  return here && readFile(targetIdFileIn(here.home), "utf8").catch(() => undefined);
 }

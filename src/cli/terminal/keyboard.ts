@@ -1,6 +1,6 @@
 import { openSync } from "node:fs";
 import { ReadStream } from "node:tty";
-import { type CommonOptions, confirm, isCancel, select } from "@clack/prompts";
+import { type CommonOptions, confirm, isCancel } from "@clack/prompts";
 import { RunholdError } from "../../wire/errors.ts";
 import { oneLine } from "./text.ts";
 
@@ -20,19 +20,6 @@ export async function answerTo<T>(question: Promise<T>): Promise<Exclude<T, symb
   const answer = await question;
   if (isCancel(answer)) throw new Unanswered();
   return answer as Exclude<T, symbol>;
-}
-
-/** Asks before a run goes anywhere but where the person is. Nowhere is the first choice. */
-export async function askWhere(problem: string, places: { value: string; label: string }[]): Promise<string> {
-  const keyboard = findKeyboard();
-  const options = [
-    { value: "", label: "Nowhere" },
-    ...places.map(({ value, label }) => ({ value, label: oneLine(label) })),
-  ];
-  const chosen =
-    keyboard && (await select({ ...keyboard, message: `${oneLine(problem)} Where should it run?`, options }));
-  if (chosen && !isCancel(chosen)) return chosen;
-  throw new RunholdError("forbidden", `${problem} Nothing was started. Add a root with: runhold connect --root DIR`);
 }
 
 /** Asks before something that cannot be undone. A script must say `--yes`. */

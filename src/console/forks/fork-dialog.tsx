@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
-import { branchFor } from "../../domain/branch-name.ts";
 import type { PromptBlock } from "../../wire/content.ts";
 import type { FilesChoice } from "../../wire/forks.ts";
 import type { Run } from "../../wire/runs.ts";
@@ -11,6 +10,7 @@ import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { AgentField } from "../new-run/agent-field.tsx";
 import { agentsOn } from "../new-run/offered-agents.ts";
+import { BudgetFields, readBudget } from "../run/limit-fields.tsx";
 import { Callout } from "../ui/callout.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Choice, Choices, CodeField, SelectField, TextField } from "../ui/field.tsx";
@@ -64,7 +64,8 @@ export default function ForkDialog({ run, wish, onClose }: { run: Run; wish: For
   const said = wish.prompt.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
   const attached = kind === "edit" ? wish.prompt.filter(({ type }) => type !== "text") : [];
 
-  async function fork({ text }: FormFields): Promise<void> {
+  async function fork(fields: FormFields): Promise<void> {
+    const { text } = fields;
     const prompt: PromptBlock[] | undefined = text("prompt")
       ? [{ type: "text", text: text("prompt") }, ...attached]
       : undefined;
@@ -75,7 +76,7 @@ export default function ForkDialog({ run, wish, onClose }: { run: Run; wish: For
       repeatPrompt: kind === "again",
       targetId: computer?.id,
       workdir: text("workdir") || undefined,
-      branch: files === "worktree" ? branchFor(text("prompt") || said) : undefined,
+      budget: run.budget && (readBudget(fields) ?? {}),
     });
     navigate(`/runs/${id}`);
   }
@@ -139,6 +140,7 @@ export default function ForkDialog({ run, wish, onClose }: { run: Run; wish: For
           <Choice key={offer.value} type="radio" name="files" {...offer} defaultChecked={index === 0} />
         ))}
       </Choices>
+      {run.budget && <BudgetFields budget={run.budget} />}
     </FormDialog>
   );
 }

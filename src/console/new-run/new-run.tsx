@@ -4,7 +4,6 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { startSeveral } from "../../client/several-agents.ts";
-import { branchFor, branchSuffix } from "../../domain/branch-name.ts";
 import { describeBudget } from "../../domain/budgets.ts";
 import { checkChoice } from "../../domain/options.ts";
 import type { Agent } from "../../wire/agents.ts";
@@ -87,8 +86,6 @@ function Choices({ computers, agents }: { computers: Computer[]; agents: Agent[]
 function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunChoice }): ReactNode {
   const { agent, computer } = props;
   const { runLocation, worktree, base, branch, agents, rivals } = props.choice;
-  // It stays the same for a second try, which must be the same request.
-  const [suffix] = useState(branchSuffix);
   const draft = useDraft("new run");
   const [configs, setConfigs] = useState<Map<string, Config>>(new Map());
   const [limits, setLimits] = useState<Limits>({});
@@ -100,7 +97,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
   );
   const start = useAction(async () => {
     // The prewarmed agent was started outside the worktree, so a run with a worktree cannot use it.
-    const names = { base: base.trim() || undefined, branch: branch.trim() || branchFor(draft.text, suffix) };
+    const names = { base: base.trim() || undefined, branch: branch.trim() || undefined };
     const request = {
       agent,
       ...runLocation,
@@ -108,6 +105,7 @@ function FirstPrompt(props: { agent: string; computer: Computer; choice: NewRunC
       worktree,
       ...(worktree && names),
       config,
+      checkWorkdir: true,
       runtimeId: worktree ? undefined : runtime?.id,
     };
     if (rivals.length > 0) {

@@ -15,40 +15,47 @@ const PARTS = {
   seconds: { label: "Minutes", unit: 60, min: 0.01 },
 };
 
-export function readLimits({ text }: FormFields): Limits {
+export function readBudget({ text }: FormFields): Budget | undefined {
   const parts = BudgetKind.options.flatMap((kind) =>
     text(kind) ? [[kind, Number(text(kind)) * PARTS[kind].unit]] : [],
   );
-  return {
-    budget: parts.length > 0 ? Object.fromEntries(parts) : undefined,
-    waitForQuota: text("waitForQuota") !== "",
-  };
+  return parts.length > 0 ? Object.fromEntries(parts) : undefined;
 }
 
-export function LimitFields({ budget = {}, waitForQuota }: Limits): ReactNode {
+export function readLimits(fields: FormFields): Limits {
+  return { budget: readBudget(fields), waitForQuota: fields.text("waitForQuota") !== "" };
+}
+
+export function BudgetFields({ budget = {} }: Pick<Limits, "budget">): ReactNode {
+  return (
+    <fieldset className="field">
+      <legend>Budget</legend>
+      <div className="field-row">
+        {BudgetKind.options.map((kind) => {
+          const [{ label, unit, min }, amount] = [PARTS[kind], budget[kind]];
+          return (
+            <TextField
+              key={kind}
+              {...{ label, min }}
+              name={kind}
+              type="number"
+              step="any"
+              defaultValue={amount && amount / unit}
+            />
+          );
+        })}
+      </div>
+      <small>
+        Totals for the whole run. Spending one stops the turn and holds the queue. An agent can overshoot a little.
+      </small>
+    </fieldset>
+  );
+}
+
+export function LimitFields({ budget, waitForQuota }: Limits): ReactNode {
   return (
     <>
-      <fieldset className="field">
-        <legend>Budget</legend>
-        <div className="field-row">
-          {BudgetKind.options.map((kind) => {
-            const [{ label, unit, min }, amount] = [PARTS[kind], budget[kind]];
-            return (
-              <TextField
-                key={kind}
-                {...{ label, min }}
-                name={kind}
-                type="number"
-                step="any"
-                defaultValue={amount && amount / unit}
-              />
-            );
-          })}
-        </div>
-        <small>
-          Totals for the whole run. Spending one stops the turn and holds the queue. An agent can overshoot a little.
-        </small>
-      </fieldset>
+      <BudgetFields budget={budget} />
       <Choice
         label="Wait out usage limits"
         hint="When the agent's account hits its limit, go on once that resets."

@@ -24,16 +24,11 @@ export class Placer {
   }
 
   /** It returns a sentence for each thing that went wrong without stopping it. */
-  async place(run: RunFolder, { workdir, workdirIsPreferred, worktree, base, branch }: Launch): Promise<string[]> {
-    const warnings: string[] = [];
-    const directory = await this.admit(workdir).catch((error) => {
-      if (!workdirIsPreferred) throw error;
-      warnings.push(`${workdir} cannot be used on "${this.computer}", so the run starts in its first root.`);
-      return this.admit(null);
-    });
-    if (worktree) return [...warnings, ...(await this.inWorktree(run, directory, { base, branch }))];
+  async place(run: RunFolder, { workdir, worktree, base, branch }: Launch): Promise<string[]> {
+    const directory = await this.admit(workdir);
+    if (worktree) return this.inWorktree(run, directory, { base, branch });
     await this.runs.settle(run, directory);
-    return warnings;
+    return [];
   }
 
   async inWorktree(

@@ -181,7 +181,6 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     configSeq: run.lastSeq,
     spent: spentBy(run, run.updatedAt),
     offeredBy: run.origin.offeredBy,
-    workdirIsPreferred: run.origin.workdirIsPreferred,
     serves: {
       fs: capabilities.fs ? spec.executionProfile.fs : "none",
       terminal: capabilities.terminal ? spec.executionProfile.terminal : "none",

@@ -39,7 +39,7 @@ export async function openAcp(c: Context<AppEnv, "/acp/:binding">): Promise<Resp
     const hint = "An agent appears once a computer that has it connects. List them with: runhold agents";
     throw new RunholdError("not_found", `There is no agent or binding "${name}". ${hint}`);
   }
-  const { folder, target, bridge, worktree } = c.req.query();
+  const { folder, target, here, bridge, worktree } = c.req.query();
   const [revision, location] = await Promise.all([
     requireRevision(platform, binding.agent, binding.revision),
     folder || target
@@ -52,6 +52,7 @@ export async function openAcp(c: Context<AppEnv, "/acp/:binding">): Promise<Resp
     clientId: await derivedId("client", caller.tokenId, bridge || connectionId),
     isBridge: Boolean(bridge),
     worktree: worktree === "true" || undefined,
+    here: here?.slice(0, 200) || undefined,
     binding: name,
     agent: binding.agent,
     profile: revision.protocolProfiles.acp,

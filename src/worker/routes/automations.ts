@@ -12,7 +12,7 @@ import { findDependents } from "../../db/dependents.ts";
 import { listFirings, skipQueued } from "../../db/firings.ts";
 import { checkScope, isAdmin, isOwn, type Principal } from "../../domain/access.ts";
 import { firstTime, nextTimes } from "../../domain/schedule.ts";
-import { isInRepository } from "../../service/automated-runs.ts";
+import { inspectWorkdir } from "../../service/computers.ts";
 import { checkRun } from "../../service/create-run.ts";
 import type { Platform } from "../../service/env.ts";
 import { fire } from "../../service/firing.ts";
@@ -71,12 +71,13 @@ function requireOwner(caller: Principal, automation: AutomationRow): void {
 async function checkedRun(
   platform: Platform,
   caller: Principal,
-  run: AutomationRow["run"],
+  asked: AutomationRow["run"],
 ): Promise<Pick<AutomationRow, "run" | "inRepository">> {
-  const location = await checkRun(platform, unwrap(parseAs(NewRun, run)), caller);
+  const { location } = await checkRun(platform, unwrap(parseAs(NewRun, asked)), caller);
+  const { here: _, ...run } = asked;
   return {
-    run: location.viaPrimary ? { ...run, targetId: location.computer.id } : run,
-    inRepository: (run.worktree === undefined ? await isInRepository(platform, location) : undefined) ?? null,
+    run: run.folderId ? run : { ...run, targetId: location.computer.id },
+    inRepository: (await inspectWorkdir(platform, location))?.inRepository ?? null,
   };
 }
 
