@@ -1,5 +1,6 @@
 /** What a list says about a run besides its status. The CLI and the console share these words. */
 import type { Run } from "../wire/runs.ts";
+import { plural } from "./plural.ts";
 
 /** Its latest turn ended with an error, and no other work has begun since. */
 export function hasFailed({ status, lastStopReason, resumesAt }: Run): boolean {
@@ -20,5 +21,5 @@ export function remarksOn(run: Run): string[] {
 }
 
 function counted(count: number, noun: string): string[] {
-  return count === 0 ? [] : [`${count} ${noun}${count === 1 ? "" : "s"}`];
+  return count === 0 ? [] : [plural(count, noun)];
 }

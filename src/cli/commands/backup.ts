@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "../../client/api.ts";
+import { plural } from "../../domain/plural.ts";
 import { sizeOf } from "../../domain/size.ts";
 import type { Row } from "../../wire/backup.ts";
 import { RunholdError } from "../../wire/errors.ts";
@@ -11,8 +12,6 @@ import { waitFor } from "../terminal/spinner.ts";
 
 /** A request that loads a backup carries about this much, or this many rows. */
 const CHUNK = { length: 1 * MiB, rows: 50 };
-
-const plural = (runs: number): string => `${runs} ${runs === 1 ? "run" : "runs"}`;
 
 export async function backup(file: string, flags: ClientFlags): Promise<void> {
   const client = await requireClient(flags);
@@ -59,7 +58,7 @@ export async function backup(file: string, flags: ClientFlags): Promise<void> {
   report(
     flags,
     { file, runs },
-    `Wrote ${plural(runs)} and the service's settings to ${file}. It holds secrets, so keep it safe.`,
+    `Wrote ${plural(runs, "run")} and the service's settings to ${file}. It holds secrets, so keep it safe.`,
   );
 }
 
@@ -77,7 +76,7 @@ export async function restore(file: string, flags: ClientFlags): Promise<void> {
   });
   await client.finishRestore({ backupId });
   const next = `If the address has changed, move each computer to it with: runhold connect --url ${client.connection.url}`;
-  const lines = [`Restored ${plural(runs)} and the service's settings, as of ${createdAt}.`, next];
+  const lines = [`Restored ${plural(runs, "run")} and the service's settings, as of ${createdAt}.`, next];
   if (paused.length > 0) {
     const fix = "Once the old service has stopped, their owners resume each with: runhold automations resume NAME";
     lines.push(`These automations are paused, so that they do not fire twice: ${paused.join(", ")}. ${fix}`);

@@ -1,13 +1,14 @@
 import type { CommonOptions } from "@clack/prompts";
 import { quote } from "shlex";
 import { type Client, listAll } from "../../client/api.ts";
+import { fieldsOf } from "../../domain/forms.ts";
 import { pickByName } from "../../domain/names.ts";
 import { describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import type { Answer, Interaction, InteractionQuery } from "../../wire/interactions.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { ask, howToAnswer } from "../follow/questions.ts";
-import { fieldsOf, fillForm } from "../form.ts";
+import { fillForm } from "../form.ts";
 import { findRun } from "../lookup.ts";
 import { findKeyboard, requireConsent, Unanswered } from "../terminal/keyboard.ts";
 import { report } from "../terminal/output.ts";
@@ -104,7 +105,7 @@ async function formAnswer(
   { answer = [] }: ApproveFlags,
   showOn: CommonOptions | undefined,
 ): Promise<Answer> {
-  const fields = fieldsOf(asked);
+  const fields = fieldsOf(asked.schema);
   if (answer.length > 0 || fields.length === 0) {
     const content = fillForm(fields, answer);
     if (showOn) await requireConsent({}, `answer "${describeQuestion(asked)}"`);

@@ -1,6 +1,7 @@
 /** Across all runs: what was said, what was spent, and how long they are kept. */
 
 import type { Client } from "../../client/api.ts";
+import { plural } from "../../domain/plural.ts";
 import { describeBytes } from "../../domain/size.ts";
 import { describeCost } from "../../domain/views/spending.ts";
 import { Moment } from "../../wire/common.ts";
@@ -99,7 +100,7 @@ export async function retention(flags: RetentionFlags): Promise<void> {
     idleDays: idleDays || undefined,
   });
   if (flags.json && flags.dryRun) return sayJson(preview);
-  const loss = `${preview.runs} ${preview.runs === 1 ? "run" : "runs"} of ${describeBytes(preview.bytes)}`;
+  const loss = `${plural(preview.runs, "run")} of ${describeBytes(preview.bytes)}`;
   if (!flags.json) {
     printListing(
       flags,

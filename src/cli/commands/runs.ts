@@ -2,6 +2,7 @@ import { createWriteStream } from "node:fs";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Client } from "../../client/api.ts";
+import { plural } from "../../domain/plural.ts";
 import { hasFailed, remarksOn, unfinishedWork } from "../../domain/run-remarks.ts";
 import { budgetLines, describeCost, quotaLines } from "../../domain/views/spending.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
@@ -123,9 +124,7 @@ export async function release(name: string, flags: ClientFlags & { turn?: string
   report(
     flags,
     run,
-    count > 0
-      ? `Released ${count} held ${count === 1 ? "prompt" : "prompts"} of ${id}.`
-      : `No held prompt of ${id} was released.`,
+    count > 0 ? `Released ${plural(count, "held prompt")} of ${id}.` : `No held prompt of ${id} was released.`,
   );
 }
 

@@ -1,12 +1,14 @@
 /** How a pending interaction is put to the person at a terminal, or explained to a log. */
 
-import { type CommonOptions, multiselect, select, text } from "@clack/prompts";
+import { type CommonOptions, multiselect, select, type TextOptions, text } from "@clack/prompts";
 import { join } from "shlex";
+import { type FormField, fieldsOf } from "../../domain/forms.ts";
 import { grantLines } from "../../domain/views/grant.ts";
 import { describeQuestion } from "../../domain/views/interactions.ts";
 import type { PermissionOption, ToolContent } from "../../wire/content.ts";
+import { unwrap } from "../../wire/errors.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
-import { describeField, type Field, fieldsOf, readValue } from "../form.ts";
+import { describeField, readField } from "../form.ts";
 import { answerTo } from "../terminal/keyboard.ts";
 import { oneLine, spelledOut } from "../terminal/text.ts";
 
@@ -14,7 +16,9 @@ const WORDS: Record<string, string> = { allow_once: "yes", allow_always: "always
 
 export function howToAnswer(interaction: Interaction): string {
   const names = join([interaction.runId, interaction.id]);
-  const fields = fieldsOf(interaction).map((field) => ` --answer ${join([`${field.name}=<${describeField(field)}>`])}`);
+  const fields = fieldsOf(interaction.schema).map(
+    (field) => ` --answer ${join([`${field.name}=<${describeField(field)}>`])}`,
+  );
   return spelledOut(`${inFull(interaction)}\n  runhold approve ${names}${fields.join("")}\n  runhold deny ${names}`);
 }
 
@@ -69,22 +73,37 @@ async function askInput(interaction: Interaction, keyboard: CommonOptions): Prom
   const action = await answerTo(select({ ...keyboard, message: "Will you answer?", options: [...options] }));
   if (action === "decline") return { action };
   const entries: [string, unknown][] = [];
-  for (const field of fieldsOf(interaction)) entries.push([field.name, await askField(field, keyboard)]);
+  for (const field of fieldsOf(interaction.schema)) entries.push([field.name, await askField(field, keyboard)]);
   return { action, content: Object.fromEntries(entries) };
 }
 
-async function askField(field: Field, keyboard: CommonOptions): Promise<unknown> {
-  const { type, required } = field;
-  const message = oneLine(field.label);
-  const options = field.choices.map(({ value, label }) => ({ value, label: oneLine(label) }));
-  if (type === "array") return answerTo(multiselect({ ...keyboard, message, options, required }));
-  if (options.length > 0) {
-    const skip = required ? [] : [{ value: undefined, label: "None of these" }];
-    return answerTo(select<string | undefined>({ ...keyboard, message, options: [...options, ...skip] }));
+async function askField(field: FormField, keyboard: CommonOptions): Promise<unknown> {
+  const { type, required, choices, label, description } = field;
+  const message = oneLine(description && description !== label ? `${label}: ${description}` : label);
+  const defaults = [field.default ?? []].flat();
+  if (!choices) return askText(field, { ...keyboard, message, initialValue: defaults.join(", ") });
+  const options = choices.map(({ value, label, description }) => ({
+    value: value as unknown,
+    label: oneLine(label),
+    hint: description && oneLine(description),
+  }));
+  if (type === "array")
+    return answerTo(multiselect({ ...keyboard, message, options, required, initialValues: defaults }));
+  const skip = required ? [] : [{ value: undefined, label: "None of these" }];
+  const initialValue = defaults[0] ?? options[0]?.value;
+  return answerTo(select<unknown>({ ...keyboard, message, options: [...options, ...skip], initialValue }));
+}
+
+async function askText(field: FormField, question: TextOptions): Promise<unknown> {
+  const isList = field.type === "array";
+  const itemsIn = (typed: string): string[] => (isList ? (typed.match(/[^,\s]([^,]*[^,\s])?/g) ?? []) : [typed]);
+  const placeholder = `${isList ? "items with commas between them" : describeField(field)}${field.required ? "" : ", or nothing"}`;
+  function validate(typed?: string): string | undefined {
+    if (!typed) return field.required ? `Type ${placeholder}.` : undefined;
+    const read = readField(field, itemsIn(typed));
+    return read.ok ? undefined : oneLine(read.refusal.message);
   }
-  const placeholder = describeField(field) + (required ? "" : ", or nothing");
-  const validate = (typed?: string): string | undefined =>
-    (typed ? readValue(field, typed) !== undefined : !required) ? undefined : `Type ${placeholder}.`;
-  const typed = await answerTo(text({ ...keyboard, message, placeholder, validate }));
-  return typed ? readValue(field, typed) : undefined;
+  const initialValue = oneLine(question.initialValue ?? "");
+  const typed = await answerTo(text({ ...question, initialValue, placeholder, validate }));
+  return typed ? unwrap(readField(field, itemsIn(typed))) : undefined;
 }

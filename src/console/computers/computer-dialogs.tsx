@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Pencil } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../domain/plural.ts";
 import type { Computer } from "../../wire/computers.ts";
 import { Dependents } from "../automations/dependents.tsx";
 import { api } from "../data/client.ts";
@@ -9,7 +10,6 @@ import { queries } from "../data/queries.ts";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { SelectField, TextField } from "../ui/field.tsx";
 import type { FormFields } from "../ui/form.tsx";
-import { plural } from "../ui/format.ts";
 import { RemoveButton } from "../ui/remove-button.tsx";
 import { computerLabel } from "./labels.ts";
 

@@ -1,6 +1,6 @@
 import { type ComponentProps, type ReactNode, useState } from "react";
+import { plural } from "../../domain/plural.ts";
 import { Button } from "../ui/button.tsx";
-import { plural } from "../ui/format.ts";
 
 /** Long text shows its two ends until it is asked for whole. */
 export function Excerpt({ text, length, ...pre }: { text: string; length: number } & ComponentProps<"pre">): ReactNode {

@@ -1,7 +1,8 @@
 import { ChevronRight } from "lucide-react";
 import { Fragment, type ReactNode, useState } from "react";
+import { plural } from "../../domain/plural.ts";
 import { Button } from "../ui/button.tsx";
-import { plural, revealHidden } from "../ui/format.ts";
+import { revealHidden } from "../ui/format.ts";
 import { Code } from "./code.tsx";
 import "./diff.css";
 

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
+import { plural } from "../../domain/plural.ts";
 import type { PromptBlock } from "../../wire/content.ts";
 import type { FilesChoice } from "../../wire/forks.ts";
 import type { Run } from "../../wire/runs.ts";
@@ -15,7 +16,6 @@ import { Callout } from "../ui/callout.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Choice, Choices, CodeField, SelectField, TextField } from "../ui/field.tsx";
 import type { FormFields } from "../ui/form.tsx";
-import { plural } from "../ui/format.ts";
 import type { ForkWish } from "./wish.ts";
 
 const WORDS = {

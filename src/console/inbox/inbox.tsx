@@ -2,13 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { InboxIcon, Laptop } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { plural } from "../../domain/plural.ts";
 import { api } from "../data/client.ts";
 import { useCan, useCanStartRuns } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
 import { useShownQuestions } from "../interactions/answering.ts";
 import { keyOf, useAnswered, usePending } from "../interactions/pending.ts";
 import { Verdict } from "../interactions/verdict.tsx";
-import { plural } from "../ui/format.ts";
 import { Page, Section } from "../ui/page.tsx";
 import { Empty, Loaded, NextStep } from "../ui/states.tsx";
 

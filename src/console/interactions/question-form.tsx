@@ -1,10 +1,11 @@
 import type { ReactNode } from "react";
+import { type FormField, fieldsOf } from "../../domain/forms.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
 import { hasCode } from "../data/client.ts";
 import { Button } from "../ui/button.tsx";
 import { Choice, Choices, CodeField, TextField } from "../ui/field.tsx";
 import { Form } from "../ui/form.tsx";
-import { contentOf, defaultTextOf, describeLimits, type FormField, fieldsOf, mistakesIn } from "./form-fields.ts";
+import { contentOf, defaultTextOf, describeLimits, mistakesIn } from "./form-fields.ts";
 import { keyOf } from "./pending.ts";
 
 const INPUT_TYPES = new Map([
@@ -27,7 +28,7 @@ export interface AnswerFormProps {
 }
 
 export function QuestionForm({ interaction, busy, error, answer }: AnswerFormProps): ReactNode {
-  const fields = fieldsOf(interaction.schema ?? {});
+  const fields = fieldsOf(interaction.schema);
   const buttons = (
     <div className="answers">
       <Button type="submit" tone="primary" guarded busy={busy}>

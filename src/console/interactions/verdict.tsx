@@ -1,10 +1,10 @@
 import { Check, Terminal, X } from "lucide-react";
 import type { ReactNode } from "react";
+import { describeContent } from "../../domain/forms.ts";
 import { describeBy, describeOutcome, describeQuestion, wordsWith } from "../../domain/views/interactions.ts";
 import type { Interaction } from "../../wire/interactions.ts";
 import { revealHidden, withinWorkdir } from "../ui/format.ts";
 import { Time } from "../ui/time.tsx";
-import { describeContent } from "./form-fields.ts";
 
 const LONGEST_ANSWER = 1000;
 

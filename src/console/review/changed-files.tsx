@@ -1,12 +1,12 @@
 import { parsePatch } from "diff";
 import { CloudOff, FileDiffIcon } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
+import { plural } from "../../domain/plural.ts";
 import type { DiffFile, RunDiff } from "../../wire/runs.ts";
 import { DiffStat, type Hunk } from "../content/file-diff.tsx";
 import { describeModes } from "../content/file-modes.ts";
 import { Button } from "../ui/button.tsx";
 import { Callout } from "../ui/callout.tsx";
-import { plural } from "../ui/format.ts";
 import { Empty } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";
 import type { Review } from "./comments.ts";

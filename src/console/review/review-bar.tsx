@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
 import { navigate } from "wouter/use-browser-location";
+import { plural } from "../../domain/plural.ts";
 import { reviewPrompt } from "../../domain/views/review.ts";
 import { api, useAction } from "../data/client.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog, Opener } from "../ui/dialog.tsx";
-import { plural } from "../ui/format.ts";
 import { Problem } from "../ui/states.tsx";
 import type { Review } from "./comments.ts";
 import { CommentView } from "./reviewed-file.tsx";

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../domain/plural.ts";
 import type { Agent } from "../../wire/agents.ts";
 import { type McpServer, NewMcpServer } from "../../wire/integrations.ts";
 import { api, useAction } from "../data/client.ts";
@@ -10,7 +11,7 @@ import { Callout } from "../ui/callout.tsx";
 import { FormDialog, Opener } from "../ui/dialog.tsx";
 import { CodeField, TextField } from "../ui/field.tsx";
 import type { FormFields } from "../ui/form.tsx";
-import { formatJson, plural } from "../ui/format.ts";
+import { formatJson } from "../ui/format.ts";
 import { blameName, FieldError } from "../ui/mistakes.ts";
 import { Listing, Row, Section } from "../ui/page.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { plural } from "../../domain/plural.ts";
 import { describeBytes } from "../../domain/size.ts";
 import { FREE_PLAN_BYTES, type Retention, type RetentionPreview } from "../../wire/retention.ts";
 import { api, useAction } from "../data/client.ts";
@@ -9,7 +10,6 @@ import { Button } from "../ui/button.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
 import { TextField } from "../ui/field.tsx";
 import { Form, type FormFields } from "../ui/form.tsx";
-import { plural } from "../ui/format.ts";
 import { Row, Rows, Section } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Time } from "../ui/time.tsx";

@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { plural } from "../../domain/plural.ts";
 import type { User } from "../../wire/access.ts";
 import { Dependents } from "../automations/dependents.tsx";
 import { api, refresh } from "../data/client.ts";
 import { useMe } from "../data/me.ts";
 import { queries } from "../data/queries.ts";
-import { plural } from "../ui/format.ts";
 import { Listing, Row, Section } from "../ui/page.tsx";
 import { RemoveButton } from "../ui/remove-button.tsx";
 

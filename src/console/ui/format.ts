@@ -22,10 +22,6 @@ export function formatDate(at: string): string {
   return new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
-export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function baseName(path: string): string {
   return path.split("/").findLast(Boolean) ?? path;
 }

@@ -1,7 +1,7 @@
 /** What is wrong with a form's fields, in words that read well after a field's label and a colon. */
 import { createContext } from "react";
+import { plural } from "../../domain/plural.ts";
 import { hasCode } from "../data/client.ts";
-import { plural } from "./format.ts";
 
 /** By the name of the field. */
 export type Mistakes = ReadonlyMap<string, string>;

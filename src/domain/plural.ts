@@ -1,0 +1,4 @@
+/** Such as "1 run" or "1,200 runs". */
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
