@@ -6,7 +6,7 @@ import * as z from "zod";
 
 import type { DaemonOptions } from "../daemon/daemon.ts";
 import { CommandLine, ComputerSettings } from "../daemon/settings.ts";
-import { absolutePath } from "../daemon/workspace/paths.ts";
+import { absolutePath, isInside } from "../daemon/workspace/paths.ts";
 import { Slug } from "../wire/common.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { ComputerFlags } from "./computer-flags.ts";
@@ -27,19 +27,28 @@ export type ComputerOptions = Pick<
   | "companions"
 >;
 
-/** Flags win over saved settings. Roots replace the saved ones, and agents join them. */
+/** The settings after the flags that always last: those that say what agents may reach. */
+export function applyLastingFlags(saved: ComputerSettings, flags: ComputerFlags): ComputerSettings {
+  const { sandbox } = saved;
+  return {
+    ...saved,
+    roots: changeRoots(saved, flags),
+    ...(flags.sandbox !== undefined && {
+      sandbox: typeof sandbox === "object" ? { ...sandbox, off: !flags.sandbox || undefined } : flags.sandbox,
+    }),
+  };
+}
+
+/** Flags win over saved settings. Roots and agents join the saved ones. */
 export function applyFlags(saved: ComputerSettings, flags: ComputerFlags): ComputerSettings {
   const number = (flag: string, name: "maxAgents" | "idleSeconds"): number | undefined =>
     flags[name] === undefined
       ? saved[name]
       : parseFlag(flag, z.coerce.number().pipe(ComputerSettings.shape[name].unwrap()), flags[name]);
   return {
-    ...saved,
-    roots: flags.root?.map(parseRoot) ?? saved.roots,
+    ...applyLastingFlags(saved, flags),
     agents: { ...saved.agents, ...Object.fromEntries((flags.agent ?? []).map(parseAgent)) },
     shell: flags.shell ?? saved.shell,
-    // `--sandbox` keeps the folders that the saved settings name.
-    sandbox: flags.sandbox ? saved.sandbox || true : (flags.sandbox ?? saved.sandbox),
     maxAgents: number("--max-agents", "maxAgents"),
     idleSeconds: number("--idle-seconds", "idleSeconds"),
   };
@@ -58,13 +67,19 @@ export function computerOptions({
   backgroundSeconds,
   textDelayMs,
 }: ComputerSettings): ComputerOptions {
-  const { writable = [], hidden = [] } = typeof sandbox === "object" ? sandbox : {};
+  const { off = !sandbox, writable = [], readable = [], hidden = [] } = typeof sandbox === "object" ? sandbox : {};
   const companions = process.env.RUNHOLD_COMPANIONS?.trim();
   return {
     roots,
     agents: Object.fromEntries(Object.entries(agents).map(([name, line]) => [name, join(split(line).map(expandHome))])),
     shell,
-    sandbox: sandbox ? { writable: writable.map(absolutePath), hidden: hidden.map(absolutePath) } : undefined,
+    sandbox: off
+      ? undefined
+      : {
+          writable: writable.map(absolutePath),
+          readable: readable.map(absolutePath),
+          hidden: hidden.map(absolutePath),
+        },
     worktrees: absolutePath(worktrees),
     travel,
     maxAgents,
@@ -75,9 +90,33 @@ export function computerOptions({
   };
 }
 
+export function describeReach(settings: ComputerSettings): string {
+  const { roots, sandbox } = computerOptions(settings);
+  return `Runs start under ${roots.join(", ") || "~"}, and the sandbox is ${sandbox ? "on" : "off"}.`;
+}
+
 /** It is apart from the folder of settings, which holds tokens that agents are denied. */
 function defaultWorktreesFolder(): string {
   return resolve(envPaths("runhold", { suffix: "" }).data, "worktrees");
+}
+
+function changeRoots({ roots, token }: ComputerSettings, { root = [], removeRoot = [] }: ComputerFlags): string[] {
+  if (root.length + removeRoot.length === 0) return roots;
+  const added = root.map(parseRoot);
+  const removed = removeRoot.map((flag) => absolutePath(flag.trim()));
+  // A computer that has offered its home goes on doing so, unless a part of the home is named, which can only mean less.
+  const keepsHome = token !== undefined && !added.some((path) => isInside(absolutePath("~"), path));
+  const before = roots.length === 0 && keepsHome ? ["~"] : roots;
+  const known = before.map(absolutePath);
+  const after = [
+    ...before.filter((path) => !removed.includes(absolutePath(path))),
+    ...new Set(added.filter((path) => !known.includes(path))),
+  ];
+  const stranger = removed.find((path) => ![...known, absolutePath("~")].includes(path));
+  if (stranger)
+    throw new RunholdError("invalid_request", `${stranger} is not a root. The roots are: ${known.join(", ")}`);
+  if (after.length > 0) return after;
+  throw new RunholdError("invalid_request", "That would leave no root. Name another too, with --root DIR.");
 }
 
 function parseRoot(flag: string): string {

@@ -3,6 +3,8 @@ import { fileURLToPath } from "node:url";
 import { nodePath } from "../daemon/drivers/programs.ts";
 import { RunholdError } from "../wire/errors.ts";
 
+export const PROGRAM_FILE = "dist/node/runhold.js";
+
 /** A file of the installed package. Every bundle is in dist/node, two levels down. */
 export function packageFile(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
@@ -19,7 +21,7 @@ export function requireFullPackage(command: string): void {
 
 /** The whole paths that run this program. */
 export function ownCommand(): string[] {
-  return [nodePath, packageFile("dist/node/runhold.js")];
+  return [nodePath, packageFile(PROGRAM_FILE)];
 }
 
 /** What a person types to run this program. In a checkout it is not on the PATH. */

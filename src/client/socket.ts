@@ -18,6 +18,8 @@ export interface Connection {
   retries?: number;
   /** Told what a request that succeeded has had to leave undone. */
   onWarning?: (warning: string) => void;
+  /** Each dial of a socket waits for this. */
+  beforeDial?: () => Promise<void>;
   /** Makes the WebSocket class to dial with, where the global one cannot say why an upgrade was refused. */
   webSocket?: (onRefused: (error: RunholdError) => void) => unknown;
 }
@@ -46,7 +48,10 @@ export function keepSocket(
   path: string | (() => string),
   handlers: SocketHandlers,
 ): KeptSocket {
-  const address = (): string => connection.url.replace(/^http/, "ws") + (typeof path === "string" ? path : path());
+  const address = async (): Promise<string> => {
+    await connection.beforeDial?.();
+    return connection.url.replace(/^http/, "ws") + (typeof path === "string" ? path : path());
+  };
   const protocols = connection.token && !connection.webSocket ? ["runhold.v1", `bearer.${connection.token}`] : null;
   const socket = new ReconnectingWebSocket(address, protocols, {
     WebSocket: connection.webSocket?.(giveUp),

@@ -35,7 +35,10 @@ export async function checkService(url: string | undefined, token: string | unde
   const service = await client.health().then(
     ({ version, linkVersion }) => {
       if (linkVersion === LINK_VERSION) return good("service", `${url} runs version ${version}.`);
-      const fix = linkVersion > LINK_VERSION ? "Upgrade runhold here." : "Upgrade the service with: runhold deploy";
+      const fix =
+        linkVersion > LINK_VERSION
+          ? "Upgrade this computer with: runhold upgrade"
+          : "Upgrade the service with: runhold deploy";
       return bad("service", `${url} runs version ${version}, which cannot work with ${VERSION}. ${fix}`);
     },
     (error) => bad("service", messageOf(error)),

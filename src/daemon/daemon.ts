@@ -3,13 +3,11 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import type { Connection } from "../client/socket.ts";
-import { writeSecretFile } from "../client/write-secret-file.ts";
 import { Rulebook } from "../domain/policy/rulebook.ts";
 import type { SandboxState } from "../wire/computers.ts";
 import type { ControlHello } from "../wire/control.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
-import { COMPUTER_FILE, SEATS } from "../wire/terminal.ts";
 import { VERSION } from "../wire/version.ts";
 import { Control } from "./control.ts";
 import { describeFailure } from "./failures.ts";
@@ -23,14 +21,17 @@ import { companionsFolder } from "./launchers/companions.ts";
 import { createSpool, spooledAttempts } from "./link/file-spool.ts";
 import { FileJournal, pruneJournals } from "./link/journal.ts";
 import { LocalAgent } from "./local-agent.ts";
+import { type LocalHandlers, serveLocalSocket } from "./local-socket.ts";
 import { lockHome } from "./process/lock.ts";
 import { Supervisor } from "./process/supervisor.ts";
+import { daemonRestarted, daemonStopped } from "./run/endings.ts";
 import type { DaemonServices, Tuning } from "./run/services.ts";
 import { Slots } from "./run/slots.ts";
 import { RunLinks } from "./run-links.ts";
 import { SessionReader } from "./sessions/session-reader.ts";
 import { targetIdFileIn } from "./settings.ts";
 import { systemClock } from "./system-clock.ts";
+import { Seats } from "./terminal/seats.ts";
 import { Warnings } from "./warnings.ts";
 import { absolutePath } from "./workspace/paths.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
@@ -60,23 +61,24 @@ export interface DaemonOptions extends Partial<Tuning> {
   companions?: string;
   /** What agents inherit, and where programs are looked for. */
   env?: NodeJS.ProcessEnv;
+  /** What the daemon leaves to its starter, of the requests that come from other commands. */
+  requests?: Pick<LocalHandlers, "restart" | "reload">;
   log(line: string): void;
 }
 
 export interface Daemon {
-  targetId: string;
-  name: string;
+  /** Resolves once the service has welcomed this computer, or with undefined if the daemon stops first. */
+  online: Promise<{ targetId: string; name: string } | undefined>;
   /** Resolves after `stop`, and rejects if the service refuses this computer for good. */
   done: Promise<void>;
-  stop(): Promise<void>;
-  /** Stops as soon as no agent has a turn or background work. */
-  stopWhenIdle(): void;
+  stop(why?: "restart"): Promise<void>;
+  /** `waiting` agents have a question, a terminal or a background command open, and `advancing` ones get on alone. */
+  agents(): "idle" | "waiting" | "advancing";
+  setRoots(roots: string[]): void;
 }
 
 const DEFAULT_MAX_AGENTS = 64;
 const PRUNE_EVERY_MS = 24 * 60 * 60_000;
-/** A queued prompt arrives moments after the turn before it ends. */
-const NEXT_PROMPT_WITHIN_MS = 1000;
 
 export function requireSupportedPlatform(): void {
   if (process.platform !== "win32") return;
@@ -84,12 +86,13 @@ export function requireSupportedPlatform(): void {
   throw new RunholdError("invalid_request", `Runhold runs agents on Linux and macOS, not on Windows itself. ${fix}`);
 }
 
-/** Connects this computer to a service, and resolves once it is online. */
+/** Begins to connect this computer to a service. */
 export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   requireSupportedPlatform();
   const { connection, log } = options;
   const home = resolve(options.home);
-  const roots = (options.roots.length > 0 ? options.roots : ["~"]).map(absolutePath);
+  // Every part shares this one list, which `setRoots` changes in place.
+  const roots = rootsOf(options.roots);
   const unlock = await lockHome(home);
 
   // A fault in one run's timer or callback must not end every other run with it.
@@ -125,18 +128,12 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const trust = new FolderTrust(options.trustFolder ?? home);
 
   const awake = new KeepAwake(() => catalog.env);
-  let stopsWhenIdle = false;
-  let idleTimer: NodeJS.Timeout | undefined;
-  const onWork = (isAtWork: boolean): void => {
-    awake.set(isAtWork);
-    clearTimeout(idleTimer);
-    if (stopsWhenIdle && !isAtWork) idleTimer = setTimeout(() => stopping.abort(), NEXT_PROMPT_WITHIN_MS);
-  };
+  const seats = new Seats(home);
   const services: DaemonServices = {
     name: hostname(),
     clock: systemClock,
     tuning: tuningOf(options),
-    slots: new Slots(options.maxAgents ?? DEFAULT_MAX_AGENTS, onWork),
+    slots: new Slots(options.maxAgents ?? DEFAULT_MAX_AGENTS, (isAtWork) => awake.set(isAtWork)),
     newId: () => randomBytes(10).toString("hex"),
     log,
     warn: (subject, warning) => warnings.set(subject, warning ? [warning] : []),
@@ -161,7 +158,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
         serviceUrl: connection.url,
         computer: services.name,
         trust,
-        seats: join(home, SEATS),
+        seats,
         attachments,
         sandbox,
       });
@@ -183,36 +180,35 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const confinement = await sandboxState(options.sandbox, catalog.env);
   if (confinement.state === "unavailable") log(`No agent can start without the sandbox. ${confinement.detail}`);
 
+  let targetId: string | undefined;
+  const closeLocalSocket = await serveLocalSocket(home, {
+    ...(options.requests ?? { restart: refuseRequest, reload: refuseRequest }),
+    status: async () => ({ version: VERSION, targetId }),
+    terminal: ({ runId }, socket) => seats.wait(runId, socket),
+  });
+
   const done = new Promise((stopped) => stopping.signal.addEventListener("abort", stopped)).then(async () => {
     control?.close();
     clearInterval(pruning);
-    await runs.stop();
-    // The next daemon takes over a lock that a read-only disk has kept.
+    await runs.stop((stopping.signal.reason === "restart" ? daemonRestarted : daemonStopped)(services.name));
+    // The next daemon takes over a socket and a lock that a read-only disk has kept.
+    await closeLocalSocket().catch(() => {});
     await unlock().catch(() => {});
     process.off("uncaughtException", logFault);
     if (refusal) throw refusal;
   });
-  const stop = (): Promise<void> => {
-    stopping.abort();
-    return done.catch(() => {});
-  };
+  const ended = done.catch(() => {}).then(() => undefined);
 
-  const stopWhenIdle = (): void => {
-    stopsWhenIdle = true;
-    onWork(services.slots.isAnyAtWork);
-  };
-
-  return new Promise((online, refused) => {
-    done.catch(refused);
+  const online: Daemon["online"] = new Promise((welcomed) => {
+    void ended.then(welcomed);
     control = new Control(connection, {
       log,
       hello: () => helloOf(catalog, warnings.all, roots, confinement),
-      onWelcome({ targetId, name, runIds }) {
-        services.name = name;
+      onWelcome(welcome) {
+        ({ targetId, name: services.name } = welcome);
         void writeFile(targetIdFileIn(home), targetId).catch(() => {});
-        writeSecretFile(join(home, SEATS, COMPUTER_FILE), { targetId }).catch(() => {});
-        runs.reconcile(runIds, spooledAttempts(spools).keys());
-        online({ targetId, name, done, stop, stopWhenIdle });
+        runs.reconcile(welcome.runIds, spooledAttempts(spools).keys());
+        welcomed(welcome);
       },
       onRun(frame) {
         if (frame.type === "attach") runs.attach(frame.runId);
@@ -225,6 +221,28 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       onRefused,
     });
   });
+
+  return {
+    online,
+    done,
+    stop(why) {
+      stopping.abort(why);
+      return ended;
+    },
+    agents: () => (runs.isAnyAdvancing ? "advancing" : services.slots.isAnyAtWork ? "waiting" : "idle"),
+    setRoots(named) {
+      roots.splice(0, roots.length, ...rootsOf(named));
+      control?.announce();
+    },
+  };
+}
+
+function rootsOf(named: string[]): string[] {
+  return (named.length > 0 ? named : ["~"]).map(absolutePath);
+}
+
+function refuseRequest(): Promise<never> {
+  return Promise.reject(new Error("This daemon cannot do that while it runs. Stop it, and start it again."));
 }
 
 function tuningOf(options: Partial<Tuning>): Tuning {

@@ -1,5 +1,4 @@
 import { homedir } from "node:os";
-import { join } from "node:path";
 import { quote } from "shlex";
 import { ruleWarnings } from "../domain/policy/reach.ts";
 import { messageOf } from "../wire/errors.ts";
@@ -29,6 +28,7 @@ import { runToEnd } from "./served/run-to-end.ts";
 import type { OpenTerminal } from "./served/terminal.ts";
 import { Terminals } from "./served/terminals.ts";
 import { Seat } from "./terminal/seat.ts";
+import type { Seats } from "./terminal/seats.ts";
 
 export interface LocalAgentOptions {
   launcher: ReadyLauncher;
@@ -36,8 +36,7 @@ export interface LocalAgentOptions {
   serviceUrl: string;
   computer: string;
   trust: FolderTrust;
-  /** The folder in which runs are offered to `runhold terminal`. */
-  seats: string;
+  seats: Seats;
   attachments: string;
   sandbox?: SandboxSettings;
 }
@@ -126,7 +125,7 @@ export class LocalAgent implements SupervisedAgent {
         `"${computer}" keeps its agents in a sandbox, which a terminal would be outside of.`,
       );
     const { hasHistory } = launch;
-    this.#seat = Seat.open({ cliPath: launcher.cli.path, hasHistory, folder: join(seats, runId), workdir, onLeft });
+    this.#seat = Seat.open({ cliPath: launcher.cli.path, hasHistory, seats, runId, workdir, onLeft });
     return launcher.driver.startInTerminal(options, host, await this.#seat);
   }
 

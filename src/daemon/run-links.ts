@@ -4,6 +4,7 @@ import { runLinkPath } from "../wire/link.ts";
 import { within } from "./clock.ts";
 import { describeFailure } from "./failures.ts";
 import { Pusher } from "./link/pusher.ts";
+import { type AttemptEnding, daemonStopped } from "./run/endings.ts";
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
 import { RUN_ID } from "./workspace/run-folders.ts";
@@ -52,6 +53,10 @@ export class RunLinks {
     this.#workspaces = workspaces;
   }
 
+  get isAnyAdvancing(): boolean {
+    return [...this.#runs.values()].some(({ loop }) => loop.isAdvancing);
+  }
+
   /** Holds the runs that the service wants, and others only while they have an agent or something to send. */
   reconcile(wanted: string[], spooled: Iterable<string>): void {
     for (const runId of spooled) if (this.#mayOpen(runId) && !this.#leaving.has(runId)) this.#open(runId);
@@ -91,10 +96,10 @@ export class RunLinks {
   }
 
   /** What the service has not stored by then stays spooled for the next daemon. */
-  async stop(): Promise<void> {
+  async stop(ending: AttemptEnding): Promise<void> {
     this.#stopping = true;
     clearInterval(this.#nudges);
-    await Promise.all([...this.#runs.values()].map((run) => this.#windDown(run)));
+    await Promise.all([...this.#runs.values()].map((run) => this.#windDown(run, ending)));
     await Promise.all(this.#leaving.values());
   }
 
@@ -154,7 +159,7 @@ export class RunLinks {
     if (error.code !== "not_found") return this.onRefused(error);
     this.#runs.delete(runId);
     this.#leave(runId, async () => {
-      await this.#windDown(run);
+      await this.#windDown(run, daemonStopped(this.#services.name));
       for (const tell of run.onGone) tell(true);
       if (run.loop.isSettled) return;
       const cause = `The service does not know run ${runId}, perhaps because it was restored from an earlier copy.`;
@@ -186,8 +191,8 @@ export class RunLinks {
     this.#leaving.set(runId, leaving);
   }
 
-  async #windDown(run: RunLink): Promise<void> {
-    await run.loop.stopAgent();
+  async #windDown(run: RunLink, ending: AttemptEnding): Promise<void> {
+    await run.loop.stopAgent(ending);
     const settled = new Promise<void>((resolve) => {
       run.onSettled = resolve;
       if (run.loop.isSettled || !run.loop.isConnected) resolve();

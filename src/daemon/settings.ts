@@ -24,6 +24,9 @@ function isBalanced(commandLine: string): boolean {
 
 const Paths = z.array(RemotePath).max(100).default([]);
 
+/** `off` keeps the lists for when the sandbox is turned on again. */
+const SandboxChoices = z.strictObject({ off: z.boolean().optional(), writable: Paths, readable: Paths, hidden: Paths });
+
 /** What `computer.json` holds. A person may write it before the computer is paired. */
 export const ComputerSettings = z.strictObject({
   version: z.literal(1, "must be 1; a later version needs a later runhold").default(1),
@@ -33,11 +36,12 @@ export const ComputerSettings = z.strictObject({
   agents: z.record(Slug, CommandLine).default({}),
   shell: z.boolean().optional(),
   sandbox: z
-    .union([z.boolean(), z.strictObject({ writable: Paths, hidden: Paths })], {
-      error: 'must be true, false or {"writable": [DIR], "hidden": [DIR]}, with whole paths',
+    .union([z.boolean(), SandboxChoices], {
+      error: 'must be true, false or {"writable": [DIR], "readable": [DIR], "hidden": [DIR]}, with whole paths',
     })
     .optional(),
   worktrees: RemotePath.optional(),
+  autoUpgrade: z.boolean().optional(),
   travel: z.boolean().optional(),
   maxAgents: z.int().positive().optional(),
   idleSeconds: z.number().positive().max(2_000_000).optional(),
@@ -45,6 +49,7 @@ export const ComputerSettings = z.strictObject({
   textDelayMs: z.int().min(100).max(2000).optional(),
 });
 export type ComputerSettings = z.infer<typeof ComputerSettings>;
+export type PairedSettings = ComputerSettings & { url: string; token: string };
 
 export function settingsPath(home: string): string {
   return join(home, "computer.json");

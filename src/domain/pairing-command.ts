@@ -26,7 +26,10 @@ export function isLoopback(serviceUrl: string): boolean {
  * which needs no `sudo` and outlasts a change of Node version.
  */
 export function pairingCommand(serviceUrl: string, code: string): string {
-  const install = `npm install --global --prefix ~/.local ${ALLOW_REMOTE} ${join([serviceUrl + daemonPackagePath])}`;
   const connect = `~/.local/bin/runhold connect ${join(["--url", serviceUrl, "--code", code])}`;
-  return `${install} && ${connect}`;
+  return `${installCommand(serviceUrl)} && ${connect}`;
+}
+
+export function installCommand(serviceUrl: string): string {
+  return `npm install --global --prefix ~/.local ${ALLOW_REMOTE} ${join([serviceUrl + daemonPackagePath])}`;
 }

@@ -14,7 +14,7 @@ beforeAll(async () => {
   service = await Service.start();
   relay = await Relay.before(service.url);
   const home = tempDir();
-  const sandbox = { writable: ["~/cache"], hidden: ["~/private"] };
+  const sandbox = { writable: ["~/cache"], hidden: ["~/private"], readable: ["~/.kube", "~/.ssh/known_hosts"] };
   write(home, { "runhold/computer.json": JSON.stringify({ sandbox }), "cache/a": "", "private/key": "hidden words" });
   write(home, { "work/.env": "hidden words", "work/.git/config": "", "work/.git/HEAD": "" });
   computer = await service.connect({ home, url: relay.url, flags: ["--agent", scriptedAgent()] });
@@ -114,6 +114,17 @@ describe("the sandbox", () => {
     expect(made).toEqual([true, true, true, false, false]);
     expect(read(workdir, ".git/config")).toBe("");
     expect((await service.api.getTarget({ id: computer.id })).sandbox).toMatchObject({ state: "on" });
+  });
+
+  it("hides the user's keys, other than those that are allowed", async () => {
+    const secrets = [".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".codex/auth.json", ".npmrc"];
+    const open = [".kube/config", ".ssh/known_hosts", ".gitconfig"];
+    const files = [...secrets, ...open];
+    write(computer.home, Object.fromEntries(files.map((name) => [name, `# token of ${name}.\n`])));
+    write(computer.workdir, { "read.sh": `cd; cat ${files.join(" ")}` });
+    const id = await start();
+    const { text } = await service.turn(id, script(...terminal("sh read.sh")));
+    expect(files.filter((name) => text.includes(`token of ${name}.`))).toEqual(open);
   });
 
   it("starts no agent where it cannot be had, and says how to mend that", async () => {

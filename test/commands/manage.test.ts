@@ -175,7 +175,7 @@ describe.concurrent("managing", () => {
 
   it.each([
     [LINK_VERSION + 1, "Upgrade the service with: runhold deploy"],
-    [LINK_VERSION - 1, "This daemon is older than the service."],
+    [LINK_VERSION - 1, "This daemon is older than the service"],
   ])("tells a daemon of link version %i which side to upgrade", async (version, advice) => {
     const { token } = await loadSettings(computer.env.RUNHOLD_HOME!);
     const refusal = await new Promise<Error>((onRefused) => {

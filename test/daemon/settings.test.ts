@@ -62,6 +62,27 @@ it.each([
   expect(() => applyFlags(none, flags)).toThrow(message);
 });
 
+it.each([
+  ["only those named, when it is first paired", {}, { root: ["/usr"] }, ["/usr"]],
+  ["the home that it has offered so far", { token: "t" }, { root: ["/usr"] }, ["~", "/usr"]],
+  ["a part of the home in place of all", { token: "t" }, { root: ["~"] }, [homedir()]],
+  ["each once", { token: "t", roots: ["/etc", "/usr"] }, { root: ["/usr/", "/var"] }, ["/etc", "/usr", "/var"]],
+  ["none that is removed", { token: "t" }, { root: ["/usr"], removeRoot: ["~"] }, ["/usr"]],
+])("has as a computer's roots %s", (_, saved, flags, roots) => {
+  expect(applyFlags({ ...none, ...saved }, flags).roots).toEqual(roots);
+});
+
+it("never widens a computer to its home by removing the last root", () => {
+  expect(() => applyFlags({ ...none, roots: ["/usr"] }, { removeRoot: ["/usr"] })).toThrow("leave no root");
+  expect(() => applyFlags({ ...none, roots: ["/usr"] }, { removeRoot: ["/var"] })).toThrow("/var is not a root");
+});
+
+it("keeps the sandbox's lists while it is off", async () => {
+  const off = applyFlags(await load('{"sandbox": {"hidden": ["/srv"]}}'), { sandbox: false });
+  expect(computerOptions(off).sandbox).toBeUndefined();
+  expect(computerOptions(applyFlags(off, { sandbox: true })).sandbox).toMatchObject({ hidden: ["/srv"] });
+});
+
 it("names an invisible character in the token, with which no request could be sent", async () => {
   const home = scratch({ "computer.json": JSON.stringify({ token: "rh_1\u200b2" }) });
   await expect(loadSettings(home)).rejects.toThrow(/token: has an invisible/);

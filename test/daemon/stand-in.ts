@@ -97,7 +97,8 @@ export async function standIn(agentFlags: string[] = [], options: Partial<Daemon
       log() {},
       ...options,
     });
-    onTestFinished(daemon.stop);
+    onTestFinished(() => daemon.stop());
+    await daemon.online;
     return daemon;
   }
 

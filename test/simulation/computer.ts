@@ -2,6 +2,7 @@
 
 import type { AgentSession, DriverHost } from "../../src/daemon/drivers/driver.ts";
 import type { Spool } from "../../src/daemon/link/spool.ts";
+import { daemonStopped } from "../../src/daemon/run/endings.ts";
 import { RunLoop } from "../../src/daemon/run/run-loop.ts";
 import type { AgentContext, DaemonServices } from "../../src/daemon/run/services.ts";
 import { Slots } from "../../src/daemon/run/slots.ts";
@@ -149,7 +150,7 @@ export class SimulatedComputer {
 
   /** The service answers 401, so the daemon stops its agent and exits. It is started again later. */
   async refuse() {
-    await Promise.race([this.loop.stopAgent(), this.clock.advance(10)]);
+    await Promise.race([this.loop.stopAgent(daemonStopped("laptop")), this.clock.advance(10)]);
     this.loop.close();
     this.crash();
   }

@@ -27,8 +27,8 @@ export class Runhold {
   stdout = "";
   stderr = "";
 
-  constructor(args: string[], env: Record<string, string>, cwd = env.HOME) {
-    this.child = spawn(process.execPath, [bin, ...args], { env, cwd });
+  constructor(args: string[], env: Record<string, string>, cwd = env.HOME, program = bin) {
+    this.child = spawn(process.execPath, [program, ...args], { env, cwd });
     this.child.stdout.setEncoding("utf8").on("data", (text) => (this.stdout += text));
     this.child.stderr.setEncoding("utf8").on("data", (text) => (this.stderr += text));
     this.child.stdin.on("error", () => {});

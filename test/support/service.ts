@@ -64,10 +64,15 @@ export class Service {
     return service;
   }
 
-  /** After `kill`, it comes back on the same port with the same data. */
-  async boot() {
+  /** After `kill`, it comes back on the same port with the same data. `program` is that of another version. */
+  async boot(program?: string) {
     const port = this.url ? new URL(this.url).port : "0";
-    this.process = new Runhold(["up", "--json", "--no-connect", "--port", port], bareEnv(this.home));
+    this.process = new Runhold(
+      ["up", "--json", "--no-connect", "--port", port],
+      bareEnv(this.home),
+      this.home,
+      program,
+    );
     ({ url: this.url, token: this.token } = await this.process.ready());
     this.api = this.clientFor(this.token);
   }

@@ -1,31 +1,28 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { createClient } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
 import { nodeConnection } from "../../client/node.ts";
 import { autostartFor, install, uninstall } from "../../daemon/autostart.ts";
 import { HOW_TO_PAIR } from "../../daemon/checkup.ts";
-import { requireSupportedPlatform, startDaemon } from "../../daemon/daemon.ts";
+import { requireSupportedPlatform } from "../../daemon/daemon.ts";
+import { askDaemon } from "../../daemon/local-socket.ts";
 import { lockHome } from "../../daemon/process/lock.ts";
-import { onRestartRequest } from "../../daemon/restart.ts";
-import { type ComputerSettings, loadSettings, saveSettings } from "../../daemon/settings.ts";
+import { type ComputerSettings, loadSettings, type PairedSettings, saveSettings } from "../../daemon/settings.ts";
 import { ServiceUrl } from "../../wire/common.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import type { ConnectFlags } from "../computer-flags.ts";
-import { applyFlags, type ComputerOptions, computerOptions } from "../computer-options.ts";
+import { applyFlags, applyLastingFlags, describeReach } from "../computer-options.ts";
 import { parseFlag } from "../flag.ts";
 import { ownCommand } from "../package-files.ts";
+import { stayOnline } from "../stay-online.ts";
+import { MANAGED, restart } from "../upgrade/restart.ts";
 
 /** What a daemon in the background needs of this terminal's environment. The rest comes from the login shell. */
 const CARRIED_OVER = /^(SHELL|NODE_EXTRA_CA_CERTS|RUNHOLD_COMPANIONS|(https?|no)_proxy)$/i;
 
 const PAIR_WITHIN_MS = 15_000;
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-/** Set by `--install`. systemd and launchd start the daemon again if it exits with a failure, and only then. */
-const MANAGED = "RUNHOLD_MANAGED";
-const EXIT_TO_RESTART = 75;
 
 const log = (line: string): void => console.error(line);
 
@@ -35,13 +32,18 @@ export async function connect(flags: ConnectFlags): Promise<void> {
   if (flags.uninstall) {
     return log((await uninstall(autostart(home))) ? "Runhold no longer starts by itself." : "It was not installed.");
   }
-  const settings = await paired(home, applyFlags(await loadSettings(home), flags), flags);
-  const options = computerOptions(settings);
+  const saved = await loadSettings(home);
+  const settings = await paired(home, applyFlags(saved, flags), flags);
   if (flags.code !== undefined && !flags.json) adviseOnPath();
   if (flags.install) return runInBackground(home, settings);
+  if (flags.code === undefined && (await saveReach(home, saved, flags)) === "applied") return;
 
+  const onOnline = ({ targetId, name }: { targetId: string; name: string }): void =>
+    flags.json
+      ? console.log(JSON.stringify({ targetId }))
+      : log(`"${name}" is online at ${settings.url} until you press Ctrl-C. To keep it so: runhold connect --install`);
   try {
-    if (await stayOnline(home, options, settings, flags)) await restart();
+    if ((await stayOnline({ home, settings, onOnline, log })) === "restart") await restart(argumentsOfRestart());
   } catch (error) {
     // A computer that has been removed would otherwise be started again every ten seconds, for ever.
     if (!process.env[MANAGED] || !(error instanceof RunholdError && error.code === "unauthenticated")) throw error;
@@ -49,53 +51,30 @@ export async function connect(flags: ConnectFlags): Promise<void> {
   }
 }
 
-/** Resolves with true if the daemon stopped in order to be restarted. */
-async function stayOnline(
-  home: string,
-  options: ComputerOptions,
-  settings: { url: string; token: string },
-  flags: ConnectFlags,
-): Promise<boolean> {
-  const daemon = await startDaemon({ ...options, home, log, connection: nodeConnection(settings.url, settings.token) });
-  let restarts = false;
-  for (const signal of STOP_SIGNALS) {
-    process.once(signal, () => {
-      restarts = false;
-      void daemon.stop();
-    });
-  }
-  const stopWatching = onRestartRequest(home, () => {
-    log("Runhold has been upgraded, and restarts once its turns have ended.");
-    restarts = true;
-    daemon.stopWhenIdle();
-  });
-  if (flags.json) console.log(JSON.stringify({ targetId: daemon.targetId }));
-  else
-    log(
-      `"${daemon.name}" is online at ${settings.url} until you press Ctrl-C. To keep it so: runhold connect --install`,
-    );
-  await daemon.done.finally(stopWatching);
-  return restarts;
+/** Saves the roots and the sandbox. If a daemon is running and takes them, this command has nothing left to do. */
+async function saveReach(home: string, saved: ComputerSettings, flags: ConnectFlags): Promise<"applied" | undefined> {
+  const { root, removeRoot, sandbox, json: _, ...others } = flags;
+  if (!root && !removeRoot && sandbox === undefined) return undefined;
+  const changed = applyLastingFlags(saved, flags);
+  // A second daemon is refused, and so is a change of which the first could take only a part.
+  if (isDeepStrictEqual(changed, saved) || Object.keys(others).length > 0) await requireNoDaemon(home);
+  if (isDeepStrictEqual(changed, saved)) return undefined;
+  await saveSettings(home, changed);
+  log(`Saved. ${describeReach(changed)}`);
+  const reply = await askDaemon(home, { type: "reload" });
+  if (!reply) return undefined;
+  log(`The running daemon ${reply.restarts ? "restarts with that once its turns have ended" : "has taken that"}.`);
+  return "applied";
 }
 
-/** In a terminal, this process stays as the parent of the new one, since Node 20 cannot replace itself. */
-async function restart(): Promise<void> {
-  if (process.env[MANAGED]) process.exit(EXIT_TO_RESTART);
-  const [program = "", ...own] = ownCommand();
-  // The pairing code has been used.
-  const args = process.argv
-    .slice(2)
-    .filter((word, index, all) => !/^--code(=|$)/.test(word) && all[index - 1] !== "--code");
-  const child = spawn(program, [...own, ...args], { stdio: "inherit" });
-  for (const signal of STOP_SIGNALS) process.on(signal, () => child.kill(signal));
-  [process.exitCode] = await once(child, "exit");
+/** The pairing code has been used, and what was saved may have been changed since. */
+function argumentsOfRestart(): string[] {
+  const withValue = /^--(code|root|remove-root)$/;
+  const isSaved = (word: string): boolean => /^--(code|root|remove-root|sandbox|no-sandbox)(=|$)/.test(word);
+  return process.argv.slice(2).filter((word, index, all) => !isSaved(word) && !withValue.test(all[index - 1] ?? ""));
 }
 
-async function paired(
-  home: string,
-  settings: ComputerSettings,
-  flags: ConnectFlags,
-): Promise<ComputerSettings & { url: string; token: string }> {
+async function paired(home: string, settings: ComputerSettings, flags: ConnectFlags): Promise<PairedSettings> {
   const asked = flags.url ?? (process.env.RUNHOLD_URL?.trim() || undefined);
   const url = asked === undefined ? settings.url : parseFlag("The address", ServiceUrl, asked);
   if (flags.code === undefined) {

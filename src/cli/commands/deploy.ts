@@ -8,7 +8,9 @@ import { readJsonFile } from "../../client/read-json-file.ts";
 import { writeSecretFile } from "../../client/write-secret-file.ts";
 import { ServiceUrl } from "../../wire/common.ts";
 import { messageOf, RunholdError } from "../../wire/errors.ts";
+import { AdminFile } from "../admin-token.ts";
 import { chooseAccount } from "../deploy/account.ts";
+import { announceDisruption } from "../deploy/disruption.ts";
 import { builtConfig, provideAdminToken, provideDatabase } from "../deploy/steps.ts";
 import { provideWorkersDev } from "../deploy/workers-dev.ts";
 import { Wrangler } from "../deploy/wrangler.ts";
@@ -25,6 +27,7 @@ interface DeployFlags {
   subdomain?: string;
   newToken?: boolean;
   dryRun?: boolean;
+  yes?: boolean;
   json?: boolean;
 }
 
@@ -48,7 +51,7 @@ export async function deploy(flags: DeployFlags): Promise<void> {
       await wrangler.interact("deploy", "--dry-run");
       return report(flags, { name: config.name }, `"${config.name}" is ready to deploy. Nothing was sent.`);
     }
-    const { addresses, token } = await publish(wrangler, config, flags);
+    const { addresses, token } = await publish(wrangler, config, { ...flags, url: asked });
     const url = asked ?? addresses.find((address) => address.startsWith("https://"));
     if (!url) throw new RunholdError("invalid_request", "It is deployed, but not on workers.dev. Add --url URL.");
     await welcome(url, addresses, token ?? (await savedToken(url)), flags);
@@ -59,13 +62,18 @@ export async function deploy(flags: DeployFlags): Promise<void> {
 async function publish(
   wrangler: Wrangler,
   built: WorkerConfig,
-  { newToken, subdomain: typed }: DeployFlags,
+  { newToken, subdomain: typed, url, yes }: DeployFlags,
 ): Promise<{ addresses: string[]; token: string | undefined }> {
   const subdomain = typed === undefined ? undefined : parseFlag("--subdomain", WorkerName, typed);
   const account_id = await chooseAccount(wrangler, built.account_id);
+  const workersDev = await provideWorkersDev(wrangler, account_id, built.name, subdomain);
+  const tokenPath = join(runholdHome(), "deployments", `${built.name}-${account_id}.json`);
+  if (workersDev.isDeployed) {
+    const current = await currentLogin(url, workersDev.url, tokenPath);
+    await announceDisruption(current.url, current.token, { yes });
+  }
   // Wrangler would turn the address back on, after the user has turned it off in the dashboard.
-  const isOn = await provideWorkersDev(wrangler, account_id, built.name, subdomain);
-  const config = { ...(!isOn && { workers_dev: false }), ...built, account_id };
+  const config = { ...(!workersDev.isOn && { workers_dev: false }), ...built, account_id };
   await wrangler.configure(config);
   const [database] = config.d1_databases;
   const id = database.database_id ?? (await provideDatabase(wrangler, database.database_name));
@@ -73,8 +81,21 @@ async function publish(
   await waitFor("Migrating the database", wrangler.run(["d1", "migrations", "apply", database.binding, "--remote"]));
   const addresses = await wrangler.deploy();
   if (!addresses) throw new RunholdError("upstream_failed", "Wrangler stopped, so the Worker is as it was.");
-  const tokenPath = join(runholdHome(), "deployments", `${config.name}-${config.account_id}.json`);
   return { addresses, token: await provideAdminToken(wrangler, tokenPath, newToken) };
+}
+
+/** The service that is there now. A saved login with its admin token knows its domain, if it has one of its own. */
+async function currentLogin(
+  asked: string | undefined,
+  onWorkersDev: string,
+  tokenPath: string,
+): Promise<{ url: string; token?: string }> {
+  const [admin, login] = await Promise.all([
+    readJsonFile(tokenPath, AdminFile),
+    readJsonFile(loginPath("login"), Login),
+  ]);
+  const url = asked ?? (login && login.token === admin?.token ? login.url : onWorkersDev);
+  return { url, token: admin?.token ?? (await savedToken(url)) };
 }
 
 async function savedToken(url: string): Promise<string | undefined> {

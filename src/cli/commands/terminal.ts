@@ -1,15 +1,14 @@
 /** Opens a run in its agent's own interface, and hands it back and forth with whoever else prompts it. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { get, type IncomingMessage } from "node:http";
-import { join } from "node:path";
+import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, listAll } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
-import { readJsonFile } from "../../client/read-json-file.ts";
+import { askDaemon, dialDaemon, requestOn } from "../../daemon/local-socket.ts";
 import { RunholdError } from "../../wire/errors.ts";
+import type { LocalReply } from "../../wire/local.ts";
 import type { Run } from "../../wire/runs.ts";
-import { COMPUTER_FILE, ComputerFile, OFFER_FILE, SEATS, TerminalOffer } from "../../wire/terminal.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { lastLocalComputer } from "../local/computer.ts";
 import { findRun } from "../lookup.ts";
@@ -17,12 +16,18 @@ import { remotePath } from "../run-location.ts";
 import { note } from "../terminal/output.ts";
 import { waitFor } from "../terminal/spinner.ts";
 
-const LOOK_EVERY_MS = 100;
-/** The service is asked less often than the disk. */
-const LOOKS_PER_REQUEST = 10;
+const LOOK_EVERY_MS = 1000;
+const LOOKS_BEFORE_HINT = 3;
 const KILL_AFTER_MS = 5000;
 /** Leaves the other screen, shows the cursor, and turns off the reports of mouse, focus and paste. */
 const RESET_TERMINAL = "\x1b[?1049l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[<u";
+
+const NOT_CONNECTED = "This computer is not connected to the service. Start it with: runhold connect";
+
+/** What to run in this terminal, for as long as the daemon keeps its end of the socket open. */
+interface Offer extends LocalReply<"terminal"> {
+  socket: Socket;
+}
 
 interface TerminalFlags extends ClientFlags {
   cwd?: string;
@@ -33,42 +38,36 @@ export async function terminal(typed: string, flags: TerminalFlags): Promise<voi
   if (!process.stdin.isTTY || !process.stdout.isTTY)
     throw new RunholdError("invalid_request", "This needs a terminal. In a script, use: runhold run");
   const client = await requireClient(flags);
-  const seats = await seatsHere(client);
-  const { run, isNew } = await chooseRun(client, typed, [...seats.keys()], flags);
-  const folder = seats.get(run.targetId);
-  if (!folder)
+  const homes = await daemonsHere(client);
+  const { run, isNew } = await chooseRun(client, typed, [...homes.keys()], flags);
+  const home = homes.get(run.targetId);
+  if (!home)
     throw new RunholdError(
       "invalid_request",
       `That run is on another computer. Open it there, or bring it here: runhold fork ${run.id} --computer NAME`,
     );
 
   for (let isFirst = true; ; isFirst = false) {
-    const offer = await waitFor("Opening", open(client, run.id, join(folder, run.id, OFFER_FILE))).catch(
-      async (error) => {
-        if (isNew && isFirst) await client.deleteRun({ id: run.id });
-        throw error;
-      },
-    );
+    const offer = await waitFor("Opening", open(client, run.id, home)).catch(async (error) => {
+      if (isNew && isFirst) await client.deleteRun({ id: run.id });
+      throw error;
+    });
     const wasTaken = await attend(offer);
     if (!wasTaken || !(await wantsItBack(client, run.id))) break;
   }
   note(`Open it again with: runhold terminal ${run.id}`, "dim");
 }
 
-/** The folder of each daemon that this user runs here for the service, by its computer's id. */
-async function seatsHere(client: Client): Promise<Map<string, string>> {
+/** The home of each daemon that this user runs here for the service, by its computer's id. */
+async function daemonsHere(client: Client): Promise<Map<string, string>> {
   const online = (await listAll(client.listTargets)).filter((computer) => computer.online).map(({ id }) => id);
-  const seats = new Map<string, string>();
-  const homes = [(await lastLocalComputer())?.home ?? [], runholdHome()].flat();
-  for (const folder of homes.map((home) => join(home, SEATS))) {
-    const found = await readJsonFile(join(folder, COMPUTER_FILE), ComputerFile);
-    if (found && online.includes(found.targetId)) seats.set(found.targetId, folder);
+  const homes = new Map<string, string>();
+  for (const home of [(await lastLocalComputer())?.home ?? [], runholdHome()].flat()) {
+    const { targetId } = (await askDaemon(home, { type: "status" })) ?? {};
+    if (targetId && online.includes(targetId)) homes.set(targetId, home);
   }
-  if (seats.size > 0) return seats;
-  throw new RunholdError(
-    "computer_offline",
-    "This computer is not connected to the service. Start it with: runhold connect",
-  );
+  if (homes.size > 0) return homes;
+  throw new RunholdError("computer_offline", NOT_CONNECTED);
 }
 
 async function chooseRun(
@@ -82,16 +81,28 @@ async function chooseRun(
   return { run: await client.createRun({ agent, targetId, workdir: remotePath(cwd), worktree }), isNew: true };
 }
 
-async function open(client: Client, id: string, offerFile: string): Promise<TerminalOffer> {
-  const stale = await readJsonFile(offerFile, TerminalOffer);
-  const { lastSeq: after } = await client.openTerminal({ id });
+async function open(client: Client, runId: string, home: string): Promise<Offer> {
+  const socket = await dialDaemon(home);
+  if (!socket) throw new RunholdError("computer_offline", NOT_CONNECTED);
+  const offered = new AbortController();
+  try {
+    const { lastSeq } = await client.openTerminal({ id: runId });
+    const command = requestOn(socket, { type: "terminal", runId });
+    return { ...(await Promise.race([command, failure(client, runId, lastSeq, offered.signal)])), socket };
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  } finally {
+    offered.abort();
+  }
+}
+
+/** Rejects if the run gives up its terminal before that has opened. */
+async function failure(client: Client, id: string, after: number, signal: AbortSignal): Promise<never> {
   for (let looks = 1; ; looks++) {
-    const offer = await readJsonFile(offerFile, TerminalOffer);
-    if (offer && offer.holdUrl !== stale?.holdUrl) return offer;
-    await sleep(LOOK_EVERY_MS);
-    if (looks % LOOKS_PER_REQUEST > 0) continue;
-    const { inTerminal, status } = await client.getRun({ id });
-    if (status === "blocked" && looks === 3 * LOOKS_PER_REQUEST)
+    await sleep(LOOK_EVERY_MS, undefined, { signal });
+    const { inTerminal, status } = await client.getRun({ id }, { signal });
+    if (status === "blocked" && looks === LOOKS_BEFORE_HINT)
       note(`The run asks something first. Answer with: runhold watch ${id}`, "yellow");
     if (inTerminal) continue;
     const ending = (await client.listEvents({ id, after })).items.findLast((event) => event.type === "attempt.ended");
@@ -103,9 +114,7 @@ async function open(client: Client, id: string, offerFile: string): Promise<Term
 }
 
 /** Runs the agent until its user leaves, or the daemon takes the run, which gives true. */
-async function attend({ holdUrl, program, args, cwd }: TerminalOffer): Promise<boolean> {
-  const [hold]: IncomingMessage[] = await once(get(holdUrl, { agent: false }), "response");
-  if (hold?.statusCode !== 200) throw new RunholdError("in_use", "Another terminal has taken the run.");
+async function attend({ socket, program, args, cwd }: Offer): Promise<boolean> {
   const { RUNHOLD_TOKEN: _, ...env } = process.env;
   const agent = spawn(program, args, { cwd, env, stdio: "inherit" });
   let isTaken = false;
@@ -115,10 +124,10 @@ async function attend({ holdUrl, program, args, cwd }: TerminalOffer): Promise<b
     agent.kill("SIGTERM");
     setTimeout(() => agent.kill("SIGKILL"), KILL_AFTER_MS).unref();
   };
-  hold.on("data", leave).on("error", leave);
+  socket.on("end", leave).on("error", leave);
   const ignore = (): void => {};
   process.on("SIGINT", ignore).on("SIGTERM", leave);
-  await once(agent, "exit").finally(() => hold.off("error", leave).on("error", ignore).destroy());
+  await once(agent, "exit").finally(() => socket.destroy());
   process.off("SIGINT", ignore).off("SIGTERM", leave);
   if (isTaken) process.stdout.write(RESET_TERMINAL);
   return isTaken;
@@ -131,7 +140,7 @@ async function wantsItBack(client: Client, id: string): Promise<boolean> {
   if (["q", "\x03", "\x04"].includes(String(key))) return false;
   const isFree = ({ status, inTerminal }: Run): boolean => status === "closed" || (status === "idle" && !inTerminal);
   const free = async (): Promise<void> => {
-    while (!isFree(await client.getRun({ id }))) await sleep(LOOKS_PER_REQUEST * LOOK_EVERY_MS);
+    while (!isFree(await client.getRun({ id }))) await sleep(LOOK_EVERY_MS);
   };
   await waitFor("Waiting for its turn to end", free());
   return true;

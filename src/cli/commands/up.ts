@@ -1,5 +1,6 @@
 import { homedir, hostname } from "node:os";
 import { join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { type Client, createClient } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
@@ -13,7 +14,7 @@ import { isInside } from "../../daemon/workspace/paths.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { AdminFile, newAdminToken } from "../admin-token.ts";
 import type { ComputerFlags } from "../computer-flags.ts";
-import { applyFlags, computerOptions } from "../computer-options.ts";
+import { applyFlags, applyLastingFlags, computerOptions } from "../computer-options.ts";
 import { parseFlag } from "../flag.ts";
 import { localComputer } from "../local/computer.ts";
 import { startLocalService } from "../local/service.ts";
@@ -36,6 +37,7 @@ export async function up(flags: UpFlags): Promise<void> {
   const { home, settings: saved } = await localComputer(data);
   const settings = applyFlags(saved, flags);
   const unlock = await lockHome(data);
+  await saveReach(home, flags);
   const token = await adminToken(data);
   const service = await startLocalService({ port, data, adminToken: token });
   const stopped = new Promise((resolve) => {
@@ -47,7 +49,8 @@ export async function up(flags: UpFlags): Promise<void> {
     await writeSecretFile(loginPath("local"), { url: service.url, token, data, settings });
     if (flags.connect) daemon = await connectHere(admin, data, home, settings);
     daemon?.done.catch((error: Error) => console.error(`This computer is no longer connected. ${error.message}`));
-    console.log(flags.json ? JSON.stringify({ url: service.url, token }) : await nextSteps(admin, daemon));
+    const computer = await daemon?.online;
+    console.log(flags.json ? JSON.stringify({ url: service.url, token }) : await nextSteps(admin, computer));
     const crashed = await Promise.race([stopped.then(() => false), service.ended.then(() => true)]);
     if (crashed)
       throw new RunholdError("unreachable", "The service has ended. Nothing is lost: run `runhold up` again.");
@@ -56,6 +59,12 @@ export async function up(flags: UpFlags): Promise<void> {
     await service.stop();
     await unlock();
   }
+}
+
+async function saveReach(home: string, flags: UpFlags): Promise<void> {
+  const saved = await loadSettings(home);
+  const changed = applyLastingFlags(saved, flags);
+  if (!isDeepStrictEqual(changed, saved)) await saveSettings(home, changed);
 }
 
 async function adminToken(data: string): Promise<string> {
@@ -98,16 +107,16 @@ async function connectHere(admin: Client, data: string, home: string, settings: 
   });
 }
 
-async function nextSteps(admin: Client, daemon: Daemon | undefined): Promise<string> {
+async function nextSteps(admin: Client, computer: Awaited<Daemon["online"]>): Promise<string> {
   const runhold = commandName();
   const link = await admin.createSignInLink();
-  const agents = daemon ? (await admin.getTarget({ id: daemon.targetId })).launchers.map(({ name }) => name) : [];
+  const agents = computer ? (await admin.getTarget({ id: computer.targetId })).launchers.map(({ name }) => name) : [];
   const [agent = "AGENT"] = agents;
   const login = await readJsonFile(loginPath("login"), Login);
   const here = login ? ` --url ${admin.connection.url}` : "";
   const steps = [
     ["Open the console (this link signs you in once)", link.url],
-    daemon
+    computer
       ? [
           "Or start a run from another terminal",
           `${runhold} run ${agents.includes("shell") ? 'shell "echo hello"' : `${agent} "Say hello"`}${here}`,
@@ -117,7 +126,9 @@ async function nextSteps(admin: Client, daemon: Daemon | undefined): Promise<str
   ];
   return [
     `Runhold is running at ${admin.connection.url}`,
-    ...(daemon ? [`This computer is connected as "${daemon.name}", with: ${agents.join(", ") || "no agents"}`] : []),
+    ...(computer
+      ? [`This computer is connected as "${computer.name}", with: ${agents.join(", ") || "no agents"}`]
+      : []),
     ...steps.map(([what, how]) => `\n${what}:\n  ${how}`),
     "\nPress Ctrl-C to stop. Runs are kept.",
   ].join("\n");

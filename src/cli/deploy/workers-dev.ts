@@ -14,17 +14,24 @@ const Credentials = z.object({
 });
 const Reply = z.object({
   success: z.boolean(),
-  result: z.object({ enabled: z.boolean().optional() }).nullish(),
+  result: z.object({ enabled: z.boolean().optional(), subdomain: z.string().optional() }).nullish(),
   errors: z.array(z.object({ code: z.number(), message: z.string() })).default([]),
 });
 
-/** Makes sure that the account has a subdomain, without which an upload fails. False if the user has turned the address off. */
+export interface WorkersDev {
+  /** False if the user has turned the address off. */
+  isOn: boolean;
+  isDeployed: boolean;
+  url: string;
+}
+
+/** Makes sure that the account has a subdomain, without which an upload fails. */
 export async function provideWorkersDev(
   wrangler: Wrangler,
   account: string,
   worker: string,
   subdomain?: string,
-): Promise<boolean> {
+): Promise<WorkersDev> {
   const { token, key = "", email = "" } = await wrangler.read(Credentials, "auth", "token", "--json");
   const base = process.env.CLOUDFLARE_API_BASE_URL ?? "https://api.cloudflare.com/client/v4";
   const headers: Record<string, string> = token
@@ -54,5 +61,6 @@ export async function provideWorkersDev(
       );
     note(`Registered ${subdomain}.workers.dev for this account.`);
   }
-  return address.result?.enabled ?? true;
+  const url = `https://${worker}.${own.result?.subdomain ?? subdomain}.workers.dev`;
+  return { isOn: address.result?.enabled ?? true, isDeployed: address.success, url };
 }

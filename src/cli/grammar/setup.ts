@@ -26,6 +26,7 @@ export function defineSetupCommands(program: Command): void {
     .option("--url <url>", "the address to log in to, if it has a domain of your own (default: the one on workers.dev)")
     .option("--subdomain <name>", "register this workers.dev subdomain, if the account has none")
     .option("--new-token", "replace the admin token")
+    .option("-y, --yes", "deploy even if that cuts turns")
     .option("--dry-run", "check the Worker offline, and send nothing")
     .option("--json", 'print {"url","token","signInUrl"}')
     .action(deploy("deploy"));

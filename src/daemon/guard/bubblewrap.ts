@@ -26,7 +26,7 @@ const ISOLATION = "--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare
 // Root needs this one to make a sandbox inside ours, as Codex does.
 if (process.getuid?.() === 0) ISOLATION.push("--cap-add", "CAP_SETFCAP");
 /** Through these a process could have another one started outside the sandbox. */
-const SERVICE_SOCKETS = ["user", "dbus", "systemd/private", "docker.sock", "podman", "containerd", "screen"].map(
+const SERVICE_SOCKETS = ["WSL", "user", "dbus", "systemd/private", "docker.sock", "podman", "containerd", "screen"].map(
   (name) => `/run/${name}`,
 );
 

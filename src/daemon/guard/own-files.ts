@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { SOCKET_NAME } from "../local-socket.ts";
 import { isInside } from "../workspace/paths.ts";
 import { follow } from "./place.ts";
 
@@ -8,6 +9,7 @@ const PRIVATE_NAMES = [
   "admin.json",
   "computer",
   "computer.json",
+  SOCKET_NAME,
   "deployments",
   "journal",
   "local",
@@ -19,6 +21,7 @@ const PRIVATE_NAMES = [
   "terminals",
   "state",
   "trust.json",
+  "upgrade",
 ];
 
 /**

@@ -8,6 +8,7 @@ import { AgentError, type AgentPlace, type AgentState, type ProgramCommand } fro
 import type { Environment } from "../launchers/environment.ts";
 import { isInside } from "../workspace/paths.ts";
 import { bubblewrapArguments, findBubblewrap, type Mounts } from "./bubblewrap.ts";
+import { credentialPaths } from "./credentials.ts";
 import { deniedFiles, MOST_DIRECTORIES } from "./denied-files.ts";
 import { follow } from "./place.ts";
 import { repositoryOf } from "./repository.ts";
@@ -15,6 +16,8 @@ import { repositoryOf } from "./repository.ts";
 /** What the computer's settings add to every sandbox, as absolute paths. */
 export interface SandboxSettings {
   writable: string[];
+  /** Credentials that are not hidden after all. */
+  readable: string[];
   hidden: string[];
   /** Runhold's folders that agents must be able to read, wherever they are. */
   exposed?: string[];
@@ -59,13 +62,20 @@ export class Sandbox {
     if (!hidden.isWhole || !frozen.isWhole) {
       warn(`The sandbox looked for denied files in the first ${MOST_DIRECTORIES} directories only. Name them by path.`);
     }
+    const writable = [place.workdir, ...git.writable, ...(state?.folders ?? []), ...settings.writable];
+    const denied = [...hidden.paths, ...settings.hidden];
+    const allowed = [...settings.readable, ...(state?.folders ?? [])];
+    const credentials = (await credentialPaths(place)).filter(
+      (path) => !leadsInto(allowed, path) && !writable.some((folder) => leadsInto([path], folder)),
+    );
+    const reopened = settings.readable.filter((path) => leadsInto(credentials, path) && !leadsInto(denied, path));
     const mounts = {
       temporary: await mkdtemp(join(tmpdir(), "runhold-sandbox-")),
       needed: [place.home, ...(place.env.PATH ?? "").split(delimiter)],
-      exposed: settings.exposed ?? [],
-      writable: [place.workdir, ...git.writable, ...(state?.folders ?? []), ...settings.writable],
+      exposed: [...(settings.exposed ?? []), ...reopened],
+      writable,
       readOnly: [...git.readOnly, ...(state?.settings ?? []), ...frozen.paths],
-      hidden: [...hidden.paths, ...settings.hidden],
+      hidden: [...denied, ...credentials],
     };
     return new Sandbox(program, mounts);
   }
@@ -82,16 +92,21 @@ export class Sandbox {
 
   /** For a file that the daemon reads or writes on the agent's behalf. */
   allows(operation: "read" | "write", path: string): boolean {
-    const { writable, readOnly, hidden } = this.mounts;
+    const { writable, readOnly, hidden, exposed } = this.mounts;
     const destination = follow(path);
     if (!destination || isInside("/proc", destination)) return false;
-    const isIn = (folders: string[]): boolean => folders.some((it) => isInside(follow(it) ?? it, destination));
-    return !isIn(hidden) && (operation === "read" || (isIn(writable) && !isIn(readOnly)));
+    const isIn = (folders: string[]): boolean => leadsInto(folders, destination);
+    if (operation === "read") return !isIn(hidden) || isIn(exposed);
+    return !isIn(hidden) && isIn(writable) && !isIn(readOnly);
   }
 
   close(): Promise<void> {
     return rm(this.mounts.temporary, { recursive: true, force: true }).catch(() => {});
   }
+}
+
+function leadsInto(folders: string[], path: string): boolean {
+  return folders.some((folder) => isInside(follow(folder) ?? folder, follow(path) ?? path));
 }
 
 async function gitMounts(workdir: string, home: string): Promise<Pick<Mounts, "writable" | "readOnly">> {

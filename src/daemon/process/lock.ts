@@ -24,13 +24,6 @@ export async function lockHome(home: string): Promise<() => Promise<void>> {
   return unlock;
 }
 
-/** The process that holds a home folder's lock, if it is still running. */
-export async function lockHolder(home: string): Promise<number | undefined> {
-  const holder = await readlink(join(home, "daemon.lock")).catch(() => "");
-  const pid = Number.parseInt(holder, 10);
-  return holder === `${pid} ${(await readProcessTable()).get(pid)?.birth}` ? pid : undefined;
-}
-
 function alreadyRunning(home: string, as: string): RunholdError {
   const fix = "Stop that one first, or give this one a folder of its own with RUNHOLD_HOME, or with --data for up.";
   return new RunholdError("already_exists", `Runhold is already running${as} in ${home}. ${fix}`);

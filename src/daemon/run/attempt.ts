@@ -50,6 +50,7 @@ export interface AttemptOptions {
 /** More than any agent reports while it starts. Past it, reports go out ahead of `attempt.started`. */
 const MOST_HELD = 1000;
 const SLOW_START_MS = 5000;
+const STALLED_AFTER_MS = 60 * 60_000;
 
 /** One life of an agent's process, from the order to start until `attempt.ended`. */
 export class Attempt {
@@ -74,6 +75,7 @@ export class Attempt {
   #cancelStartDeadline?: CancelTimer;
   #stopping?: Promise<void>;
   #ended = false;
+  #lastHeard = 0;
 
   constructor(services: DaemonServices, options: AttemptOptions) {
     const { clock, tuning, slots } = services;
@@ -106,6 +108,7 @@ export class Attempt {
       stopWork: (error) => this.#stopWork(error),
     });
     const onChange = (): void => {
+      this.#lastHeard = clock.now();
       this.#idle.set(this.#activity());
       this.#budget.setWorking(this.#isWorking());
     };
@@ -161,6 +164,13 @@ export class Attempt {
   get holding(): Omit<Ready, "type"> | undefined {
     if (this.#ended) return undefined;
     return { attempt: this.number, turnIds: this.#turns.startedIds, interactionIds: this.#questions.ids };
+  }
+
+  /** Whether its agent gets on without the service. One that waits for an answer, or has long been silent, does not. */
+  get isAdvancing(): boolean {
+    if (this.#stopping || this.#questions.ids.length > 0) return false;
+    const hasWork = this.#turns.isBusy || this.#background.subAgentIds.length > 0;
+    return hasWork && this.#services.clock.now() - this.#lastHeard < STALLED_AFTER_MS;
   }
 
   obey(order: Exclude<Order, { type: "start" }>): void {
@@ -287,6 +297,7 @@ export class Attempt {
   #emit(report: Report): void {
     if (this.#ended) return;
     this.#idle.touch();
+    this.#lastHeard = this.#services.clock.now();
     const canWait = !this.#session && !report.type.startsWith("interaction.") && this.#held.length < MOST_HELD;
     if (canWait) this.#held.push(report);
     else this.#spool(report);

@@ -54,6 +54,12 @@ export function daemonStopped(computer: string): AttemptEnding {
   return { reason: "daemon_stopped", error: { code: "daemon_stopped", message } };
 }
 
+export function daemonRestarted(computer: string): AttemptEnding {
+  const cause = `Runhold restarted on "${computer}" to upgrade or to apply a setting.`;
+  const error = { code: "daemon_stopped", message: `${cause} ${CONTINUE}` };
+  return { reason: "daemon_stopped", error, taskReason: cause };
+}
+
 export function daemonLost(computer: string): AttemptEnding {
   const message = `Runhold on "${computer}" was killed, or the computer went down. It is back now. ${CONTINUE}`;
   return { reason: "lost", error: { code: "attempt_lost", message } };

@@ -9,7 +9,7 @@ import type { Journal } from "../link/journal.ts";
 import { ReportOutbox } from "../link/outbox.ts";
 import { lastReportOf, type Spool } from "../link/spool.ts";
 import { Attempt } from "./attempt.ts";
-import { daemonLost, daemonStopped, faulted } from "./endings.ts";
+import { type AttemptEnding, daemonLost, faulted } from "./endings.ts";
 import type { DaemonServices } from "./services.ts";
 
 export type LatestFrame = Extract<RunUp, { type: "diff" | "parcel" }>;
@@ -64,6 +64,10 @@ export class RunLoop {
     return this.#attempt?.holding !== undefined;
   }
 
+  get isAdvancing(): boolean {
+    return this.#attempt?.isAdvancing ?? false;
+  }
+
   get isConnected(): boolean {
     return this.#socket !== "down";
   }
@@ -115,9 +119,9 @@ export class RunLoop {
   }
 
   /** Stops the agent because the daemon is stopping. What is spooled goes on being sent. */
-  async stopAgent(): Promise<void> {
+  async stopAgent(ending: AttemptEnding): Promise<void> {
     this.#closing = true;
-    await Promise.all([this.#retired, this.#attempt?.stop(daemonStopped(this.#services.name))]);
+    await Promise.all([this.#retired, this.#attempt?.stop(ending)]);
   }
 
   /** Leaves the spool for the next daemon. */

@@ -2,21 +2,21 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdir, rm } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
-import { join } from "node:path";
+import type { AddressInfo, Socket } from "node:net";
 import { json } from "node:stream/consumers";
-import { writeSecretFile } from "../../client/write-secret-file.ts";
-import { OFFER_FILE, type TerminalOffer } from "../../wire/terminal.ts";
 import { within } from "../clock.ts";
 import { AgentError, type ProgramCommand, type TerminalSeat } from "../drivers/driver.ts";
 import { systemClock } from "../system-clock.ts";
+import type { Seats } from "./seats.ts";
 
 const TAKEN_WITHIN_MS = 20_000;
 const LEFT_WITHIN_MS = 10_000;
 
 type Route = (request: IncomingMessage, response: ServerResponse) => void;
 
-export interface SeatOptions extends Pick<TerminalSeat, "cliPath" | "hasHistory" | "folder"> {
+export interface SeatOptions extends Pick<TerminalSeat, "cliPath" | "hasHistory"> {
+  seats: Seats;
+  runId: string;
   workdir: string;
   onLeft(): void;
 }
@@ -32,10 +32,11 @@ export class Seat implements TerminalSeat {
     if (route) route(request, response);
     else response.writeHead(404).end();
   });
-  #holder?: { response: ServerResponse; left: Promise<unknown> };
+  #holder?: { socket: Socket; left: Promise<unknown> };
 
   private constructor(private readonly options: SeatOptions) {
-    ({ cliPath: this.cliPath, hasHistory: this.hasHistory, folder: this.folder } = options);
+    ({ cliPath: this.cliPath, hasHistory: this.hasHistory } = options);
+    this.folder = options.seats.folderOf(options.runId);
   }
 
   static async open(options: SeatOptions): Promise<Seat> {
@@ -60,23 +61,19 @@ export class Seat implements TerminalSeat {
   }
 
   async run({ program, args }: ProgramCommand): Promise<void> {
-    const taken = new Promise<true>((resolve, reject) => {
-      const holdUrl = this.#route((_, response) => {
-        if (this.#holder) return void response.writeHead(409).end();
-        response.writeHead(200).flushHeaders();
-        this.#holder = { response, left: once(response, "close").then(this.options.onLeft) };
-        resolve(true);
-      });
-      const offer: TerminalOffer = { holdUrl, program, args, cwd: this.options.workdir };
-      writeSecretFile(join(this.folder, OFFER_FILE), offer).catch(reject);
+    const { seats, runId, workdir: cwd, onLeft } = this.options;
+    const socket = await seats.offer(runId, { program, args, cwd }, AbortSignal.timeout(TAKEN_WITHIN_MS)).catch(() => {
+      throw new AgentError(
+        "terminal_absent",
+        "No terminal came for the run. Run runhold terminal on its own computer.",
+      );
     });
-    if (await within(systemClock, TAKEN_WITHIN_MS, taken)) return;
-    throw new AgentError("terminal_absent", "No terminal came for the run. Run runhold terminal on its own computer.");
+    this.#holder = { socket, left: new Promise((left) => socket.on("close", left)).then(onLeft) };
   }
 
   async leave(): Promise<void> {
     if (!this.#holder) return;
-    this.#holder.response.write("leave\n");
+    this.#holder.socket.end();
     await within(systemClock, LEFT_WITHIN_MS, this.#holder.left);
   }
 

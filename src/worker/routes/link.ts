@@ -2,6 +2,7 @@
 
 import type { Context } from "hono";
 import { runNotFound } from "../../domain/access.ts";
+import { installCommand } from "../../domain/pairing-command.ts";
 import type { Caller } from "../../service/auth.ts";
 import { presentComputer } from "../../service/computers.ts";
 import { type Platform, platformOf } from "../../service/env.ts";
@@ -20,7 +21,7 @@ async function admitComputer(c: Context<AppEnv>, platform: Platform): Promise<Ca
   const fix =
     version > LINK_VERSION
       ? "This daemon is newer than the service. Upgrade the service with: runhold deploy"
-      : "This daemon is older than the service. Upgrade it by running the command from: runhold computers pair NAME";
+      : `This daemon is older than the service, and its runs are kept. Upgrade it with "runhold upgrade", or with: ${installCommand(new URL(c.req.url).origin)}`;
   throw new RunholdError("upgrade_required", fix);
 }
 

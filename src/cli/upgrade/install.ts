@@ -1,0 +1,62 @@
+/** Replaces this program with the package that a service offers. */
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { nodePath } from "../../daemon/drivers/programs.ts";
+import { agentEnvironment } from "../../daemon/launchers/environment.ts";
+import { locate } from "../../daemon/launchers/locate.ts";
+import { capture } from "../../daemon/process/capture.ts";
+import { lockHome } from "../../daemon/process/lock.ts";
+import { ALLOW_REMOTE, daemonPackageOf } from "../../domain/pairing-command.ts";
+import { messageOf, RunholdError } from "../../wire/errors.ts";
+import { VERSION } from "../../wire/version.ts";
+import { PROGRAM_FILE, packageFile } from "../package-files.ts";
+
+const INSTALL_WITHIN_MS = 5 * 60_000;
+const START_WITHIN_MS = 30_000;
+
+/** Changes whenever the program on the disk does, since its first file names the others by their hashes. */
+export async function installedBuild(): Promise<string> {
+  return createHash("sha256")
+    .update(await readFile(packageFile(PROGRAM_FILE)))
+    .digest("hex");
+}
+
+/** The package is first installed and started elsewhere, so that one which cannot run here replaces nothing. */
+export async function installFrom(url: string, version: string, home: string): Promise<void> {
+  const prefix = /^(.*)\/lib\/node_modules\/runhold\/$/.exec(packageFile(""))?.[1];
+  if (prefix === undefined || existsSync(packageFile("wrangler.toml"))) {
+    const fix = `Get version ${version} as you got this one, or pair again with: runhold computers pair NAME`;
+    throw new RunholdError("invalid_request", `This runhold was not installed by a pairing command. ${fix}`);
+  }
+  const unlock = await lockHome(join(home, "upgrade")).catch((error) => {
+    if (!(error instanceof RunholdError)) throw error;
+    throw new RunholdError("in_use", "An upgrade is under way already. Wait for it to end.");
+  });
+  const trial = join(home, "upgrade/trial");
+  try {
+    const source = url + daemonPackageOf(version);
+    await npmInstall(source, trial);
+    const program = join(trial, "lib/node_modules/runhold", PROGRAM_FILE);
+    await run(`Version ${version}`, { program: nodePath, args: [program, "--version"] }, START_WITHIN_MS);
+    await npmInstall(source, prefix);
+  } catch (error) {
+    throw new RunholdError("upstream_failed", `This is still version ${VERSION}. ${messageOf(error)}`);
+  } finally {
+    await rm(trial, { recursive: true, force: true });
+    await unlock();
+  }
+}
+
+async function npmInstall(source: string, prefix: string): Promise<void> {
+  const { path: program, env } = await locate("npm", (await agentEnvironment(process.env)).env);
+  const flags = [ALLOW_REMOTE, "--prefer-online", "--engine-strict", "--no-audit", "--no-update-notifier"];
+  const args = ["install", "--global", "--prefix", prefix, ...flags, source];
+  await run("npm", { program, args, env }, INSTALL_WITHIN_MS);
+}
+
+async function run(name: string, command: Parameters<typeof capture>[0], withinMs: number): Promise<void> {
+  const { failure, stderr } = await capture(command, withinMs);
+  if (failure) throw new Error(`${name} ${failure}.\n${stderr.trim()}`.trim());
+}
