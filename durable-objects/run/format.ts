@@ -17,6 +17,8 @@ const MIGRATIONS: ((storage: DurableObjectStorage) => void)[] = [
   ({ sql }) => sql.exec("CREATE TABLE sections (seq INTEGER PRIMARY KEY, section TEXT NOT NULL)"),
   // Listings gained the run's size and its usage by the hour, and the search index came.
   markIndexStale,
+  // Usage came to be kept by the quarter of an hour.
+  markIndexStale,
 ];
 
 export const FORMAT = 1 + MIGRATIONS.length;

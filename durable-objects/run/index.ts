@@ -18,13 +18,13 @@ import type {
   ForkOffer,
   ForkWish,
   Inheritance,
+  McpGrant,
   RunObject,
   RunSummary,
 } from "../../src/service/objects.ts";
 import { type Packed, pack, unpack } from "../../src/service/packed.ts";
 import { type LogSlice, pagePieces } from "../../src/service/slices.ts";
 import { type RunSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
-import type { RevisionRef } from "../../src/wire/agents.ts";
 import type { Page, PageQuery } from "../../src/wire/common.ts";
 import { accept, type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
 import type { DataOf, EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts";
@@ -232,11 +232,13 @@ export class Run extends SocketObject implements RunObject {
     if (this.#coordinator) await whenTidied(this.#coordinator);
   }
 
-  async mcpServerFor(token: string, name: string): Promise<RevisionRef | undefined> {
+  async mcpServerFor(token: string, name: string): Promise<McpGrant | undefined> {
     const coordinator = this.#coordinator;
     const granted = coordinator?.mcpToken();
     if (!coordinator || !granted || (await digest(granted)) !== (await digest(token))) return undefined;
-    return coordinator.state().origin.spec.mcpServerRefs.find((ref) => ref.name === name);
+    const { spec, agent, user } = coordinator.state().origin;
+    const server = spec.mcpServerRefs.find((ref) => ref.name === name);
+    return server && { server, agent, user };
   }
 
   warn(code: string, message: string): void {

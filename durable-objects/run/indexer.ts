@@ -131,9 +131,14 @@ export class RunIndexer {
       const ids = new Set(events.map(spanOf).flatMap((span) => (span?.kind === "interaction" ? span.id : [])));
       const interactions = [...ids].flatMap((id) => log.interaction(id) ?? []);
       const paths = { askedWorkdir: run.origin.workdir, realWorkdir: run.workspace?.realWorkdir ?? null };
-      const usage = run.hourlyUsage.filter(({ seq }) => seq > this.#cursor || this.#isStale);
+      const usage = run.usagePeriods.filter(({ seq }) => seq > this.#cursor || this.#isStale);
+      const isAllUsage = usage.length > 0 && (this.#isStale || this.#cursor === 0);
       const unshown = { ...paths, bytes: ctx.storage.sql.databaseSize };
-      const owner = await indexRun(platform.db, runView(run), unshown, { interactions, usage });
+      const owner = await indexRun(platform.db, runView(run), unshown, {
+        interactions,
+        usage,
+        isAllUsage,
+      });
       // What a rule has answered is in no inbox.
       this.#announce(owner, interactions.some(({ by }) => by?.via !== "policy") ? ["runs", "interactions"] : ["runs"]);
       if (this.#isStale) ctx.storage.kv.delete(STALE);

@@ -1,6 +1,7 @@
 /** All that the scheduler does for one automation. Each step is safe to repeat. */
 import { type AutomationRow, advance } from "../../src/db/automations.ts";
 import { finishFiring, firstQueued, type QueuedFiring, runsStartedSince } from "../../src/db/firings.ts";
+import { isFailure } from "../../src/domain/run-remarks.ts";
 import { nextTimes } from "../../src/domain/schedule.ts";
 import { automationMessage } from "../../src/domain/views/notifications.ts";
 import { type Caller, reauthenticate } from "../../src/service/auth.ts";
@@ -44,7 +45,7 @@ export async function attend(platform: Platform, automation: AutomationRow): Pro
   if (starts) await start(platform, automation, owner, queued);
 
   // A run that failed stays open until the next one starts, so that its owner can see to it.
-  const mayClose = last && !wait && (starts || last.run.lastStopReason !== "error");
+  const mayClose = last && !wait && (starts || !isFailure(last.run.lastStopReason));
   const isCleared = mayClose ? await closeIfUnchanged(platform, last) : !(wait && last?.origin.worktree);
   const age = last && !starts ? Date.now() - Date.parse(last.run.createdAt) : 0;
   const lookAgainAt = Date.now() + Math.min(Math.max(age / 10, LOOK_AGAIN_MS.least), LOOK_AGAIN_MS.most);

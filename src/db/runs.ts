@@ -1,7 +1,7 @@
 import { and, eq, gt, inArray, lte, ne, or, type SQL, sql } from "drizzle-orm";
 import type { Principal } from "../domain/access.ts";
 import { plain } from "../domain/names.ts";
-import type { HourlyUsage } from "../domain/run/state.ts";
+import type { UsagePeriod } from "../domain/run/state.ts";
 import type { Page } from "../wire/common.ts";
 import type { Interaction } from "../wire/interactions.ts";
 import type { Run, RunQuery } from "../wire/runs.ts";
@@ -10,7 +10,7 @@ import { type Database, newestFirst } from "./database.ts";
 import { upsertInteraction } from "./interactions.ts";
 import { runsSeenBy } from "./run-visibility.ts";
 import { computers, interactions, runs } from "./schema.ts";
-import { upsertUsage } from "./usage.ts";
+import { deleteWholeHours, upsertUsage } from "./usage.ts";
 
 /** What a run's row holds and never shows: its size, and other names for its `workdir` by which it can be found. */
 type Unshown = Pick<typeof runs.$inferSelect, "askedWorkdir" | "realWorkdir" | "bytes">;
@@ -23,7 +23,7 @@ export async function indexRun(
   db: Database,
   view: Run,
   unshown: Unshown,
-  changed: { interactions: Interaction[]; usage: HourlyUsage[] },
+  changed: { interactions: Interaction[]; usage: UsagePeriod[]; isAllUsage: boolean },
 ): Promise<string | undefined> {
   const { id, threadId, agent, user, targetId, status, lastSeq, createdAt } = view;
   const owner = sql`(select ${computers.owner} from ${computers} where ${computers.id} = ${targetId})`;
@@ -41,6 +41,7 @@ export async function indexRun(
   const [[written]] = await db.batch([
     upsertRun,
     ...changed.interactions.map((interaction) => upsertInteraction(db, interaction)),
+    ...(changed.isAllUsage ? [deleteWholeHours(db, view, changed.usage)] : []),
     ...(changed.usage.length > 0 ? [upsertUsage(db, view, owner, changed.usage)] : []),
   ]);
   return written?.owner;

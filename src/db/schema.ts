@@ -176,7 +176,10 @@ export const interactions = sqliteTable(
   ],
 );
 
-/** What each run spent in each hour. The rows outlive their run, as a bill does. */
+/**
+ * What each run spent in each quarter of an hour, which `hour` is the start of. A row of version 0.2 is for a whole
+ * hour, until its run next wakes. The rows outlive their run, as a bill does.
+ */
 export const usage = sqliteTable(
   "usage",
   {

@@ -38,6 +38,11 @@ export async function unexpiredTokenIds(db: Database, among: string[]): Promise<
   return (await db.select({ id: tokens.id }).from(tokens).where(and(isAmong, unexpired()))).map(({ id }) => id);
 }
 
+export async function hasAdminToken(db: Database, user: string): Promise<boolean> {
+  const isAdmins = sql`'admin' in (select value from json_each(${tokens.scopes}))`;
+  return (await db.$count(tokens, and(eq(tokens.user, user), isAdmins, unexpired()))) > 0;
+}
+
 export function findTokenByHash(db: Database, hash: string): Promise<HeldToken | undefined> {
   return findUnexpired(db, eq(tokens.hash, hash));
 }

@@ -1,21 +1,33 @@
-import { and, gte, lt, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, gte, inArray, lt, or, type SQL, sql } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import type { Principal } from "../domain/access.ts";
-import { hourOf } from "../domain/run/spending.ts";
-import type { HourlyUsage } from "../domain/run/state.ts";
+import { periodOf } from "../domain/run/spending.ts";
+import type { UsagePeriod } from "../domain/run/state.ts";
+import { offsetSpans } from "../domain/time-zones.ts";
 import type { Run } from "../wire/runs.ts";
 import type { UsageQuery, UsageTotal } from "../wire/spending.ts";
-import type { Database } from "./database.ts";
+import { type Database, now } from "./database.ts";
 import { runsSeenBy } from "./run-visibility.ts";
 import { runs, usage } from "./schema.ts";
 
-/** Each hour's row is replaced whole, so a write can be repeated. One from behind the run's own row changes nothing. */
-export function upsertUsage(db: Database, run: Run, owner: SQL, hours: HourlyUsage[]): BatchItem<"sqlite"> {
-  const rows = sql`select value ->> 'hour', ${run.id}, ${run.agent}, ${run.user}, ${owner}, ${run.targetId},
+/** A write from behind the run's own row must change nothing. */
+function isCurrent(run: Run): SQL {
+  return sql`${run.lastSeq} >= (select ${runs.lastSeq} from ${runs} where ${runs.id} = ${run.id})`;
+}
+
+/** Makes way for all of a run's periods, which would otherwise be counted beside the hours that they are parts of. */
+export function deleteWholeHours(db: Database, run: Run, periods: UsagePeriod[]): BatchItem<"sqlite"> {
+  const hours = sql`(select strftime('%Y-%m-%dT%H:00:00.000Z', value ->> 'start') from json_each(${JSON.stringify(periods)}))`;
+  return db.delete(usage).where(and(inArray(usage.hour, hours), eq(usage.runId, run.id), isCurrent(run)));
+}
+
+/** Each period's row is replaced whole, so a write can be repeated. */
+export function upsertUsage(db: Database, run: Run, owner: SQL, periods: UsagePeriod[]): BatchItem<"sqlite"> {
+  const rows = sql`select value ->> 'start', ${run.id}, ${run.agent}, ${run.user}, ${owner}, ${run.targetId},
       value ->> 'inputTokens', value ->> 'outputTokens', value ->> '$.cost.amount', substr(value ->> '$.cost.currency', 1, 20),
       ${run.createdAt}
-    from json_each(${JSON.stringify(hours)})
-    where ${run.lastSeq} >= (select ${runs.lastSeq} from ${runs} where ${runs.id} = ${run.id})`;
+    from json_each(${JSON.stringify(periods)})
+    where ${isCurrent(run)}`;
   const replaced = ["inputTokens", "outputTokens", "cost", "currency"].map((name) => [
     name,
     sql.raw(`excluded.${name}`),
@@ -26,11 +38,27 @@ export function upsertUsage(db: Database, run: Run, owner: SQL, hours: HourlyUsa
     .onConflictDoUpdate({ target: [usage.hour, usage.runId], set: Object.fromEntries(replaced) });
 }
 
+/** The day that a row is in. SQLite knows no zones, so it is given the offsets of the time that the rows cover. */
+async function dayOf(db: Database, { timeZone, utcOffset }: UsageQuery): Promise<SQL> {
+  if (!timeZone) return sql`date(${usage.hour}, ${`${utcOffset} minutes`})`;
+  const { first, last } = await db.get<Record<"first" | "last", string | null>>(
+    sql`select (select min(hour) from ${usage}) as first, (select max(hour) from ${usage}) as last`,
+  );
+  const latestFirst = offsetSpans(timeZone, Date.parse(first ?? now()), Date.parse(last ?? now())).reverse();
+  // These are written in, since D1 allows a query only 100 parameters.
+  const cases = latestFirst.map(
+    ({ from, offset }) => `when hour >= '${new Date(from).toISOString()}' then '${offset / 1000} seconds'`,
+  );
+  return sql`date(${usage.hour}, case ${sql.raw(cases.join(" "))} end)`;
+}
+
 /** One total for each key and currency. Days are in their order, and anything else has the most tokens first. */
 export async function totalUsage(db: Database, principal: Principal, query: UsageQuery): Promise<UsageTotal[]> {
-  const { since, until, groupBy, utcOffset } = query;
-  const day = sql`date(${usage.hour}, ${`${utcOffset} minutes`})`;
-  const key = { day, agent: usage.agent, user: usage.user, target: usage.targetId }[groupBy];
+  const { since, until, groupBy } = query;
+  const key =
+    groupBy === "day"
+      ? await dayOf(db, query)
+      : { agent: usage.agent, user: usage.user, target: usage.targetId }[groupBy];
   const parts = await db
     .select({
       key: sql<string>`${key}`.as("key"),
@@ -43,7 +71,7 @@ export async function totalUsage(db: Database, principal: Principal, query: Usag
     .where(
       and(
         or(...runsSeenBy(principal, usage)),
-        since ? gte(usage.hour, hourOf(new Date(since).toISOString())) : undefined,
+        since ? gte(usage.hour, periodOf(since)) : undefined,
         until ? lt(usage.hour, new Date(until).toISOString()) : undefined,
       ),
     )

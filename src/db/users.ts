@@ -1,9 +1,10 @@
 /** There is no table of users. A user is a name on tokens, computers and shares. */
-import { and, eq, inArray, isNull, or, sql } from "drizzle-orm";
+import { and, eq, gt, inArray, isNull, or, sql } from "drizzle-orm";
 import type { User } from "../wire/access.ts";
 import { guestsAfter, isSharedWith } from "./computers.ts";
 import { type Database, now } from "./database.ts";
 import {
+  automations,
   codes,
   computers,
   folders,
@@ -11,7 +12,9 @@ import {
   pushSubscriptions,
   removedUsers,
   revisions,
+  runs,
   tokens,
+  usage,
 } from "./schema.ts";
 
 export function listUsers(db: Database): Promise<User[]> {
@@ -23,6 +26,20 @@ export function listUsers(db: Database): Promise<User[]> {
       union all select value, 'share' from ${computers}, json_each(sharedWith) where deletedAt is null
     )
     group by name order by name`);
+}
+
+/** Somebody whose last token has been revoked is no longer listed, but a later user of the name would get their work. */
+export async function isKnownUser(db: Database, name: string): Promise<boolean> {
+  if ((await listUsers(db)).some((user) => user.name === name)) return true;
+  const since = sql`coalesce((select ${removedUsers.removedAt} from ${removedUsers} where ${removedUsers.name} = ${name}), '')`;
+  const traces = [runs, automations, usage].map((table) =>
+    db
+      .select({ one: sql`1` })
+      .from(table)
+      .where(and(eq(table.user, name), gt(table.createdAt, since)))
+      .limit(1),
+  );
+  return (await Promise.all(traces)).some((rows) => rows.length > 0);
 }
 
 /** Takes away all that lets a user in, in one transaction. Gives their computers, whose runs are still to be closed. */

@@ -64,14 +64,16 @@ export function checkGate(principal: Principal, computer: ComputerAccess): Resul
     : refuse("forbidden", `Computer "${computer.name}" is not shared with you. Ask ${computer.owner} to share it.`);
 }
 
+type AgentAudience = Pick<AgentSpec, "allowedUsers" | "mcpServerRefs">;
+
 /** Whoever starts an agent can call its MCP servers with the admin's headers, so such an agent is for nobody by default. */
-export function checkAgentUse(
-  principal: Principal,
-  agent: string,
-  { allowedUsers, mcpServerRefs }: Pick<AgentSpec, "allowedUsers" | "mcpServerRefs">,
-): Result<void> {
-  if (isAdmin(principal) || (allowedUsers?.includes(principal.user) ?? mcpServerRefs.length === 0)) return GRANTED;
-  const cause = allowedUsers ? "is only for some users" : "has MCP servers, and so is only for admins";
+export function isOpenTo({ allowedUsers, mcpServerRefs }: AgentAudience, user: string): boolean {
+  return allowedUsers?.includes(user) ?? mcpServerRefs.length === 0;
+}
+
+export function checkAgentUse(principal: Principal, agent: string, spec: AgentAudience): Result<void> {
+  if (isAdmin(principal) || isOpenTo(spec, principal.user)) return GRANTED;
+  const cause = spec.allowedUsers ? "is only for some users" : "has MCP servers, and so is only for admins";
   return refuse("forbidden", `Agent "${agent}" ${cause}. Ask an admin to add you to its allowedUsers.`);
 }
 

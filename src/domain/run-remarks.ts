@@ -2,6 +2,11 @@
 import type { Run } from "../wire/runs.ts";
 import { plural } from "./plural.ts";
 
+/** An agent that refuses, or reaches a limit of its own, leaves the work undone just as an error does. */
+export function isFailure(stopReason: Run["lastStopReason"]): boolean {
+  return stopReason !== null && stopReason !== "end_turn" && stopReason !== "cancelled";
+}
+
 /** Its latest turn ended with an error, and no other work has begun since. */
 export function hasFailed({ status, lastStopReason, resumesAt }: Run): boolean {
   return lastStopReason === "error" && !resumesAt && (status === "idle" || status === "closed");

@@ -2,6 +2,7 @@
 import { Cron } from "croner";
 import type { When } from "../wire/automations.ts";
 import { accept, messageOf, type Result, refuse } from "../wire/errors.ts";
+import { isTimeZone, notATimeZone, offsetsOf } from "./time-zones.ts";
 
 const CRON_EXAMPLE = 'Write minute, hour, day, month and weekday, such as "0 3 * * 1-5" for 03:00 on weekdays.';
 /** A time that was meant as "now" may have passed on its way here. */
@@ -47,15 +48,6 @@ function cronClock(line: string, timeZone: string): (after: number) => number {
   };
 }
 
-/** How far a zone's clocks are ahead of UTC at a time. */
-function offsetsOf(timeZone: string): (time: number) => number {
-  const format = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
-  return (time) => {
-    const [, sign = "+", hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(time)) ?? [];
-    return Number(`${sign}1`) * (60 * Number(hours) + Number(minutes)) * MINUTE_MS;
-  };
-}
-
 /** When the clocks first and last show a reading. For one that they skip, it is the moment at which they jump. */
 function timesOf(reading: number, offsetAt: (time: number) => number): [first: number, last: number] {
   const [before, after] = [offsetAt(reading - DAY_MS), offsetAt(reading + DAY_MS)];
@@ -75,11 +67,7 @@ export function firstTime(when: When, now: Date): Result<string | null> {
       ? accept(at)
       : invalid("at", `${when.at} has passed. Give a later time, such as ${now.getUTCFullYear() + 1}-01-31T09:00Z.`);
   }
-  if (!isTimeZone(when.timeZone))
-    return invalid(
-      "timeZone",
-      `"${when.timeZone}" is not a time zone. Name one such as Europe/Berlin, America/New_York or UTC.`,
-    );
+  if (!isTimeZone(when.timeZone)) return invalid("timeZone", notATimeZone(when.timeZone));
   // The library would take a date for a pattern.
   if (when.cron.includes(":")) return invalid("cron", `"${when.cron}" is not a cron line. ${CRON_EXAMPLE}`);
   try {
@@ -88,14 +76,6 @@ export function firstTime(when: When, now: Date): Result<string | null> {
   } catch (error) {
     const cause = messageOf(error).replace(/^\w+: (mode '5-part' )?|\.$/g, "");
     return invalid("cron", `"${when.cron}" is not a cron line (${cause}). ${CRON_EXAMPLE}`);
-  }
-}
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
-  } catch {
-    return false;
   }
 }
 

@@ -70,10 +70,11 @@ export async function checkRun(
 ): Promise<{ location: ResolvedLocation; revision: Revision; prewarmed?: RunSummary }> {
   unwrap(checkScope(principal, "run_write"));
   const location = await resolveLocation(platform, principal, request);
-  const revision = await (number == null
-    ? latestRevision(platform, principal, request.agent)
-    : requireRevision(platform, request.agent, number));
-  unwrap(checkAgentUse(principal, revision.agent, revision));
+  const latest = await latestRevision(platform, principal, request.agent);
+  const revision =
+    (number ?? latest.revision) === latest.revision ? latest : await requireRevision(platform, request.agent, number);
+  // A fork or a binding that pins an earlier revision is no way round being taken off the list.
+  for (const spec of [latest, revision]) unwrap(checkAgentUse(principal, spec.agent, spec));
   unwrap(checkBudget(revision.launcher, request.budget));
   if (request.threadId) await requireThread(platform, principal, request.threadId);
   if ((request.base || request.branch) && request.worktree === false)

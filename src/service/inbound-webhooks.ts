@@ -2,6 +2,7 @@
 import { Webhook as Signer } from "standardwebhooks";
 import { hexToUint8Array, stringToBase64 } from "uint8array-extras";
 import { attachmentBlock } from "../domain/attachment.ts";
+import type { Match } from "../wire/automations.ts";
 import type { PromptBlock } from "../wire/content.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { hasTooManyValues, parseJson } from "../wire/json.ts";
@@ -34,7 +35,7 @@ async function isSignedByGitHub(secret: string, signature: string, body: string)
 /** GitHub's default is a form whose one field holds the JSON. */
 export function payloadOf(headers: Headers, body: string): string {
   const isForm = headers.has("x-github-event") && headers.get("content-type")?.includes("x-www-form-urlencoded");
-  return (isForm && new URLSearchParams(body).get("payload")) || body;
+  return (isForm && new URLSearchParams(body).get("payload")) || body.replace(/^\uFEFF/, "");
 }
 
 /** The kind of event, which GitHub names only in a header. It goes in a file's name, so it must be one plain word. */
@@ -43,18 +44,16 @@ export function eventOf(headers: Headers): string | undefined {
 }
 
 /** Why a delivery is not one that `match` asks for, if it is not. */
-export function mismatchIn(
-  payload: string,
-  event: string | undefined,
-  match: Record<string, string> = {},
-): string | undefined {
+export function mismatchIn(payload: string, event: string | undefined, match: Match = {}): string | undefined {
+  const isAmong = (wanted: Match[string], found?: string): boolean => [wanted].flat().some((it) => it === found);
+  const inWords = (wanted: Match[string]): string => `"${[wanted].flat().join('" or "')}"`;
   const { "@event": wantedEvent, ...fields } = match;
-  if (wantedEvent !== undefined && event !== wantedEvent) return `The event is not "${wantedEvent}".`;
+  if (wantedEvent !== undefined && !isAmong(wantedEvent, event)) return `The event is not ${inWords(wantedEvent)}.`;
   if (Object.keys(fields).length === 0) return undefined;
   const parsed = hasTooManyValues(payload) ? undefined : parseJson(payload);
   if (!parsed?.ok) return "The body is not JSON, or has too many values to be matched.";
-  const [path, wanted] = Object.entries(fields).find(([path, wanted]) => textAt(parsed.value, path) !== wanted) ?? [];
-  return path === undefined ? undefined : `The body's ${path} is not "${wanted}".`;
+  const unmet = Object.entries(fields).find(([path, wanted]) => !isAmong(wanted, textAt(parsed.value, path)));
+  return unmet && `The body's ${unmet[0]} is not ${inWords(unmet[1])}.`;
 }
 
 /** Undefined where the path leads to nothing, to an object or to a list. */

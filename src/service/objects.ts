@@ -136,7 +136,7 @@ export interface RunObject extends SocketHost, LeasingObject {
   /** Waits a while for the computer to clear up after a closed run. */
   whenTidied(): Promise<void>;
   /** The revision of the named MCP server, if `token` is the current attempt's bearer for the MCP gateway. */
-  mcpServerFor(token: string, name: string): Promise<RevisionRef | undefined>;
+  mcpServerFor(token: string, name: string): Promise<McpGrant | undefined>;
   /** Adds a warning to the log. */
   warn(code: string, message: string): void;
   subscribe(subscription: EditorSubscription, after: number): void;
@@ -211,6 +211,13 @@ export interface SearchIndexObject {
   /** Has the runs of earlier releases index themselves, and says whether all of them have. */
   addOlderRuns(): Promise<boolean>;
   bytes(): number;
+}
+
+/** An MCP server of a run, with the agent and the user that the run has it for. */
+export interface McpGrant {
+  server: RevisionRef;
+  agent: string;
+  user: string;
 }
 
 /** The events that follow `after`, sent by a run to a connection that subscribes to it. */

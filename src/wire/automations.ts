@@ -8,13 +8,15 @@ const Cron = z.strictObject({
   timeZone: z.string().trim().max(100).default("UTC"),
 });
 
+const MatchValue = z.string().max(1000);
+
 const Webhook = z.strictObject({
   webhook: z.literal(true),
   match: z
-    .record(z.string().max(200), z.string().max(1000))
+    .record(z.string().max(200), z.union([MatchValue, z.array(MatchValue).min(1).max(100)]))
     .optional()
     .describe(
-      'Fields that the body must have, such as {"workflow_run.conclusion": "failure"}. "@event" is the kind of event that GitHub names in a header.',
+      'Fields that the body must have, such as {"workflow_run.conclusion": "failure"}. A list allows any of its values. "@event" is the kind of event that GitHub names in a header.',
     ),
 });
 
@@ -22,6 +24,7 @@ export const When = z.union([Cron, z.strictObject({ at: Moment }), Webhook], {
   error: 'must be {"cron": "0 3 * * *", "timeZone": "Europe/Berlin"}, {"at": "2030-01-31T09:00Z"} or {"webhook": true}',
 });
 export type When = z.infer<typeof When>;
+export type Match = NonNullable<z.infer<typeof Webhook>["match"]>;
 
 /** It is kept as it was typed, and read as a `NewRun` at each firing. */
 const runFields = NewRun.omit({ runtimeId: true, branch: true, sessionId: true, checkWorkdir: true }).shape;

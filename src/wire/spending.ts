@@ -50,16 +50,19 @@ export const UsageGroup = z.enum(["day", "agent", "user", "target"]);
 export type UsageGroup = z.infer<typeof UsageGroup>;
 
 export const UsageQuery = z.object({
-  since: Moment.optional().describe("Usage is kept by the hour, and an hour counts if any of it is in the range."),
+  since: Moment.optional().describe(
+    "Usage is kept by the quarter of an hour, and one counts if any of it is in the range.",
+  ),
   until: Moment.optional(),
   groupBy: UsageGroup.default("day"),
+  timeZone: z.string().trim().max(100).optional().describe("Days are those of this zone, such as Asia/Kolkata."),
   utcOffset: z.coerce
     .number()
     .int()
     .min(-720)
     .max(840)
     .default(0)
-    .describe("Days begin this many minutes ahead of UTC."),
+    .describe("Without a zone, days begin this many minutes ahead of UTC."),
 });
 export type UsageQuery = z.infer<typeof UsageQuery>;
 

@@ -32,23 +32,23 @@ function checkLength(bytes: number | undefined, limit: number): void {
 
 /** Reads a body as JSON whatever its declared type, as `curl -d` sends it. No body is an empty object. */
 export async function readJson(request: HonoRequest, limit: number): Promise<unknown> {
-  const text = await readText(request, limit);
+  const text = new TextDecoder().decode(await readBytes(request, limit));
   if (hasTooManyValues(text)) throw new RunholdError("too_large", TOO_MANY_VALUES);
   return /\S/.test(text) ? unwrap(parseJson(text)) : {};
 }
 
-export function readText(request: HonoRequest, limit: number): Promise<string> {
+export function readBytes(request: HonoRequest, limit: number): Promise<ArrayBuffer> {
   const length = declaredLength(request);
   checkLength(length, limit);
-  if (length !== undefined) return request.raw.text();
+  if (length !== undefined) return request.raw.arrayBuffer();
   let bytes = 0;
   const counted = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {
       bytes += chunk.length;
-      // What is past the limit is dropped, and the request is refused once the text is complete.
+      // What is past the limit is dropped, and the request is refused once the body is complete.
       if (bytes > limit) controller.terminate();
       else controller.enqueue(chunk);
     },
   });
-  return new Response(request.raw.body?.pipeThrough(counted)).text().finally(() => checkLength(bytes, limit));
+  return new Response(request.raw.body?.pipeThrough(counted)).arrayBuffer().finally(() => checkLength(bytes, limit));
 }

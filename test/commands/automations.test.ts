@@ -51,6 +51,17 @@ it("works in a worktree, clears up the runs that changed nothing, and keeps one 
   ]);
 }, 120_000);
 
+it("reads a time without a zone as this computer's, and a repeated --match as either value", async () => {
+  const add = async (name: string, ...flags: string[]) => {
+    const args = ["automations", "add", name, "scripted", "hello", "--json", ...flags];
+    return JSON.parse((await lab.service.cli(args, { cwd: lab.home, env: { TZ: "Asia/Kolkata" } })).stdout);
+  };
+  expect((await add("at-nine", "--at", "2099-01-31T09:00")).nextAt).toBe("2099-01-31T03:30:00.000Z");
+  expect((await add("that-day", "--at", "2099-01-31")).nextAt).toBe("2099-01-30T18:30:00.000Z");
+  const { when } = await add("either", "--webhook", "--match", "action=opened", "--match", "action=reopened");
+  expect(when.match).toEqual({ action: ["opened", "reopened"] });
+});
+
 it("names the automations that a removal stops", async () => {
   await cli("folders", "add", "docs", lab.computer.workdir);
   await cli("automations", "add", "spelling", "scripted", "hello", "--folder", "docs", "--webhook");

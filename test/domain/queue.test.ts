@@ -41,6 +41,16 @@ it.each([
   expect(queueOf(run)).toEqual([`next ${status}`]);
 });
 
+it("does not take a turn that a person stopped for a failure, though its agent reports one", () => {
+  const run = startRun();
+  run.prompt("first");
+  run.report("turn.started", {}, "first");
+  run.prompt("next");
+  run.execute({ type: "cancel", turnId: "first" });
+  run.report("turn.ended", FAILED, "first");
+  expect([queueOf(run), run.view().lastStopReason]).toEqual([["next queued"], "cancelled"]);
+});
+
 it("lets a prompt that is sent after the failure pass the held ones", () => {
   const run = failWith(["a"]);
   run.prompt("fix");

@@ -12,6 +12,10 @@ it.each([
   ["0 0 * * *", "America/Santiago", "2027-09-04T12:00Z", "09-05T04:00 09-06T03:00"],
   ["45 1 * * *", "Australia/Lord_Howe", "2027-04-03", "04-03T14:45 04-04T15:15"],
   ["15 0 * * *", "Asia/Kolkata", "2027-01-01", "01-01T18:45"],
+  ["0 9 1 * *", "UTC", "2027-12-02", "01-01T09:00 02-01T09:00"],
+  ["0 11 1,2 * FRI", "UTC", "2027-01-31", "02-01T11:00 02-02T11:00 02-05T11:00"],
+  ["0 0 * * 7", "UTC", "2027-01-01", "01-03T00:00 01-10T00:00"],
+  ["30 8 * * 1-5", "Asia/Shanghai", "2027-01-01T01:00Z", "01-04T00:30 01-05T00:30"],
 ])("fires %s in %s once at each of its times after %s", (cron, timeZone, after, times) => {
   const expected = times.split(" ");
   const found = nextTimes({ cron, timeZone }, new Date(after), expected.length);

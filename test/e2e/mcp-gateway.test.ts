@@ -29,7 +29,10 @@ async function runWith(server: string, launcher = "scripted") {
   const agent = `${launcher}-${server}`;
   await lab.api.createRevision({ name: agent, launcher, mcpServerRefs: [{ name: server, revision: 1 }] });
   const run = await lab.run({ agent });
-  const { text } = await run.turn("inspect");
+  return { ...run, ...serverGivenIn((await run.turn("inspect")).text) };
+}
+
+function serverGivenIn(text: string) {
   const [given] = JSON.parse(text).session.mcpServers;
   const headers = Object.fromEntries((given?.headers ?? []).map(({ name, value }: any) => [name, value]));
   async function connect(url = given.url) {
@@ -37,7 +40,7 @@ async function runWith(server: string, launcher = "scripted") {
     await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
     return client;
   }
-  return { ...run, known: text, given, headers, connect };
+  return { known: text, given, headers, connect };
 }
 
 it("offers only the catalogue, and adds the upstream's key, which nobody else is given", async () => {
@@ -50,6 +53,22 @@ it("offers only the catalogue, and adds the upstream's key, which nobody else is
   await expect(client.callTool({ name: "unlisted", arguments: { text: "no" } })).rejects.toThrow(/catalogue/);
   expect(upstream.calls).toEqual(["hi"]);
   expect(known + JSON.stringify(await lab.api.listMcpServers())).not.toContain(KEY);
+});
+
+it("closes a run's servers, and its forks, to a user who is taken off the agent's list", async () => {
+  const draft = { name: "listed", launcher: "scripted", mcpServerRefs: [{ name: "lab", revision: 1 }] };
+  await lab.api.createRevision({ ...draft, allowedUsers: ["ana"] });
+  await lab.api.updateTarget({ id: lab.computer.id, share: ["ana"] });
+  const { token } = await lab.api.createToken({ user: "ana", scopes: ["run_read", "run_write", "workspace_read"] });
+  const ana = lab.service.clientFor(token);
+  const { id } = await ana.createRun({ agent: "listed", targetId: lab.computer.id, prompt: "inspect" });
+  const client = await serverGivenIn((await lab.service.ended(id)).text).connect();
+  expect((await client.listTools()).tools).toHaveLength(1);
+
+  await lab.api.createRevision({ ...draft, allowedUsers: ["ben"] });
+  await expect(client.listTools()).rejects.toThrow("may no longer use");
+  await expect(ana.forkRun({ id })).rejects.toMatchObject({ code: "forbidden" });
+  expect((await lab.service.event(id, ({ data }) => data.code === "mcp_unavailable")).data.message).toContain("ana");
 });
 
 it("gives an agent a token that is good for its attempt and its servers, and for nothing else", async () => {

@@ -1,11 +1,11 @@
 import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { Webhook } from "standardwebhooks";
-import { uint8ArrayToHex } from "uint8array-extras";
-import { afterEach, expect, it, vi } from "vitest";
+import { uint8ArrayToBase64, uint8ArrayToHex } from "uint8array-extras";
+import { afterEach, expect, it, onTestFinished, vi } from "vitest";
 import { automationState } from "../../src/domain/views/automations.ts";
 import type { Automation } from "../../src/wire/automations.ts";
-import { connectComputer } from "./computer.ts";
+import { connectComputer, ROOT } from "./computer.ts";
 import {
   admin,
   clientFor,
@@ -56,7 +56,7 @@ const post = ({ url }: Automation, body: string, headers: Record<string, string>
   request(new URL(url!).pathname, {
     method: "POST",
     body,
-    headers: { ...headers, "content-length": String(body.length) },
+    headers: { ...headers, "content-length": String(new TextEncoder().encode(body).length) },
   });
 
 const deliver = async (hook: Automation, body: string, event?: string, headers = {}): Promise<any> =>
@@ -218,6 +218,38 @@ it("matches GitHub's kind of event, tells the agent of it, and ignores a body of
   expect(JSON.stringify(await eventsOf(runId))).toContain("webhook-issues.json");
 });
 
+it("takes any value of a list in a match", async () => {
+  const hook = await automate({ webhook: true, match: { "@event": ["issues", "push"], action: ["opened", "edited"] } });
+  expect(await deliver(hook, '{"action": "closed"}', "issues")).toMatchObject({
+    reason: `The body's action is not "opened" or "edited".`,
+  });
+  expect(await deliver(hook, '{"action": "opened"}', "push")).toMatchObject({ outcome: "started" });
+  expect(await deliver(hook, '{"action": "edited"}', "issues")).toMatchObject({ outcome: "queued" });
+});
+
+it.each(['{"a": "é 日本語 🚀"}', '\uFEFF{"a": "é 日本語 🚀"}', '{ "a":\r\n"\\u00e9 日本語 🚀" }\n'])(
+  "checks a signature against the very bytes of %j",
+  async (body) => {
+    const hook = await automate({ webhook: true, match: { a: "é 日本語 🚀" } });
+    expect(await deliver(hook, body)).toMatchObject({ outcome: "started" });
+    expect(await (await post(hook, body, standard(hook.secret!, body))).json()).toMatchObject({ outcome: "queued" });
+  },
+);
+
+it("fires once at each time that it is given, though it is edited, paused and resumed around them", async () => {
+  const inAnHour = () => ({ at: new Date(Date.now() + 3_600_000).toISOString() });
+  const { id, run, when } = await automate(inAnHour());
+  await admin.updateAutomation({ id, when, run: { ...run, prompt: "Look again" } });
+  await after(3_600_000);
+  for (const enabled of [false, true]) await admin.updateAutomation({ id, enabled });
+  await after(1000);
+  expect([await outcomes(id), await stateOf(id)]).toEqual([["started"], "done"]);
+  await admin.cancelRun({ id: (await runsOf(id))[0]!.id });
+  await admin.updateAutomation({ id, when: inAnHour() });
+  await after(3_600_000);
+  expect(await outcomes(id)).toEqual(["started", "started"]);
+});
+
 it("queues the webhooks that come during a run, and starts each once, in order", async () => {
   const hook = await automate({ webhook: true });
   const bodies = ["first", "second", "third"];
@@ -281,6 +313,41 @@ it("shows that its run waits for an answer, or has failed", async () => {
   await admin.respond({ id: runId!, interactionId, optionId: "allow" });
   await link.report({ type: "turn.ended", data: { stopReason: "error", error: { code: "x", message: "No." } } });
   await expect.poll(() => stateOf(id)).toBe("failed");
+
+  const next = (await admin.fireAutomation({ id })).runId!;
+  await (await computer.working(next)).report({ type: "turn.ended", data: { stopReason: "refusal" } });
+  await expect.poll(() => admin.getAutomation({ id })).toMatchObject({ lastRun: { id: next, status: "idle" } });
+  expect(await stateOf(id)).toBe("failed");
+});
+
+it("tells its owner once, at the first skip, that a question holds it up", async () => {
+  const ana = await person();
+  const computer = await connectComputer(ana);
+  const run = { agent: "stub", prompt: "Work", worktree: false };
+  const { id } = await ana.api.createAutomation({ name: "Asks", when: nightly, run });
+  const link = await computer.working((await admin.fireAutomation({ id })).runId!);
+  await link.ask();
+  await expect.poll(() => stateOf(id)).toBe("blocked");
+
+  const pair: any = await crypto.subtle.generateKey({ name: "ECDH", namedCurve: "P-256" }, true, ["deriveBits"]);
+  const encoded = (bytes: any) => uint8ArrayToBase64(new Uint8Array(bytes), { urlSafe: true });
+  const keys = { p256dh: encoded(await crypto.subtle.exportKey("raw", pair.publicKey)), auth: encoded(16) };
+  const pushService = vi.spyOn(globalThis, "fetch").mockImplementation(async () => new Response(null, { status: 201 }));
+  onTestFinished(() => pushService.mockRestore());
+  await ana.api.createPushSubscription({ endpoint: "https://push.test/ana", keys });
+  await after(DAY_MS);
+  await expect.poll(() => pushService.mock.calls).toHaveLength(1);
+  await after(DAY_MS);
+  expect([await outcomes(id), pushService.mock.calls.length]).toEqual([["started", "skipped", "skipped"], 1]);
+});
+
+it("stays in its directory when its computer gets another first root", async () => {
+  const { id: targetId } = await connectComputer();
+  const run = { agent: "stub", targetId, prompt: "quick" };
+  const { id } = await admin.createAutomation({ name: "Stays", when: nightly, run });
+  await env.DB.prepare("update targets set roots = ? where id = ?").bind('["/elsewhere"]', targetId).run();
+  await admin.fireAutomation({ id });
+  expect(await runsOf(id)).toMatchObject([{ workdir: ROOT }]);
 });
 
 it.each(["folder", "agent", "share", "target", "token", "user"] as const)(
@@ -353,7 +420,11 @@ it("gives a later user of the same name nothing of a removed one's", async () =>
   };
   await expect.poll(() => ringAlarm(id).then(() => seenBy(ana))).toEqual([1, 1, 1, 1, 1]);
 
+  // She is no longer listed, and can be removed all the same.
+  await admin.deleteToken({ id: ana.tokenId });
+  await admin.updateTarget({ id: computer.id, unshare: [ana.user] });
   await admin.deleteUser({ name: ana.user });
+  await expect(admin.deleteUser({ name: ana.user })).rejects.toMatchObject({ code: "not_found" });
   skip(1000);
   const namesake = await person(undefined, ana.user);
   await admin.updateTarget({ id: computer.id, share: [ana.user] });
@@ -376,7 +447,9 @@ it("upgrades the automations of the last release", async () => {
   const [on, failed] = [await add(), await add()];
   const reason = "The automation is paused until ana resumes it. There is no agent.";
   await env.DB.batch([
-    env.DB.prepare("update automations set attendAt = null, run = json_remove(run, '$.targetId')"),
+    env.DB.prepare(
+      "update automations set attendAt = null, run = json_set(json_remove(run, '$.targetId'), '$.workdirIsPreferred', json('true'))",
+    ),
     env.DB.prepare("update automations set enabled = 0, nextAt = null, lastFiring = ? where id = ?").bind(
       JSON.stringify({ outcome: "failed", reason }),
       failed.id,

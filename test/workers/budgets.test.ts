@@ -12,7 +12,7 @@ const endings = async (id: string) =>
 const prompts = (link: Link) =>
   link.socket.frames.flatMap(({ type, prompt }) => (type === "prompt" ? prompt[0].text : []));
 
-it("stops the turn that spends a budget, holds the queue, and goes on once it is raised", async () => {
+it("stops the turn that spends a budget, holds the queue, and once it is raised runs only the prompts that came after", async () => {
   const { id, link } = await (await connectComputer()).startRun(undefined, { budget: { tokens: 100 } });
   const { id: turnId } = await admin.createTurn({ id, prompt: "quick" });
   await use(link, { inputTokens: 60, outputTokens: 39 });
@@ -30,6 +30,9 @@ it("stops the turn that spends a budget, holds the queue, and goes on once it is
 
   expect(await admin.updateRun({ id, budget: { tokens: 100, seconds: 900 } })).toMatchObject({ heldTurns: 2 });
   expect((await admin.updateRun({ id, budget: { tokens: null } })).budget).toEqual({ seconds: 900 });
+  await expect.poll(() => endings(id)).toEqual(["budget_spent", "end_turn"]);
+  expect((await admin.getRuntime({ id })).turns).toEqual([{ id: turnId, started: false, hold: {} }]);
+  await admin.releaseTurn({ id, turnId });
   await expect.poll(() => endings(id)).toEqual(["budget_spent", "end_turn", "end_turn"]);
 });
 

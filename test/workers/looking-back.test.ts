@@ -1,4 +1,4 @@
-import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
+import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { afterEach, expect, it, vi } from "vitest";
 import { connectComputer } from "./computer.ts";
@@ -154,6 +154,41 @@ it("adds up usage by the day on which it was spent, and keeps unknown cost apart
     ["target", computer.id],
   ] as const)
     expect((await api.getUsage({ groupBy, since: "2040-05-02" })).items).toMatchObject([{ key, inputTokens: 4320 }]);
+});
+
+const spend = (inputTokens: number) => ({ type: "usage.updated", data: { inputTokens } });
+
+it.each([
+  ["Asia/Kolkata", "2041-01-10T23:45+05:30", "2041-01-11T00:15+05:30"],
+  ["Asia/Kathmandu", "2042-01-10T23:55+05:45", "2042-01-11T00:05+05:45"],
+  ["America/New_York", "2043-01-10T23:30-05:00", "2043-07-10T00:30-04:00"],
+])("counts spending in %s on the day that the clocks there showed", async (timeZone, ...times) => {
+  const { api, finish } = await owner();
+  skip(Date.parse(times[0]) - Date.now());
+  const { id, link } = await finish("Work", spend(1));
+  skip(Date.parse(times[1]) - Date.now());
+  await link.report(spend(20));
+  await api.closeRun({ id });
+  expect((await api.getUsage({ timeZone })).items).toMatchObject([
+    { key: times[0].slice(0, 10), inputTokens: 1 },
+    { key: times[1].slice(0, 10), inputTokens: 20 },
+  ]);
+  await expect(api.getUsage({ timeZone: "Kolkata" })).rejects.toThrow("not a time zone");
+});
+
+it("divides an hour that the last release stored, and counts none of it twice", async () => {
+  const { api, finish } = await owner();
+  skip(Date.parse("2044-01-10T18:45Z") - Date.now());
+  const { id } = await finish("Work", spend(20));
+  await api.closeRun({ id });
+  await env.DB.prepare("update usage set hour = '2044-01-10T18:00:00.000Z' where runId = ?").bind(id).run();
+  const run = env.RUN.getByName(id);
+  await runInDurableObject(run, (_, { storage }) => storage.kv.put("format", 4));
+  await evictDurableObject(run);
+  await api.updateRun({ id, title: "Woken" });
+  expect((await api.getUsage({ timeZone: "Asia/Kolkata" })).items).toMatchObject([
+    { key: "2044-01-11", inputTokens: 20 },
+  ]);
 });
 
 it("shows the cost in each currency", async () => {

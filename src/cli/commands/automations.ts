@@ -1,19 +1,20 @@
 import { type Client, listAll } from "../../client/api.ts";
 import { describeBudget } from "../../domain/budgets.ts";
 import { isNamed, pickByName } from "../../domain/names.ts";
+import { localTimeZone } from "../../domain/time-zones.ts";
 import {
   automationProblem,
   automationState,
   describeFiring,
   describeWhen,
   describeWorktree,
+  matchOf,
   promptText,
 } from "../../domain/views/automations.ts";
 import type { Automation, When } from "../../wire/automations.ts";
-import { Moment } from "../../wire/common.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
-import { parseFlag } from "../flag.ts";
+import { parseTime } from "../flag.ts";
 import { withDirectoryHint } from "../run-location.ts";
 import { type RunRequestFlags, readPrompt, runRequest } from "../run-request.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
@@ -55,19 +56,14 @@ export async function list(flags: ClientFlags): Promise<void> {
   );
 }
 
-function whenOf({
-  cron,
-  timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone,
-  at,
-  webhook,
-  match,
-}: AddFlags): When {
+function whenOf({ cron, timeZone = localTimeZone(), webhook, match, ...flags }: AddFlags): When {
+  const at = parseTime("--at", flags.at);
   if (cron !== undefined) return { cron, timeZone };
-  if (at !== undefined) return { at: parseFlag("--at", Moment, at.trim()) };
-  if (webhook) return { webhook, match: match && Object.fromEntries(match) };
+  if (at) return { at };
+  if (webhook) return { webhook, match: matchOf(match ?? []) };
   throw new RunholdError(
     "invalid_request",
-    'Say when it fires: --cron "0 3 * * *", --at 2030-01-31T09:00Z or --webhook.',
+    'Say when it fires: --cron "0 3 * * *", --at 2030-01-31T09:00 or --webhook.',
   );
 }
 

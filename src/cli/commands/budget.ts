@@ -1,3 +1,4 @@
+import { howToRelease } from "../../domain/views/held-turns.ts";
 import { budgetLines } from "../../domain/views/spending.ts";
 import { BudgetKind } from "../../wire/spending.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
@@ -22,6 +23,7 @@ export async function budget(name: string, flags: BudgetFlags): Promise<void> {
     before.budgetSpent &&
       !run.budgetSpent &&
       (run.status === "idle" ? `Go on with: runhold prompt ${run.id} PROMPT` : "Its held prompts go on."),
+    !run.budgetSpent && !run.resumesAt && run.heldTurns > 0 && howToRelease(run.id, {}),
     run.waitForQuota && "When the account's usage limit is hit, it waits and goes on.",
   ];
   report(flags, run, lines.filter(Boolean).join("\n"));

@@ -7,6 +7,7 @@ import { describeBy, describeOutcome, describeQuestion } from "../../domain/view
 import { RunholdError } from "../../wire/errors.ts";
 import type { Answer, Interaction, InteractionQuery } from "../../wire/interactions.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
+import { parseTime } from "../flag.ts";
 import { ask, howToAnswer } from "../follow/questions.ts";
 import { fillForm } from "../form.ts";
 import { findRun } from "../lookup.ts";
@@ -23,7 +24,8 @@ interface ApproveFlags extends ClientFlags {
 
 export async function list(flags: ClientFlags & Partial<InteractionQuery>): Promise<void> {
   const client = await requireClient(flags);
-  const { status, user, since, until, limit } = flags;
+  const { status, user, limit } = flags;
+  const [since, until] = [parseTime("--since", flags.since), parseTime("--until", flags.until)];
   printListing(flags, await client.listInteractions({ status, user, since, until, limit }), {
     none: status === "pending" ? "Nothing waits for an answer." : "No question matches.",
     columns: {

@@ -3,13 +3,13 @@
 import type { Client } from "../../client/api.ts";
 import { plural } from "../../domain/plural.ts";
 import { describeBytes } from "../../domain/size.ts";
+import { localTimeZone } from "../../domain/time-zones.ts";
 import { describeCost } from "../../domain/views/spending.ts";
-import { Moment } from "../../wire/common.ts";
 import { FREE_PLAN_BYTES, type Retention } from "../../wire/retention.ts";
 import type { SearchHit } from "../../wire/search.ts";
 import type { UsageGroup, UsageTotal } from "../../wire/spending.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
-import { parseFlag } from "../flag.ts";
+import { parseTime } from "../flag.ts";
 import { computerNames } from "../lookup.ts";
 import { requireConsent } from "../terminal/keyboard.ts";
 import { note, report, sayJson } from "../terminal/output.ts";
@@ -40,12 +40,6 @@ export async function search(words: string[], flags: ClientFlags & { limit?: num
   if (page.incomplete) note(STILL_ADDING, "yellow");
 }
 
-/** A date alone means its start here, as the days of the table do. */
-function timeOf(flag: string, typed: string | undefined): string | undefined {
-  const moment = typed && parseFlag(flag, Moment, typed.trim());
-  return moment && new Date(moment.includes("T") ? moment : `${moment}T00:00`).toISOString();
-}
-
 function costOf({ cost, costIncomplete }: UsageTotal): string {
   return cost ? `${costIncomplete ? "at least " : ""}${describeCost(cost)}` : "unknown";
 }
@@ -54,9 +48,9 @@ export async function usage(
   flags: ClientFlags & { by?: UsageGroup | "computer"; since?: string; until?: string },
 ): Promise<void> {
   const groupBy = flags.by === "computer" ? "target" : (flags.by ?? "day");
-  const range = { since: timeOf("--since", flags.since), until: timeOf("--until", flags.until) };
+  const range = { since: parseTime("--since", flags.since), until: parseTime("--until", flags.until) };
   const client = await requireClient(flags);
-  const total = await client.getUsage({ groupBy, ...range, utcOffset: -new Date().getTimezoneOffset() });
+  const total = await client.getUsage({ groupBy, ...range, timeZone: localTimeZone() });
   if (flags.json) return sayJson(total);
   const names = groupBy === "target" ? await computerNames(client) : undefined;
   printListing(

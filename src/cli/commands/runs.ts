@@ -52,7 +52,7 @@ export async function list(flags: ListFlags): Promise<void> {
 
 function whyHeld({ resumesAt, budgetSpent }: Run): string {
   if (resumesAt) return `until the quota resets. It goes on at ${localTime(resumesAt)}`;
-  return budgetSpent ? "until the budget is raised" : "because a turn failed";
+  return budgetSpent ? "because the budget is spent" : "because a turn failed";
 }
 
 export async function show(name: string, flags: ClientFlags): Promise<void> {

@@ -20,9 +20,9 @@ export function defineAutomationCommands(program: Command): void {
     .option("--no-worktree", "work in the directory itself (default: in a worktree, if it is in a repository)")
     .addOption(new Option("--cron <line>", "minute, hour, day, month and weekday").conflicts(["at", "webhook"]))
     .addOption(new Option("--time-zone <zone>", "for --cron, such as Europe/Berlin (default: this computer's)").conflicts(["at", "webhook"]))
-    .addOption(new Option("--at <time>", "once, at this ISO 8601 time").conflicts("webhook"))
+    .addOption(new Option("--at <time>", "once, at this ISO 8601 time, which is this computer's if it has no zone").conflicts("webhook"))
     .option("--webhook", "on each signed webhook; prints its address and secret")
-    .addOption(new Option("--match <field=value>", "only a webhook whose JSON has this, or with @event=NAME of that GitHub event; may be repeated").argParser(pairs).conflicts(["cron", "at"]))
+    .addOption(new Option("--match <field=value>", "only a webhook whose JSON has this, or with @event=NAME of that GitHub event; may be repeated, and a field then takes any of its values").argParser(pairs).conflicts(["cron", "at"]))
     .action(automations("add"));
   defineRemote(group, "show <automation>", "show its next times, and what came of each firing", "automations show nightly").action(automations("show"));
   defineRemote(group, "fire <automation>", "fire it now and print its run's id, or queue it behind its last run", "automations fire nightly").action(automations("fire"));

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { promptText } from "../../domain/views/automations.ts";
+import { localTimeZone } from "../../domain/time-zones.ts";
+import { matchOf, promptText } from "../../domain/views/automations.ts";
 import type { Automation, NewAutomation, When } from "../../wire/automations.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { computerLabel, folderLabel } from "../computers/labels.ts";
@@ -22,12 +23,12 @@ const KINDS = { cron: "On a schedule", at: "Once", webhook: "On a webhook" };
 function readWhen({ text }: FormFields): When {
   if (text("kind") === "cron") return { cron: text("cron"), timeZone: text("timeZone") };
   if (text("kind") === "at") return { at: new Date(text("at")).toISOString() };
-  const match = (text("match").match(/\S.*/g) ?? []).map((line) => {
-    const [, field, value] = /^([^=]+)=(.*)$/.exec(line) ?? [];
+  const match = (text("match").match(/\S.*/g) ?? []).map((line): [string, string] => {
+    const [, field, value = ""] = /^([^=]+)=(.*)$/.exec(line) ?? [];
     if (!field) throw new FieldError("match", "write each line as field=value.");
-    return [field.trim(), value?.trim()];
+    return [field.trim(), value.trim()];
   });
-  return { webhook: true, match: match.length > 0 ? Object.fromEntries(match) : undefined };
+  return { webhook: true, match: matchOf(match) };
 }
 
 /** What the form does not show, such as an agent's options or a prompt's attachments, stays as it was. */
@@ -136,8 +137,7 @@ export function NewSecret({ automation: { id }, onClose }: { automation: Automat
 
 function WhenFields({ when }: { when?: When }): ReactNode {
   const [kind, setKind] = useState(Object.keys(KINDS).find((key) => when && key in when) ?? "cron");
-  const { cron = "0 3 * * *", timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone } =
-    when && "cron" in when ? when : {};
+  const { cron = "0 3 * * *", timeZone = localTimeZone() } = when && "cron" in when ? when : {};
   const at = when && "at" in when ? new Date(when.at) : undefined;
   const match = Object.entries((when && "webhook" in when && when.match) || {});
   return (
@@ -176,8 +176,10 @@ function WhenFields({ when }: { when?: When }): ReactNode {
           name="match"
           rows={2}
           placeholder="workflow_run.conclusion=failure"
-          hint="Fields that the webhook's JSON must have, one to a line. @event is GitHub's kind of event. The body is attached to the prompt as a file."
-          defaultValue={match.map(([field, value]) => `${field}=${value}`).join("\n")}
+          hint="Fields that the webhook's JSON must have, one to a line. A field on two lines may have either value. @event is GitHub's kind of event. The body is attached to the prompt as a file."
+          defaultValue={match
+            .flatMap(([field, values]) => [values].flat().map((value) => `${field}=${value}`))
+            .join("\n")}
         />
       )}
     </>

@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { ChartColumn } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSearchParams } from "wouter";
+import { localTimeZone } from "../../domain/time-zones.ts";
 import { UsageGroup, type UsageTotal } from "../../wire/spending.ts";
 import { computerLabel } from "../computers/labels.ts";
 import { api } from "../data/client.ts";
@@ -45,7 +46,7 @@ export default function Usage(): ReactNode {
   const period = PERIODS.find((days) => String(days) === search.get("days")) ?? 30;
   const measure = search.get("chart") === "cost" ? "cost" : "tokens";
   const days = lastDays(period);
-  const query = { groupBy, since: days[0]?.toISOString(), utcOffset: -new Date().getTimezoneOffset() };
+  const query = { groupBy, since: days[0]?.toISOString(), timeZone: localTimeZone() };
   const usage = useQuery({
     queryKey: ["usage", query],
     queryFn: async () => ({ ...(await api.getUsage(query)), groupBy }),

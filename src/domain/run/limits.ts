@@ -4,7 +4,7 @@ import type { DataOf, EventBody, Failure } from "../../wire/events.ts";
 import type { BudgetKind } from "../../wire/spending.ts";
 import { budgetFailure, changedBudget, checkBudget } from "../budgets.ts";
 import { type Decision, type DecisionContext, type LimitCommand, SYSTEM } from "./commands.ts";
-import { cancelInteractions, endTurn } from "./endings.ts";
+import { cancelInteractions, endTurn, holdAfterFailure } from "./endings.ts";
 import { spentBy } from "./spending.ts";
 import { type OpenTurn, type RunState, turnsThatAre } from "./state.ts";
 
@@ -97,10 +97,10 @@ function cancelWork(run: RunState, turns: OpenTurn[], ids: string[], error: Fail
 function stopWork(run: RunState, error: Failure, { linked }: DecisionContext): EventBody[] {
   const { turns, taskIds } = workToStop(run);
   const waiting = run.turns.filter(({ status, hold }) => status === "queued" || hold?.reason === "quota");
-  const events: EventBody[] = [
-    ...cancelWork(run, turns, taskIds, error),
-    ...waiting.map(({ id }): EventBody => ({ type: "turn.held", turnId: id, data: { reason: "budget" } })),
-  ];
+  // A larger budget does not finish a turn that was cut, so what was queued behind one needs more than that to go on.
+  const afterCut = turns.length > 0 ? holdAfterFailure(waiting) : [];
+  const forBudget = waiting.map(({ id }): EventBody => ({ type: "turn.held", turnId: id, data: { reason: "budget" } }));
+  const events = [...cancelWork(run, turns, taskIds, error), ...(afterCut.length > 0 ? afterCut : forBudget)];
   // As with a person's cancel, a turn whose computer cannot be told ends now.
   if (turns.length > 0 && !linked())
     events.push(...turns.flatMap(({ id }) => endTurn(run, id, { stopReason: "error", error })));

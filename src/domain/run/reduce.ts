@@ -102,7 +102,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       if (isWithdrawal || event.data.inherited) return { turns };
       const cut = event.data.error?.code === "rate_limited" ? run.turns.find(({ id }) => id === turnId) : undefined;
       const cutByQuota = cut ? { seq: cut.seq, by: cut.request?.by } : null;
-      return { turns, lastStopReason: stopReason, cutByQuota, hourlyUsage: withUnknownUsage(run, event) };
+      return { turns, lastStopReason: stopReason, cutByQuota, usagePeriods: withUnknownUsage(run, event) };
     }
     case "background.started":
       return { background: [...run.background, event.data] };

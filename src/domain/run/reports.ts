@@ -1,4 +1,5 @@
-import type { DataOf, EventBody, Report } from "../../wire/events.ts";
+import type { EventBody, Report } from "../../wire/events.ts";
+import { isFailure } from "../run-remarks.ts";
 import { SYSTEM } from "./commands.ts";
 import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
 import { ask, recordVerdict } from "./interactions.ts";
@@ -24,11 +25,6 @@ const BRIEFED: EventBody = {
   },
 };
 
-/** An agent that refuses, or reaches a limit of its own, leaves the work undone just as an error does. */
-function isFailure({ stopReason }: DataOf<"turn.ended">): boolean {
-  return stopReason !== "end_turn" && stopReason !== "cancelled";
-}
-
 /**
  * The events for a computer's report. A report is never refused, since it says what has happened. It adds nothing where
  * it is about something that the log has already ended, such as a turn that was cancelled while the computer was offline.
@@ -52,7 +48,8 @@ export function takeReport(run: RunState, report: Report, now: string): EventBod
       return turn && turn.status !== "running" ? [report] : [];
     case "turn.ended": {
       if (!turn) return [];
-      const holdsQueue = isFailure(report.data) && !turn.cancelRequestedAt && !waitsOutQuota(run, report.data, now);
+      const holdsQueue =
+        isFailure(report.data.stopReason) && !turn.cancelRequestedAt && !waitsOutQuota(run, report.data, now);
       const queue = holdsQueue ? turnsThatAre("queued", run).filter((other) => other !== turn) : [];
       const warnings = report.data.stopReason === "end_turn" ? unenforcedBudget(run, turn.id) : [];
       return [...warnings, ...endTurn(run, turn.id, report.data), ...holdAfterFailure(queue)];

@@ -4,12 +4,15 @@ import type { DataOf, EventOf } from "../../wire/events.ts";
 import type { Usage } from "../../wire/runs.ts";
 import type { BudgetKind, QuotaWindow, Spent } from "../../wire/spending.ts";
 import { spentKind } from "../budgets.ts";
-import { type HourlyUsage, type RunState, statusOf } from "./state.ts";
+import { type RunState, statusOf, type UsagePeriod } from "./state.ts";
 
 const MOST_QUOTA_WINDOWS = 10;
 
-export function hourOf(time: string): string {
-  return `${time.slice(0, "2030-01-31T09".length)}:00:00.000Z`;
+/** Every zone's day begins on a quarter of an hour, so no period lies in two days. */
+const PERIOD_MS = 15 * 60_000;
+
+export function periodOf(time: string): string {
+  return new Date(Math.floor(Date.parse(time) / PERIOD_MS) * PERIOD_MS).toISOString();
 }
 
 /** What a report adds to a run's cost, and the session's total after it. The agent gives only running totals. */
@@ -31,18 +34,18 @@ export function spentAfter(spent: Spent, report: DataOf<"usage.updated">): Spent
 }
 
 export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"usage.updated">): Partial<RunState> {
-  const { usage, hourlyUsage } = run;
+  const { usage, usagePeriods } = run;
   const { added, sessionCost } = costChange(run.sessionCost, report);
   const add = (before: Pick<Usage, "inputTokens" | "outputTokens" | "cost">): typeof before => ({
     inputTokens: before.inputTokens + (report.inputTokens ?? 0),
     outputTokens: before.outputTokens + (report.outputTokens ?? 0),
     cost: addCost(before.cost, added),
   });
-  const last = hourlyUsage.at(-1);
-  const isSameHour = last !== undefined && last.hour >= hourOf(at);
-  const hour: HourlyUsage = isSameHour
-    ? { hour: last.hour, seq, ...add(last) }
-    : { hour: hourOf(at), seq, ...add({ inputTokens: 0, outputTokens: 0 }) };
+  const last = usagePeriods.at(-1);
+  const isSamePeriod = last !== undefined && last.start >= periodOf(at);
+  const period: UsagePeriod = isSamePeriod
+    ? { start: last.start, seq, ...add(last) }
+    : { start: periodOf(at), seq, ...add({ inputTokens: 0, outputTokens: 0 }) };
   const hasSpent = report.inputTokens || report.outputTokens || report.cost;
   return {
     usage: {
@@ -51,7 +54,7 @@ export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"u
       contextSize: report.contextSize ?? usage.contextSize,
     },
     sessionCost,
-    hourlyUsage: hasSpent ? [...(isSameHour ? hourlyUsage.slice(0, -1) : hourlyUsage), hour] : hourlyUsage,
+    usagePeriods: hasSpent ? [...(isSamePeriod ? usagePeriods.slice(0, -1) : usagePeriods), period] : usagePeriods,
     quota: withWindows(run.quota, report.quota),
     quotaResetsAt: resetOfFull(report.quota) ?? run.quotaResetsAt,
     // The service's clock misses what a computer did while it was out of reach.
@@ -61,11 +64,11 @@ export function usageChange(run: RunState, { seq, at, data: report }: EventOf<"u
 
 /** An agent that has worked and reported nothing is listed with an unknown cost. A shell has none. */
 export function withUnknownUsage(
-  { hourlyUsage, origin }: RunState,
+  { usagePeriods, origin }: RunState,
   { seq, at, data }: EventOf<"turn.ended">,
-): HourlyUsage[] {
-  const isSilent = hourlyUsage.length === 0 && data.stopReason === "end_turn" && origin.spec.launcher !== "shell";
-  return isSilent ? [{ hour: hourOf(at), seq, inputTokens: 0, outputTokens: 0 }] : hourlyUsage;
+): UsagePeriod[] {
+  const isSilent = usagePeriods.length === 0 && data.stopReason === "end_turn" && origin.spec.launcher !== "shell";
+  return isSilent ? [{ start: periodOf(at), seq, inputTokens: 0, outputTokens: 0 }] : usagePeriods;
 }
 
 function addCost(before: Cost | undefined, added: Cost | undefined): Cost | undefined {

@@ -63,9 +63,9 @@ export interface OpenToolCall {
   turnId?: string;
 }
 
-/** What was spent in one hour. `seq` is the last event that added to it. */
-export interface HourlyUsage extends Pick<Usage, "inputTokens" | "outputTokens" | "cost"> {
-  hour: string;
+/** What was spent in a quarter of an hour. `seq` is the last event that added to it. */
+export interface UsagePeriod extends Pick<Usage, "inputTokens" | "outputTokens" | "cost"> {
+  start: string;
   seq: number;
 }
 
@@ -118,7 +118,7 @@ export interface RunState extends SessionState {
   usage: Usage;
   /** The total that the agent last gave for its own session, which a resumed agent carries on from. */
   sessionCost: number;
-  hourlyUsage: HourlyUsage[];
+  usagePeriods: UsagePeriod[];
   budget?: Budget;
   /** The time at work up to `workingSince`, which is null while the run is not at work. */
   workedMs: number;
@@ -168,7 +168,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     ...NO_SESSION,
     usage: { inputTokens: 0, outputTokens: 0 },
     sessionCost: 0,
-    hourlyUsage: [],
+    usagePeriods: [],
     budget: data.spec.budget,
     workedMs: 0,
     workingSince: null,
@@ -182,7 +182,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
 }
 
 /** Raise it when `RunState` or `reduce` changes: a snapshot of another version is rebuilt from the log. */
-const SNAPSHOT_VERSION = 7;
+const SNAPSHOT_VERSION = 8;
 
 export interface Snapshot {
   version: number;

@@ -1,11 +1,22 @@
 /** The words for an automation, which the CLI and the console share. */
-import type { Automation, DependentAutomation, Firing, When } from "../../wire/automations.ts";
+import type { Automation, DependentAutomation, Firing, Match, When } from "../../wire/automations.ts";
+import { isFailure } from "../run-remarks.ts";
 
 export function describeWhen(when: When): string {
   if ("cron" in when) return `${when.cron} (${when.timeZone})`;
   if ("at" in when) return "once";
-  const conditions = Object.entries(when.match ?? {}).map(([field, value]) => `${field} is ${value}`);
+  const conditions = Object.entries(when.match ?? {}).map(
+    ([field, value]) => `${field} is ${[value].flat().join(" or ")}`,
+  );
   return `on a webhook${conditions.length > 0 ? `, if ${conditions.join(" and ")}` : ""}`;
+}
+
+/** The `match` for conditions that a person has typed. A field that is given twice may have either value. */
+export function matchOf(conditions: [field: string, value: string][]): Match | undefined {
+  const match = new Map<string, string | string[]>();
+  for (const [field, value] of conditions)
+    match.set(field, match.has(field) ? [match.get(field) ?? [], value].flat() : value);
+  return match.size > 0 ? Object.fromEntries(match) : undefined;
 }
 
 export type AutomationState = "on" | "paused" | "stopped" | "blocked" | "failed" | "done";
@@ -14,7 +25,7 @@ export function automationState(automation: Automation): AutomationState {
   const { enabled, stoppedBecause, when, nextAt, lastRun, queued } = automation;
   if (!enabled) return stoppedBecause ? "stopped" : "paused";
   if (lastRun?.status === "blocked") return "blocked";
-  if (lastRun?.status === "idle" && lastRun.lastStopReason === "error") return "failed";
+  if (lastRun?.status === "idle" && isFailure(lastRun.lastStopReason)) return "failed";
   return "at" in when && !nextAt && queued === 0 ? "done" : "on";
 }
 

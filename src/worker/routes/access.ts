@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { findDependents } from "../../db/dependents.ts";
 import { deleteToken, listTokens, signOut, tokenView } from "../../db/tokens.ts";
-import { deleteUser, listUsers } from "../../db/users.ts";
+import { deleteUser, isKnownUser, listUsers } from "../../db/users.ts";
 import { ADMIN, issueCode, issueToken, reauthenticate, redeemCode } from "../../service/auth.ts";
 import { stopAutomations, TOKEN_ENDED } from "../../service/stop-automations.ts";
 import { UserName } from "../../wire/common.ts";
@@ -52,7 +52,7 @@ export const accessHandlers = handlersFor({
       throw new RunholdError("forbidden", `The user "${name}" is the service's own, and cannot be removed. ${fix}`);
     }
     if (name === caller.user) throw new RunholdError("forbidden", "You cannot remove yourself. Ask another admin.");
-    if (!(await listUsers(platform.db)).some((user) => user.name === name))
+    if (!(await isKnownUser(platform.db, name)))
       throw new RunholdError("not_found", `There is no user "${name}". List them with: runhold users`);
     const dependents = await findDependents(platform.db, caller, { on: "user", id: name });
     await recallLeases(c);

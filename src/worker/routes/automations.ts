@@ -67,7 +67,7 @@ function requireOwner(caller: Principal, automation: AutomationRow): void {
   throw new RunholdError("forbidden", `It acts as ${automation.user}, so only they can change or resume it. ${fix}`);
 }
 
-/** Checks that the caller may start the run, and fixes its computer, so that it does not move when their primary does. */
+/** Checks that the caller may start the run, and fixes its place, so that it does not move with their primary or its first root. */
 async function checkedRun(
   platform: Platform,
   caller: Principal,
@@ -76,7 +76,7 @@ async function checkedRun(
   const { location } = await checkRun(platform, unwrap(parseAs(NewRun, asked)), caller);
   const { here: _, ...run } = asked;
   return {
-    run: run.folderId ? run : { ...run, targetId: location.computer.id },
+    run: run.folderId ? run : { ...run, targetId: location.computer.id, workdir: location.workdir ?? undefined },
     inRepository: (await inspectWorkdir(platform, location))?.inRepository ?? null,
   };
 }

@@ -6,7 +6,7 @@ import { fire, firingId, recordFiring } from "../../service/firing.ts";
 import { eventOf, mismatchIn, payloadOf, verifyDelivery } from "../../service/inbound-webhooks.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import { limits } from "../../wire/limits.ts";
-import { mayBeLarge, readText, serveInObject } from "../body.ts";
+import { mayBeLarge, readBytes, serveInObject } from "../body.ts";
 import type { AppEnv } from "../operation.ts";
 
 const REFUSALS_LISTED_EVERY_MS = 10 * 60_000;
@@ -23,7 +23,10 @@ export async function receiveWebhook(c: Context<AppEnv>): Promise<Response> {
   let key: string;
   try {
     if (mayBeLarge(c.req, limits.webhookBytes) && !c.env.isHeavy) return await serveInObject(c);
-    body = await readText(c.req, limits.webhookBytes);
+    // A byte order mark is part of what was signed.
+    body = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true }).decode(
+      await readBytes(c.req, limits.webhookBytes),
+    );
     key = await verifyDelivery(automation.secret, headers, body);
   } catch (error) {
     if (error instanceof RunholdError) await listRefusal(platform, automation, error);

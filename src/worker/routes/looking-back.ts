@@ -3,7 +3,9 @@ import { findRetention, measureStorage, previewRetention, saveRetention } from "
 import { runIdsOfNamesake, runTitles } from "../../db/runs.ts";
 import { totalUsage } from "../../db/usage.ts";
 import { isAdmin } from "../../domain/access.ts";
+import { isTimeZone, notATimeZone } from "../../domain/time-zones.ts";
 import type { Platform } from "../../service/env.ts";
+import { RunholdError } from "../../wire/errors.ts";
 import { handlersFor } from "../operation.ts";
 
 async function addOlderRuns(platform: Platform): Promise<true | undefined> {
@@ -26,6 +28,8 @@ export const lookingBackHandlers = handlersFor({
   },
 
   async getUsage({ platform, caller, query }) {
+    if (query.timeZone && !isTimeZone(query.timeZone))
+      throw new RunholdError("invalid_request", `timeZone: ${notATimeZone(query.timeZone)}`);
     const incomplete = await addOlderRuns(platform);
     return { items: await totalUsage(platform.db, caller, query), incomplete };
   },

@@ -4,9 +4,14 @@
  */
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import type { Context } from "hono";
+import { findRevision } from "../../db/agents.ts";
 import { findMcpServer, type McpServerRow } from "../../db/mcp.ts";
+import { hasAdminToken } from "../../db/tokens.ts";
+import { isOpenTo } from "../../domain/access.ts";
 import { McpMessage, narrowed, refusalOf } from "../../domain/mcp.ts";
+import { ADMIN } from "../../service/auth.ts";
 import { type Platform, platformOf } from "../../service/env.ts";
+import type { McpGrant } from "../../service/objects.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
 import { parseAs, parseJson } from "../../wire/json.ts";
 import { rpcText } from "../../wire/jsonrpc.ts";
@@ -25,13 +30,26 @@ function pickHeaders(headers: Headers, names: RegExp): Headers {
 async function grantedServer(c: GatewayContext, platform: Platform): Promise<McpServerRow> {
   const { runId, server } = c.req.param();
   const token = bearerOf(c.req);
-  const ref = token ? await platform.run(runId).mcpServerFor(token, server) : undefined;
-  const granted = ref && (await findMcpServer(platform.db, ref));
-  if (granted) return granted;
-  throw new RunholdError(
-    "unauthenticated",
-    "This token is not for this server, or the attempt that it was for has ended.",
-  );
+  const grant = token ? await platform.run(runId).mcpServerFor(token, server) : undefined;
+  const [granted, isAllowed] = grant
+    ? await Promise.all([findMcpServer(platform.db, grant.server), mayStillUse(platform, grant)])
+    : [];
+  if (!grant || !granted) {
+    throw new RunholdError(
+      "unauthenticated",
+      "This token is not for this server, or the attempt that it was for has ended.",
+    );
+  }
+  if (isAllowed) return granted;
+  const warning = `${grant.user} may no longer use the agent "${grant.agent}", so its MCP server "${server}" is closed to this run. Ask an admin to add them to its allowedUsers.`;
+  await platform.run(runId).warn("mcp_unavailable", warning);
+  throw new RunholdError("forbidden", warning);
+}
+
+/** A run keeps its revision, but not the list of who may use it. That is the latest revision's. */
+async function mayStillUse({ db }: Platform, { agent, user }: McpGrant): Promise<boolean> {
+  const latest = await findRevision(db, agent);
+  return !latest || isOpenTo(latest, user) || user === ADMIN.user || hasAdminToken(db, user);
 }
 
 async function forward(
