@@ -20,9 +20,3 @@ export function sizeOf(value: unknown): number {
   }
   return size;
 }
-
-/** In the decimal units in which Cloudflare states its allowances. */
-export function describeBytes(bytes: number): string {
-  const [unit, size] = bytes >= 1e9 ? ["GB", 1e9] : bytes >= 1e6 ? ["MB", 1e6] : ["kB", 1e3];
-  return `${(bytes / size).toLocaleString("en", { maximumFractionDigits: 1 })} ${unit}`;
-}

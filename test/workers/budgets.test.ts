@@ -36,6 +36,36 @@ it("stops the turn that spends a budget, holds the queue, and once it is raised 
   await expect.poll(() => endings(id)).toEqual(["budget_spent", "end_turn", "end_turn"]);
 });
 
+it("answers a held prompt again when a bridge has lost the reply, and waits with one that the quota holds", async () => {
+  const computer = await connectComputer();
+  const quota = [{ name: "5 hour", usedPercent: 100, resetsAt: new Date(Date.now() + 3_600_000).toISOString() }];
+  const limited = { type: "turn.ended", data: { stopReason: "error", error: { code: "rate_limited", message: "No" } } };
+  async function queueBehindLimit(waitForQuota: boolean) {
+    const { id, link } = await computer.startRun(undefined, { waitForQuota });
+    const editor = await Socket.editor(ADMIN_TOKEN);
+    await editor.call("session/load", { sessionId: id, cwd: "/" });
+    const prompt = [{ type: "text", text: "quick" }];
+    const send = (resent: boolean) =>
+      editor.call("session/prompt", { sessionId: id, prompt, _meta: { runhold: { key: "one", resent } } });
+    const reply = send(false);
+    await expect.poll(async () => (await admin.getRuntime({ id })).turns).toHaveLength(2);
+    await link.report({ type: "usage.updated", data: { quota } }, limited);
+    return { id, link, send, reply };
+  }
+
+  const failed = await queueBehindLimit(false);
+  const held = { error: { data: { code: "turn_held" } } };
+  expect(await failed.reply).toMatchObject(held);
+  expect(await failed.send(true)).toMatchObject(held);
+
+  const waiting = await queueBehindLimit(true);
+  skip(3_700_000);
+  await ringAlarm(waiting.id);
+  await expect.poll(() => prompts(waiting.link)).toHaveLength(2);
+  await waiting.link.end();
+  expect(await waiting.reply).toMatchObject({ result: { stopReason: "end_turn" } });
+});
+
 it("takes a revision's budget, and fails a turn whose cost arrives with its end", async () => {
   const computer = await connectComputer();
   const { agent } = await admin.createRevision({

@@ -1,8 +1,8 @@
 /** Across all runs: what was said, what was spent, and how long they are kept. */
 
+import prettyBytes from "pretty-bytes";
 import type { Client } from "../../client/api.ts";
 import { plural } from "../../domain/plural.ts";
-import { describeBytes } from "../../domain/size.ts";
 import { localTimeZone } from "../../domain/time-zones.ts";
 import { describeCost } from "../../domain/views/spending.ts";
 import { FREE_PLAN_BYTES, type Retention } from "../../wire/retention.ts";
@@ -94,7 +94,7 @@ export async function retention(flags: RetentionFlags): Promise<void> {
     idleDays: idleDays || undefined,
   });
   if (flags.json && flags.dryRun) return sayJson(preview);
-  const loss = `${plural(preview.runs, "run")} of ${describeBytes(preview.bytes)}`;
+  const loss = `${plural(preview.runs, "run")} of ${prettyBytes(preview.bytes)}`;
   if (!flags.json) {
     printListing(
       flags,
@@ -121,7 +121,7 @@ export async function retention(flags: RetentionFlags): Promise<void> {
 async function showStorage(client: Client, retention: Retention, flags: ClientFlags): Promise<void> {
   const storage = await client.getStorage();
   const share = (bytes: number, most: number): string =>
-    `${describeBytes(bytes)} of the free plan's ${describeBytes(most)}`;
+    `${prettyBytes(bytes)} of the free plan's ${prettyBytes(most)}`;
   const lines = [
     describeRetention(retention),
     `Runs (${storage.runs}) and their search index: ${share(storage.runBytes + storage.searchBytes, FREE_PLAN_BYTES.objects)}`,

@@ -1,5 +1,5 @@
 import measure from "fast-string-truncated-width";
-import { format } from "timeago.js";
+import { relativeTime } from "../../domain/views/relative-time.ts";
 import type { Page } from "../../wire/common.ts";
 import { note, paint, type Style, sayJson } from "./output.ts";
 import { oneLine } from "./text.ts";
@@ -18,7 +18,7 @@ const SHORT_ID_LENGTH = "run_3f9c0a1b".length;
 const NARROWEST_LAST_COLUMN = 20;
 
 export function ago(time: string | null): string | undefined {
-  return time ? format(time) : undefined;
+  return time ? relativeTime(time, Date.now()) : undefined;
 }
 
 export function localTime(time: string): string {

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
+import prettyBytes from "pretty-bytes";
 import { type ReactNode, useState } from "react";
 import { plural } from "../../domain/plural.ts";
-import { describeBytes } from "../../domain/size.ts";
 import { FREE_PLAN_BYTES, type Retention, type RetentionPreview } from "../../wire/retention.ts";
 import { api, useAction } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
@@ -54,7 +54,7 @@ function Share({ name, bytes, most }: { name: string; bytes: number; most: numbe
       name={name}
       detail={
         <>
-          {describeBytes(bytes)} of {describeBytes(most)} {meter}
+          {prettyBytes(bytes)} of {prettyBytes(most)} {meter}
         </>
       }
     />
@@ -116,7 +116,7 @@ function Review({
       onClose={onClose}
     >
       <p>
-        {runs > 0 && `That frees ${describeBytes(bytes)}, and cannot be undone. `}
+        {runs > 0 && `That frees ${prettyBytes(bytes)}, and cannot be undone. `}
         {(setting.closedDays ?? setting.idleDays)
           ? "Runs will go as they reach that age."
           : "Every run is kept until somebody deletes it."}

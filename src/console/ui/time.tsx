@@ -1,18 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
+import { relativeTime } from "../../domain/views/relative-time.ts";
 import { formatDate } from "./format.ts";
-
-const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
-const UNITS = [
-  ["day", 86_400_000],
-  ["hour", 3_600_000],
-  ["minute", 60_000],
-] as const;
-
-function describe(fromNowMs: number): string {
-  const unit = UNITS.find(([, ms]) => Math.abs(fromNowMs) >= ms);
-  if (unit) return relative.format(Math.trunc(fromNowMs / unit[1]), unit[0]);
-  return fromNowMs > 5000 ? "in under a minute" : "just now";
-}
 
 export function Time({ at }: { at: string }): ReactNode {
   const [, setTick] = useState(0);
@@ -22,7 +10,7 @@ export function Time({ at }: { at: string }): ReactNode {
   }, []);
   return (
     <time dateTime={at} title={formatDate(at)}>
-      {describe(Date.parse(at) - Date.now())}
+      {relativeTime(at, Date.now(), "narrow")}
     </time>
   );
 }
