@@ -13,6 +13,7 @@ import type { Turn } from "../../src/wire/history.ts";
 import { parseAs } from "../../src/wire/json.ts";
 import { limits, MiB } from "../../src/wire/limits.ts";
 import type { RunContext } from "./context.ts";
+import { turnNumber } from "./queries.ts";
 
 const PARCEL = "parcel";
 const BRIEFED_HISTORY_BYTES = 4 * MiB;
@@ -76,15 +77,10 @@ function notice(severity: "info" | "warning", code: string, message: string): Da
 }
 
 /** `earlier` is the turn that the files are from, where the computer never sent those of the turn that was asked for. */
-function describeFork(
-  { state }: RunContext,
-  { turns, last, files }: ForkPoint,
-  wish: ForkWish,
-  earlier?: Turn,
-): string {
-  const name = (turn: Turn | undefined): string =>
-    turn ? `turn ${turns.filter((it) => it.prompt.length > 0 && it.seq <= turn.seq).length} (${turn.id})` : "its start";
-  const from = `Forked from ${state().origin.id} of ${state().origin.agent}, at ${name(last)}.`;
+function describeFork(run: RunContext, { last, files }: ForkPoint, wish: ForkWish, earlier?: Turn): string {
+  const name = (turn: Turn | undefined): string => (turn ? `turn ${turnNumber(run, turn)} (${turn.id})` : "its start");
+  const { id, agent } = run.state().origin;
+  const from = `Forked from ${id} of ${agent}, at ${name(last)}.`;
   if (wish.files === "keep") return `${from} The files are left as they are now.`;
   if (earlier)
     return `${from} Its computer is off and never sent that turn's files, so these are from ${name(earlier)}.`;

@@ -11,6 +11,7 @@ import type { RunContext } from "./context.ts";
 
 /** A page of interactions ends once it is this long. */
 const PAGE_BYTES = 4 * MiB;
+const SPANS_AT_ONCE = 100;
 
 export function interactionPage(
   { store, log }: RunContext,
@@ -28,16 +29,32 @@ export function interactionPage(
   return { items, next: null };
 }
 
-/** A turn that the agent began has no prompt, and is left out. */
-export function outlinePage({ store, log }: RunContext, { cursor, limit }: PageQuery): Page<TurnHeading> {
-  const spans = store.spansBefore("turn", Number(cursor) || Number.MAX_SAFE_INTEGER, limit + 1);
-  const items = spans.slice(0, limit).flatMap(({ id, opened }): TurnHeading[] => {
-    const event = log.event(opened);
-    if ((event?.type !== "turn.requested" && event?.type !== "turn.started") || !event.data.prompt?.length) return [];
-    return [{ id, seq: event.seq, at: event.at, excerpt: titleFrom(event.data.prompt) ?? "" }];
-  });
-  const following = spans[limit];
-  return { items, next: following ? String(following.opened + 1) : null };
+export function outlinePage(run: RunContext, { cursor, limit }: PageQuery): Page<TurnHeading> {
+  const items: TurnHeading[] = [];
+  for (const heading of headingsBefore(run, Number(cursor) || Number.MAX_SAFE_INTEGER)) {
+    if (items.length === limit) return { items, next: String(heading.seq + 1) };
+    items.push(heading);
+  }
+  return { items, next: null };
+}
+
+/** A turn's place in the outline, from 1, which is the number that every screen and `--turn` give it. */
+export function turnNumber(run: RunContext, { seq }: Pick<TurnHeading, "seq">): number {
+  return [...headingsBefore(run, seq + 1)].length;
+}
+
+/** Newest first. A turn that the agent began has no prompt, and one that was withdrawn was none, so both are left out. */
+function* headingsBefore({ store, log, state }: RunContext, seq: number): Generator<TurnHeading> {
+  const withdrawn = new Set(state().withdrawn);
+  for (let before: number | undefined = seq; before !== undefined; ) {
+    const spans = store.spansBefore("turn", before, SPANS_AT_ONCE);
+    for (const { id, opened } of spans) {
+      const event = withdrawn.has(id) ? undefined : log.event(opened);
+      if ((event?.type === "turn.requested" || event?.type === "turn.started") && event.data.prompt?.length)
+        yield { id, seq: event.seq, at: event.at, excerpt: titleFrom(event.data.prompt) ?? "" };
+    }
+    before = spans[SPANS_AT_ONCE - 1]?.opened;
+  }
 }
 
 /** The end of what a tool call under way had put out by `through`. Undefined once it has its result. */

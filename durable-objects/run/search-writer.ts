@@ -74,7 +74,7 @@ export class SearchWriter {
     for (let seq: number | undefined = cursor.from; seq !== undefined && !this.#isErasing; ) {
       const { turns, nextSeq: following } = reader.fold(log.sectionAt(seq));
       const nextSeq: number | undefined = following && following <= endings.last ? following : undefined;
-      for (const turn of turns) {
+      for (const turn of turns.filter(({ status }) => status !== "withdrawn")) {
         const earlier = read.get(turn.id);
         const position = turn.continued ? 0 : (turn.position ?? turn.seq);
         if (running.has(turn.id)) from = Math.min(from, position || from);

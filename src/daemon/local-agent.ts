@@ -18,6 +18,7 @@ import type { ReadyLauncher } from "./launchers/discover.ts";
 import { locate } from "./launchers/locate.ts";
 import { Redactor } from "./launchers/redact.ts";
 import { AgentChild } from "./process/agent-child.ts";
+import { converse } from "./process/converse.ts";
 import type { Supervised, Supervisor } from "./process/supervisor.ts";
 import type { AgentContext, AgentExit, SupervisedAgent } from "./run/services.ts";
 import { clientTerminals } from "./served/client-terminal.ts";
@@ -78,7 +79,7 @@ export class LocalAgent implements SupervisedAgent {
     if (this.#stopped) await this.#sandbox.close();
   }
 
-  start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession> {
+  start(host: Omit<DriverHost, "spawn" | "withHelper" | "serve">): Promise<AgentSession> {
     const { launcher, serviceUrl } = this.#options;
     const { launch, workdir, callClient, permissions } = this.#context;
     const { serves, resume, anchor, config } = launch;
@@ -109,6 +110,7 @@ export class LocalAgent implements SupervisedAgent {
     const whole: DriverHost = {
       ...host,
       spawn: (command, { onTrial = false } = {}) => (this.#child = this.#spawn(command, onTrial, this.#child)),
+      withHelper: (use) => converse(this.#options.supervisor, launcher, use),
       serve: (method, params) => serve(serving, terminals, method, params),
     };
     return launch.inTerminal ? this.#startInTerminal(options, whole) : launcher.driver.start(options, whole);
@@ -139,6 +141,12 @@ export class LocalAgent implements SupervisedAgent {
       show(text);
       return this.#context.room();
     });
+  }
+
+  async detachedProcesses(): Promise<string[]> {
+    this.#stopped = true;
+    const found = await this.#child?.then((child) => child.detached()).catch(() => []);
+    return (found ?? []).map(({ name, pid }) => `${name} (process ${pid})`);
   }
 
   async stop(): Promise<AgentExit> {
@@ -174,7 +182,7 @@ export class LocalAgent implements SupervisedAgent {
       return outcome;
     });
     if (folder === undefined) return;
-    const fix = `To trust it, run this on "${computer}": runhold trust ${quote(folder)}`;
+    const fix = `To trust it, run this on "${computer}": runhold trust ${quote(place.workdir)}`;
     if (!commands.canBeLeftOut) {
       const problem = `${folder} is not trusted, and "${launcher.name}" cannot start there without running its commands.`;
       throw new AgentError("folder_not_trusted", `${problem} ${fix}`);

@@ -20,6 +20,9 @@ import { Budget, QuotaWindow } from "./spending.ts";
 import { LandAction, Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
 
 /** Why an attempt or a turn failed. The message names the cause and the fix. */
+/** The agent has still not been given the briefing that its attempt began with. */
+const Unbriefed = z.literal(true).optional();
+
 export const Failure = z.object({ code: z.string(), message: z.string() });
 export type Failure = z.infer<typeof Failure>;
 
@@ -102,6 +105,7 @@ const agentEvents = [
       stderr: z.string().optional(),
       /** Becomes the error of each turn that this ending cuts. */
       error: Failure.optional(),
+      unbriefed: Unbriefed,
     }),
   ),
   /** The agent's own name for the conversation, with which a later attempt resumes it. */
@@ -127,6 +131,7 @@ const agentEvents = [
       /** The agent's own name for this point of its conversation, from which it can fork. */
       anchor: z.string().max(1000).optional(),
       inherited: z.literal(true).optional(),
+      unbriefed: Unbriefed,
     }),
   ),
   event("background.started", BackgroundTask),

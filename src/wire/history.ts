@@ -23,7 +23,7 @@ export type MessageItem = z.infer<typeof MessageItem>;
 const InteractionItem = z.object({ type: z.literal("interaction"), ...firstEvent, interaction: Interaction });
 export type InteractionItem = z.infer<typeof InteractionItem>;
 
-/** What Runhold itself has to say. `detail` is something that a program printed. */
+/** What Runhold itself has to say. `detail` is something that a program printed, or that a person answered. */
 const NoticeItem = z.object({
   type: z.literal("notice"),
   ...firstEvent,
@@ -94,7 +94,7 @@ export const TurnQuery = z.object({
 });
 export type TurnQuery = z.infer<typeof TurnQuery>;
 
-/** A prompt's first words, by which a person can pick its turn. */
+/** A prompt's first words, by which a person can pick its turn. A withdrawn prompt has none. */
 export const TurnHeading = z.object({ id: z.string(), ...firstEvent, excerpt: z.string() });
 export type TurnHeading = z.infer<typeof TurnHeading>;
 

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { write } from "../daemon/scratch.ts";
 import { inTerminal } from "../support/agent-terminal.ts";
 import { bin } from "../support/process.ts";
 import { type RealAgents, startRealAgents } from "../support/real-agents.ts";
@@ -68,3 +69,35 @@ it.each([
   },
   90_000,
 );
+
+it("opens a fork of Claude with only the turns up to the fork", async () => {
+  const { api, service } = lab;
+  const { id } = await api.createRun({ agent: "claude", workdir: lab.newRepository() });
+  const [first] = [await service.turn(id, "say one"), await service.turn(id, "say two")];
+  const fork = await api.forkRun({ id, turnId: first.events[0].turnId, files: "keep" });
+  const terminal = inTerminal(lab, [process.execPath, bin, "terminal", fork.id], fork.workdir!);
+  await terminal.shows("Claude Code v");
+  await terminal.send("recall");
+  await terminal.shows("earlier prompts: 1");
+  await terminal.quit();
+  expect((await service.turn(fork.id, "recall")).text).toBe("earlier prompts: 2");
+});
+
+it.each([
+  ["disableAllHooks", true],
+  ["allowedHttpHookUrls", ["https://hooks.example/*"]],
+])("does not open Claude's terminal where %s would leave it unrecorded", async (key, value) => {
+  const workdir = lab.newRepository();
+  write(workdir, { ".claude/settings.json": JSON.stringify({ [key]: value }) });
+  const terminal = inTerminal(lab, [process.execPath, bin, "terminal", "claude"], workdir);
+  await terminal.shows(`${key} in ${workdir}/.claude/settings.json turns off`);
+});
+
+it("still binds Claude by its rules where hooks are turned off", async () => {
+  const workdir = lab.newRepository();
+  write(workdir, { ".claude/settings.json": '{"disableAllHooks": true}' });
+  const permissionPolicy = { rules: [{ decision: "deny" as const, command: "echo *" }] };
+  await lab.api.createRevision({ name: "silent", launcher: "claude", permissionPolicy });
+  const { id } = await lab.api.createRun({ agent: "silent", workdir });
+  expect((await lab.service.turn(id, "run echo hi")).text).toContain("does not allow this");
+});

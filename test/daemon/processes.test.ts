@@ -57,7 +57,13 @@ it("ends a process that left its parent and its group unseen, and no other tree'
 it("finds a process's parent, group and birth through ps, as on macOS", async () => {
   const { parent, group } = (await readProcessTable()).get(process.pid)!;
   const own = (await listFromPs()).find(({ pid }) => pid === process.pid);
-  expect(own).toEqual({ pid: process.pid, parent, group, birth: expect.stringMatching(/\d\d:\d\d:\d\d \d{4}$/) });
+  expect(own).toEqual({
+    pid: process.pid,
+    parent,
+    group,
+    name: expect.stringMatching(/^node/),
+    birth: expect.stringMatching(/\d\d:\d\d:\d\d \d{4}$/),
+  });
 });
 
 it("kills a command that passes its time limit, with its children", async () => {

@@ -192,3 +192,17 @@ it("ends an agent that works on past its budget", async () => {
   expect((await run.until("attempt.ended")).data.reason).toBe("unresponsive");
   expect(run.all("turn.ended")).toMatchObject([{ data: SPENT }]);
 });
+
+it("gives the briefing with the next prompt, if the first is cancelled before the agent has it", async () => {
+  const run = await (await standIn()).attach();
+  run.start({ hasHistory: true });
+  await run.until("attempt.started");
+  run.prompt("a", "say never");
+  run.send({ type: "cancel", turnId: "a" });
+  expect((await run.until("turn.ended")).data).toMatchObject({ stopReason: "cancelled", unbriefed: true });
+  run.prompt("b", "inspect");
+  expect((await run.until("turn.ended", 2)).data).toEqual({ stopReason: "end_turn" });
+  run.prompt("c", "inspect");
+  await run.until("turn.ended", 3);
+  expect(run.all("message.delta").map(({ data }) => data.content.text.includes("So far"))).toEqual([true, false]);
+});

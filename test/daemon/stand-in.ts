@@ -21,6 +21,7 @@ class StandInRun {
   receive(frame: RunUp) {
     if (frame.type === "ready") this.readies.push({ ...frame, stored: this.reports.length });
     if (frame.type === "call") this.calls.push(frame);
+    if (frame.type === "fetch") this.send({ type: "reply", id: frame.id, result: { summary: "So far", history: "" } });
     if (frame.type !== "batch" || !this.stores) return;
     const { attempt, from, to, reports } = frame;
     const position = this.#positions.get(attempt) ?? 0;

@@ -47,6 +47,7 @@ export class TestHost implements DriverHost {
     return { send, lines: linesOf(child) };
   }
 
+  withHelper = () => Promise.reject(new Error("No driver that is tested here has a helper."));
   update = (update: object) => void this.log.push(update);
   report = (report: object) => void this.log.push(report);
   appendOutput = (toolCallId: string, output: string) => void this.log.push({ toolCallId, output });

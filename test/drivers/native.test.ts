@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
+import { askAboutCredits, CREDITS_DIALOG } from "../../src/daemon/drivers/claude/credits.ts";
 import { TurnResult } from "../../src/daemon/drivers/claude/protocol.ts";
 import { ClaudeTranslator } from "../../src/daemon/drivers/claude/translator.ts";
 import { ClaudeTurn } from "../../src/daemon/drivers/claude/turn.ts";
@@ -43,6 +44,27 @@ it("refuses a prompt block that the model cannot take, rather than leaving it ou
   expect(() => partOf({ type: "audio", data: "", mimeType: "audio/wav" })).toThrow("cannot take audio");
   const embedded = partOf({ type: "resource", resource: { uri: "file:///a.txt", text: "unsaved" } });
   expect(embedded).toEqual({ type: "text", text: '<resource uri="file:///a.txt">\nunsaved\n</resource>' });
+});
+
+it.each([
+  [
+    { action: "accept", content: { choice: "consent" } },
+    { behavior: "completed", result: "consent" },
+  ],
+  [
+    { action: "accept", content: { choice: "switch_default" } },
+    { behavior: "completed", result: "switch_default" },
+  ],
+  [{ action: "decline" }, { behavior: "cancelled" }],
+  [{ cancelled: true }, { behavior: "cancelled" }],
+])("lets Claude spend usage credits only if a person chooses to: %j", async (outcome, answer) => {
+  const host = new TestHost();
+  const dialog = { dialogKind: CREDITS_DIALOG, payload: { overagesEnabled: true, modelName: "Fable" } };
+  const asking = askAboutCredits(host, dialog, new AbortController().signal);
+  const question = await host.nextQuestion();
+  expect(question.message).toContain("Fable is paid for with usage credits");
+  question.answer(outcome);
+  expect(await asking).toEqual(answer);
 });
 
 describe("the Codex driver", () => {

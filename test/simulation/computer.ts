@@ -90,7 +90,7 @@ class SimulatedAgent implements AgentSession {
   takesSteering = true;
 
   constructor(
-    readonly host: Omit<DriverHost, "spawn" | "serve">,
+    readonly host: Omit<DriverHost, "spawn" | "withHelper" | "serve">,
     readonly context: AgentContext,
     readonly truth: Truth,
   ) {}

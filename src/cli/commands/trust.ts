@@ -1,4 +1,6 @@
+import { homedir } from "node:os";
 import { runholdHome } from "../../client/home.ts";
+import { drivers } from "../../daemon/drivers/index.ts";
 import { FolderTrust, trustedUnit } from "../../daemon/guard/trust.ts";
 import { absolutePath } from "../../daemon/workspace/paths.ts";
 import { isDirectory } from "../../daemon/workspace/roots.ts";
@@ -28,9 +30,10 @@ export async function trust(typed: string, flags: { forget?: boolean; list?: boo
   if (!flags.forget && !(await isDirectory(folder))) {
     throw new RunholdError("invalid_request", `${folder} is not a directory on this computer.`);
   }
-  await answers.set(folder, flags.forget ? undefined : true);
+  const agents = drivers.flatMap(({ launchers }) => launchers.flatMap(({ folderCommands }) => folderCommands ?? []));
+  await (flags.forget ? answers.forget(folder) : answers.trust(path, agents, homedir()));
   const done = flags.forget
     ? `Forgot the answer for ${folder}.`
-    : `${folder}, all below it and its worktrees may run their own hooks and MCP servers on this computer.`;
+    : `${folder}, all below it and its worktrees may run their own hooks and MCP servers on this computer, until those change.`;
   report(flags, { folder, trusted: !flags.forget }, done);
 }

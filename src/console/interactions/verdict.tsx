@@ -1,7 +1,6 @@
 import { Check, Terminal, X } from "lucide-react";
 import type { ReactNode } from "react";
-import { describeContent } from "../../domain/forms.ts";
-import { describeBy, describeOutcome, describeQuestion, wordsWith } from "../../domain/views/interactions.ts";
+import { answerIn, describeBy, describeOutcome, describeQuestion } from "../../domain/views/interactions.ts";
 import type { Interaction } from "../../wire/interactions.ts";
 import { revealHidden, withinWorkdir } from "../ui/format.ts";
 import { Time } from "../ui/time.tsx";
@@ -14,8 +13,7 @@ export function Verdict({ interaction, workdir }: { interaction: Interaction; wo
   if (!outcome || !by) return null;
   const word = describeOutcome(interaction, outcome);
   const agreed = /^(Allowed|Answered)/.test(word);
-  const given =
-    "content" in outcome ? describeContent(interaction.schema ?? {}, outcome.content ?? {}) : wordsWith(outcome);
+  const given = answerIn(interaction);
   const subject = revealHidden(withinWorkdir(describeQuestion(interaction).slice(0, 500), workdir));
   return (
     <div className="note verdict" data-agreed={agreed}>

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { PathDenial } from "../../domain/policy/reach.ts";
 import type { AgentPlace, BuiltInLauncher, StartOptions } from "./driver.ts";
-import { describeKeys, foldersWith, readSettings } from "./settings-file.ts";
+import { foldersWith, readSettings, settingsAmong } from "./settings-file.ts";
 
 /** Each names a command, or can make one run. `env` can, through variables such as `NODE_OPTIONS`. */
 const COMMAND_KEYS = [
@@ -47,9 +47,9 @@ export const claudeCli = {
   folderCommands: {
     async in(directory) {
       const found = await Promise.all([
-        describeKeys(join(directory, ".claude/settings.json"), COMMAND_KEYS),
-        describeKeys(join(directory, ".claude/settings.local.json"), COMMAND_KEYS),
-        describeKeys(join(directory, ".mcp.json"), ["mcpServers"]),
+        settingsAmong(join(directory, ".claude/settings.json"), COMMAND_KEYS),
+        settingsAmong(join(directory, ".claude/settings.local.json"), COMMAND_KEYS),
+        settingsAmong(join(directory, ".mcp.json"), ["mcpServers"]),
       ]);
       return found.flat();
     },

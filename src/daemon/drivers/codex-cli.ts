@@ -4,7 +4,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { CodexConfig, DENYING_PROFILE, denyingConfig } from "./codex-profiles.ts";
 import type { AgentPlace, BuiltInLauncher } from "./driver.ts";
-import { describeKeys, foldersWith, readSettings, type SettingsTable } from "./settings-file.ts";
+import { foldersWith, readSettings, type SettingsTable, settingsAmong } from "./settings-file.ts";
 
 const SETTINGS = ["config.toml", "hooks.json", "AGENTS.md", "rules"];
 
@@ -35,8 +35,8 @@ export const codexAdapterGuards = {
   folderCommands: {
     async in(directory) {
       const found = await Promise.all([
-        describeKeys(join(directory, ".codex/config.toml"), ["mcp_servers", "hooks", "notify"]),
-        describeKeys(join(directory, ".codex/hooks.json"), ["hooks"]),
+        settingsAmong(join(directory, ".codex/config.toml"), ["mcp_servers", "hooks", "notify"]),
+        settingsAmong(join(directory, ".codex/hooks.json"), ["hooks"]),
       ]);
       return found.flat();
     },

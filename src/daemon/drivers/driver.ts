@@ -51,6 +51,8 @@ export interface DriverHost {
   /** Starts the attempt's one supervised process. When it exits the attempt ends, and the loop says why.
    * One that is `onTrial` may exit without that, and be replaced by another. */
   spawn(command: ProgramCommand, options?: { onTrial?: boolean }): Promise<AgentProcess>;
+  /** Runs the launcher's own program beside the agent, and unconfined, for as long as `use` takes. */
+  withHelper<T>(use: (process: AgentProcess) => Promise<T>): Promise<T>;
   update(update: SessionUpdate): void;
   /** Adds to the output of a tool call that is under way. */
   appendOutput(toolCallId: string, text: string): void;
@@ -145,10 +147,16 @@ export interface AgentPlace {
   env: Record<string, string>;
 }
 
+/** A setting that runs commands. One without a key is a file that cannot be read, and so may say anything. */
+export interface FolderSetting {
+  path: string;
+  key?: string;
+  value?: unknown;
+}
+
 /** What a folder can make an agent run as it starts, before any prompt. */
 export interface FolderCommands {
-  /** What the agent's settings in one directory would run, each as a line for a person. */
-  in(directory: string): Promise<string[]>;
+  in(directory: string): Promise<FolderSetting[]>;
   /** The directories that the user has trusted in the agent's own terminal. */
   trustedByUser(place: AgentPlace): Promise<string[]>;
   /** The agent can start without them. Otherwise it does not start in a folder that is not trusted. */
@@ -185,6 +193,8 @@ export interface BuiltInLauncher {
   usesOwnFiles?: true;
   state?(place: AgentPlace): AgentState;
   folderCommands?: FolderCommands;
+  /** Another launcher of the same agent, which reads a stored conversation more fully than this one replays it. */
+  importsThrough?: string;
   /** Variables that restrict an agent whose protocol has no place for that. */
   restrictingEnv?(denials: Denials, place: AgentPlace, cliPath: string): Promise<Record<string, string>>;
 }
@@ -197,6 +207,8 @@ export interface Replay extends Narrator {
   /** Ends the turn before it. */
   beginTurn(prompt: PromptBlock[], at?: string): void;
   setAnchor(anchor: string): void;
+  /** Marks the place of a message that could not be read. */
+  skipMessage(): void;
 }
 
 /** The conversations that an agent has stored, read by a process that runs no turn. */
@@ -221,6 +233,8 @@ export interface TerminalSeat {
   run(command: ProgramCommand): Promise<void>;
   /** Ends what runs in the terminal, and so the attempt. */
   leave(): Promise<void>;
+  /** Runs once the terminal has been left, however that comes about. */
+  onClose(cleanUp: () => Promise<void>): void;
 }
 
 export interface Driver {

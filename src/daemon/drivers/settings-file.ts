@@ -3,6 +3,7 @@ import { readFile, stat } from "node:fs/promises";
 import JSON5 from "json5";
 import { parse as parseToml } from "smol-toml";
 import * as z from "zod";
+import type { FolderSetting } from "./driver.ts";
 
 const Table = z.record(z.string(), z.unknown());
 export type SettingsTable = z.infer<typeof Table>;
@@ -20,14 +21,12 @@ export async function readSettings(path: string): Promise<SettingsTable | undefi
   }
 }
 
-/** A line for each of the keys that a settings file sets. */
-export async function describeKeys(path: string, keys: string[]): Promise<string[]> {
+/** Those of the keys that a settings file sets. */
+export async function settingsAmong(path: string, keys: string[]): Promise<FolderSetting[]> {
   const settings = await readSettings(path);
-  if (!settings) return [`${path} cannot be read`];
+  if (!settings) return [{ path }];
   const isSet = (value: unknown): boolean => Boolean(value) && JSON.stringify(value).length > 2;
-  return keys
-    .filter((key) => isSet(settings[key]))
-    .map((key) => `${path} has ${key}: ${JSON.stringify(settings[key])}`);
+  return keys.filter((key) => isSet(settings[key])).map((key) => ({ path, key, value: settings[key] }));
 }
 
 /** The keys of the entries of a table of folders that have a field with this value. */

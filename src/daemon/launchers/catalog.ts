@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { accessSync, constants, existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { split } from "shlex";
 import type { Launcher } from "../../wire/computers.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { AgentError } from "../drivers/driver.ts";
@@ -26,9 +27,22 @@ const LOOK_EVERY_MS = 5000;
 
 const lacksCompanion = ({ failure }: BrokenLauncher): boolean => failure.code === "companion_missing";
 
+function isExecutable(path: string): boolean {
+  try {
+    // Most paths do not exist, and this says so without the cost of an exception.
+    if (!existsSync(path)) return false;
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** The launchers that this computer offers now. It installs missing companions in the background. */
 export class Catalog {
   readonly #options: CatalogOptions;
+  /** The names or paths of the programs whose arrival may make a launcher. */
+  readonly #watched: string[];
   #found: Discovery = { env: {}, ready: [], broken: [] };
   #refreshing?: Promise<void>;
   #installing?: Promise<void>;
@@ -38,6 +52,7 @@ export class Catalog {
 
   constructor(options: CatalogOptions) {
     this.#options = options;
+    this.#watched = [...KNOWN_PROGRAMS, ...Object.values(options.agents).flatMap((line) => split(line).slice(0, 1))];
     const look = setInterval(() => {
       if (this.#installedPrograms() !== this.#programs) void this.refresh();
     }, LOOK_EVERY_MS).unref();
@@ -91,11 +106,8 @@ export class Catalog {
 
   #installedPrograms(): string {
     const directories = installDirectories(this.env).filter((directory) => existsSync(directory));
-    const paths = directories.flatMap((directory) => KNOWN_PROGRAMS.map((name) => join(directory, name)));
-    return paths
-      .filter((path) => existsSync(path))
-      .sort()
-      .join();
+    const paths = directories.flatMap((directory) => this.#watched.map((name) => resolve(directory, name)));
+    return [...new Set(paths)].filter(isExecutable).sort().join();
   }
 
   #faultOf(launcher: BrokenLauncher): string {

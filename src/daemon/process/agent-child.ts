@@ -51,6 +51,10 @@ export class AgentChild implements AgentProcess {
     return new Promise((resolve) => this.#supervised.child.stdin.write(`${line}\n`, () => resolve()));
   }
 
+  detached(): ReturnType<Supervised["detached"]> {
+    return this.#supervised.detached();
+  }
+
   async stop(): Promise<AgentExit> {
     const { child, exited, end } = this.#supervised;
     // Children can be traced only while their parent lives.

@@ -8,7 +8,7 @@ import { readJsonFile } from "../../client/read-json-file.ts";
 import type { ProgramCommand } from "../drivers/driver.ts";
 import { describeFailure } from "../failures.ts";
 import { findMarked, MARK_VARIABLE } from "./mark.ts";
-import { readProcessTable } from "./table.ts";
+import { type ProcessInfo, readProcessTable } from "./table.ts";
 import { ProcessTree } from "./tree.ts";
 
 const TERMINATE_GRACE_MS = 1500;
@@ -27,6 +27,8 @@ export interface Supervised {
   exited: Promise<{ exitCode: number | null; signal: NodeJS.Signals | null }>;
   /** Ends the process and all that it started: by SIGTERM, and then by SIGKILL. */
   end(): Promise<void>;
+  /** What it has started and left to run alone, as with `nohup`. */
+  detached(): Promise<ProcessInfo[]>;
 }
 
 /** Starts processes and keeps a ledger of their descendants on disk, so that none outlives its run or a crash. */
@@ -77,7 +79,13 @@ export class Supervisor {
       tree.leader = undefined;
     });
     let ending: Promise<void> | undefined;
-    return { child, exited, end: () => (ending ??= this.#end(tree, mark)) };
+    return { child, exited, end: () => (ending ??= this.#end(tree, mark)), detached: () => this.#detached(tree, mark) };
+  }
+
+  async #detached(tree: ProcessTree, mark: string): Promise<ProcessInfo[]> {
+    await this.#addStrays(tree, mark);
+    await this.survey();
+    return tree.detached(await readProcessTable());
   }
 
   /** A process that is at work may be starting others, so the next survey comes soon. */

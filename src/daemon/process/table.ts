@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { promisify } from "node:util";
 
 export interface ProcessInfo {
@@ -8,6 +9,8 @@ export interface ProcessInfo {
   group: number;
   /** When it began. With the pid, this tells it from any later process that gets the same pid. */
   birth: string;
+  /** Its program, without the arguments, which may hold secrets. */
+  name: string;
 }
 
 export type ProcessTable = Map<number, ProcessInfo>;
@@ -18,17 +21,20 @@ export async function readProcessTable(): Promise<ProcessTable> {
   return new Map(processes.map((info) => [info.pid, info]));
 }
 
+const WORDS_OF_A_DATE = 5;
+
 let bootId: string | undefined;
 
 function listFromProc(): ProcessInfo[] {
   bootId ??= readOrEmpty("/proc/sys/kernel/random/boot_id").trim();
-  return readdirSync("/proc").flatMap((name) => {
-    const stat = /^\d+$/.test(name) ? readOrEmpty(`/proc/${name}/stat`) : "";
+  return readdirSync("/proc").flatMap((pid) => {
+    const stat = /^\d+$/.test(pid) ? readOrEmpty(`/proc/${pid}/stat`) : "";
     // The program's name comes before these fields, in brackets, and may hold any character.
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     const [state, parent, group] = fields;
     if (!stat || state === "Z") return [];
-    return [{ pid: Number(name), parent: Number(parent), group: Number(group), birth: `${bootId} ${fields[19]}` }];
+    const name = stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")"));
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), birth: `${bootId} ${fields[19]}`, name }];
   });
 }
 
@@ -42,12 +48,13 @@ function readOrEmpty(path: string): string {
 }
 
 export async function listFromPs(): Promise<ProcessInfo[]> {
-  const columns = ["pid=", "ppid=", "pgid=", "stat=", "lstart="].flatMap((column) => ["-o", column]);
+  const columns = ["pid=", "ppid=", "pgid=", "stat=", "lstart=", "comm="].flatMap((column) => ["-o", column]);
   const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
   const { stdout } = await promisify(execFile)("ps", ["-A", ...columns], { env, maxBuffer: Number.POSITIVE_INFINITY });
   return stdout.split("\n").flatMap((line) => {
-    const [pid, parent, group, state, ...birth] = line.trim().split(/\s+/);
+    const [pid, parent, group, state, ...rest] = line.trim().split(/\s+/);
     if (!state || state.startsWith("Z")) return [];
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), birth: birth.join(" ") }];
+    const [birth, name] = [rest.slice(0, WORDS_OF_A_DATE).join(" "), basename(rest.slice(WORDS_OF_A_DATE).join(" "))];
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), birth, name }];
   });
 }

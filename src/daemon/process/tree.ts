@@ -29,6 +29,17 @@ export class ProcessTree {
     this.members = members;
   }
 
+  /** The members whose parent has ended and left them running. In a sandbox, bubblewrap takes those in. */
+  detached(table: ProcessTable): ProcessInfo[] {
+    const members = [...this.members.keys()].flatMap((pid) => table.get(pid) ?? []);
+    return members.filter(({ pid, parent, name }) => {
+      if (pid === this.leader || name === "bwrap") return false;
+      if (!this.members.has(parent)) return true;
+      const startedBySandbox = members.find((sibling) => sibling.parent === parent)?.pid;
+      return table.get(parent)?.name === "bwrap" && pid !== startedBySandbox;
+    });
+  }
+
   signal(signal: NodeJS.Signals): void {
     for (const pid of this.members.keys()) signalProcess(pid, signal);
   }

@@ -17,6 +17,7 @@ import { BudgetWatch } from "./budget-watch.ts";
 import {
   type AttemptEnding,
   alreadyRan,
+  detachedEnded,
   exitFailure,
   idleStop,
   startTimedOut,
@@ -26,7 +27,7 @@ import {
 } from "./endings.ts";
 import { type AgentActivity, IdleWatch } from "./idle-watch.ts";
 import { Permissions } from "./permissions.ts";
-import { contextOf, prefaceFor } from "./preface.ts";
+import { contextOf, Preface } from "./preface.ts";
 import { type Decided, OpenQuestions } from "./questions.ts";
 import type { DaemonServices, SupervisedAgent } from "./services.ts";
 import { setUpWorktree } from "./setup.ts";
@@ -63,6 +64,7 @@ export class Attempt {
   readonly #slot: Slot;
   readonly #idle: IdleWatch;
   readonly #budget: BudgetWatch;
+  readonly #preface = new Preface();
   #agent?: SupervisedAgent;
   #session?: AgentSession;
   #files?: TurnFiles;
@@ -138,6 +140,7 @@ export class Attempt {
       clock,
       outbox,
       recorder: this.#recorder,
+      preface: this.#preface,
       journal: options.journal,
       alreadyRan: alreadyRan(services.name),
       cancelGraceMs: tuning.cancelGraceMs,
@@ -252,7 +255,7 @@ export class Attempt {
     const session = await this.#agent.start(this.#driverHost(permissions)).finally(cancelNotice);
     this.#cancelStartDeadline();
     const context = contextOf(launch, session.resumed);
-    this.#files.preface = await prefaceFor(context, launch, workspace, fetch);
+    await this.#preface.load(context, launch, workspace, fetch);
     if (this.#stopping) return;
     this.#begin(session, context);
     // An editor waits only for the agent's start, so a set-up that takes minutes comes after it.
@@ -262,7 +265,7 @@ export class Attempt {
     this.#turns.open(session);
   }
 
-  #driverHost(permissions: Permissions): Omit<DriverHost, "spawn" | "serve"> {
+  #driverHost(permissions: Permissions): Omit<DriverHost, "spawn" | "withHelper" | "serve"> {
     const recorder = this.#recorder;
     const { tools } = recorder;
     return {
@@ -276,7 +279,8 @@ export class Attempt {
       ownTurnStarted: (ended) => this.#turns.ownTurnStarted(ended),
       terminalTurnStarted: async (prompt, ended) => {
         const id = this.#turns.ownTurnStarted(ended, prompt);
-        return (await this.#files?.before({ id, prompt: [], started: true }, true)) ?? [];
+        await this.#files?.before({ id, prompt: [], started: true }, true);
+        return this.#preface.addTo([]);
       },
       taskStarted: (task) => this.#background.started(task),
       taskEnded: (id, ending) => this.#background.ended(id, ending),
@@ -297,6 +301,7 @@ export class Attempt {
   #emit(report: Report): void {
     if (this.#ended) return;
     this.#idle.touch();
+    this.#preface.hear(report);
     this.#lastHeard = this.#services.clock.now();
     const canWait = !this.#session && !report.type.startsWith("interaction.") && this.#held.length < MOST_HELD;
     if (canWait) this.#held.push(report);
@@ -370,7 +375,9 @@ export class Attempt {
     this.#background.close(taskReasonOf(this.#services.name, ending));
     this.#idle.set("busy");
     this.#budget.setBudget({});
+    const detached = (await this.#agent?.detachedProcesses?.()) ?? [];
     const exit = await this.#agent?.stop();
+    if (detached.length > 0) outbox.add(detachedEnded(this.#services.name, detached, ending));
     const started = this.#session !== undefined;
     const { reason, error }: AttemptEnding =
       ending.reason === "exited"
@@ -386,7 +393,7 @@ export class Attempt {
     for (const report of this.#held.splice(0)) if (!describesSession(report)) outbox.add(report);
     outbox.add(...this.#turns.cancelledEndings(reason === "terminal_left" || reason === "handed_over"), {
       type: "attempt.ended",
-      data: { attempt: this.number, reason, ...exit, error },
+      data: { attempt: this.number, reason, ...exit, error, unbriefed: this.#preface.owesBriefing || undefined },
     });
     this.#ended = true;
     this.#questions.cancel(() => true);

@@ -1,5 +1,6 @@
 /** Why an attempt ends. A turn that is running at that moment ends with the same error. */
-import type { Failure } from "../../wire/events.ts";
+import type { Failure, Report } from "../../wire/events.ts";
+import { someOf } from "../workspace/paths.ts";
 import type { IdleStopCause } from "./idle-watch.ts";
 import type { AgentExit, Tuning } from "./services.ts";
 
@@ -19,6 +20,7 @@ export interface AttemptEnding {
   error?: Failure;
   /** Why its background tasks were stopped, where `reason` does not say enough. */
   taskReason?: string;
+  wasEvicted?: boolean;
 }
 
 const CONTINUE = "Send another prompt to continue.";
@@ -28,7 +30,7 @@ export function idleStop(computer: string, cause: IdleStopCause, tuning: Tuning)
     cause === "evicted"
       ? `Another run needed its agent's slot on "${computer}" (--max-agents).`
       : `Its agent had no turn for ${spanOf(tuning.backgroundMs)}, which is the limit on "${computer}" (backgroundSeconds).`;
-  return { reason: "idle", taskReason };
+  return { reason: "idle", taskReason, wasEvicted: cause === "evicted" };
 }
 
 /** The sentence with which `background.ended` reports a task that ended because its agent did. */
@@ -37,6 +39,15 @@ export function taskReasonOf(computer: string, { reason, taskReason }: AttemptEn
   if (reason === "daemon_stopped") return `Runhold was stopped on "${computer}".`;
   if (reason === "unresponsive") return `The agent on "${computer}" ignored a cancel, so it was stopped.`;
   return `Its agent on "${computer}" has stopped.`;
+}
+
+export function detachedEnded(computer: string, processes: string[], ending: AttemptEnding): Report {
+  const why =
+    ending.reason === "idle" && !ending.wasEvicted
+      ? `Its agent on "${computer}" was idle, and was stopped.`
+      : taskReasonOf(computer, ending);
+  const message = `${why} That also ended what the agent had left running: ${someOf(processes)}.`;
+  return { type: "notice", data: { severity: "warning", code: "detached_ended", message } };
 }
 
 export function waitingForSlot(computer: string, { backgroundSlotMs }: Tuning): string {

@@ -80,7 +80,7 @@ export interface AgentContext {
 export interface SupervisedAgent {
   /** Does what comes before the start and may wait for a person, so that no deadline applies. */
   prepare?(): Promise<void>;
-  start(host: Omit<DriverHost, "spawn" | "serve">): Promise<AgentSession>;
+  start(host: Omit<DriverHost, "spawn" | "withHelper" | "serve">): Promise<AgentSession>;
   /** Runs a command line where the agent's own would run. It resolves with how it failed, as the end of a sentence. */
   runCommand(
     command: string,
@@ -88,6 +88,8 @@ export interface SupervisedAgent {
     signal: AbortSignal,
     show: (text: string) => void,
   ): Promise<string | undefined>;
+  /** Names the processes that the agent has left running outside its tasks, which `stop` is about to end. */
+  detachedProcesses?(): Promise<string[]>;
   /** Resolves once nothing of the agent is left. */
   stop(): Promise<AgentExit>;
   /** Takes out what must not leave the computer. */

@@ -6,6 +6,7 @@ import type { AgentSession } from "../drivers/driver.ts";
 import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import type { Recorder } from "../record/recorder.ts";
+import type { Preface } from "./preface.ts";
 
 type TurnEnding = ReportOf<"turn.ended">["data"];
 
@@ -37,6 +38,7 @@ export interface TurnRunnerOptions {
   clock: Clock;
   outbox: ReportOutbox;
   recorder: Recorder;
+  preface: Preface;
   journal: Journal;
   /** The error of a turn that an earlier attempt has run. */
   alreadyRan: Failure;
@@ -223,7 +225,7 @@ export class TurnRunner {
   }
 
   async #run(active: ActiveTurn, session: AgentSession): Promise<void> {
-    const { recorder, outbox, onStarted, onEnded } = this.#options;
+    const { recorder, outbox, preface, onStarted, onEnded } = this.#options;
     recorder.beginTurn(active.id);
     this.#active = active;
     onStarted();
@@ -234,9 +236,11 @@ export class TurnRunner {
 
     active.cancelDeadline?.();
     recorder.endTurn();
+    preface.turnEnded(ending);
     const data: TurnEnding = {
       ...(this.isCancelling ? this.#cancelledEnding() : ending),
       anchor: session.anchor?.(),
+      unbriefed: preface.owesBriefing || undefined,
     };
     outbox.add(...this.#running().map((each) => ended(each, data)));
     // The ending goes out first, since starting git for the checkpoint holds this thread up.
@@ -252,7 +256,7 @@ export class TurnRunner {
       const prompt = await active.prepared;
       if (!prompt || active.cancelDeadline || !this.#session) return { stopReason: "cancelled" };
       active.phase = "prompted";
-      return { stopReason: await session.prompt(prompt) };
+      return { stopReason: await session.prompt(this.#options.preface.addTo(prompt)) };
     } catch (cause) {
       const error = this.#options.explain(cause);
       return error && { stopReason: "error", error };

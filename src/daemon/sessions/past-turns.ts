@@ -22,6 +22,8 @@ export class PastTurns implements Replay {
     },
   });
 
+  constructor(private readonly keepsAnchors: boolean) {}
+
   beginTurn(prompt: PromptBlock[], at?: string): void {
     this.#recorder.endTurn();
     const id = `turn_${randomUUID().replaceAll("-", "").slice(0, 20)}`;
@@ -32,7 +34,17 @@ export class PastTurns implements Replay {
 
   setAnchor(anchor: string): void {
     const turn = this.#turns.at(-1);
-    if (turn) turn.anchor = anchor;
+    if (turn && this.keepsAnchors) turn.anchor = anchor;
+  }
+
+  skipMessage(): void {
+    const turn = this.#turns.at(-1);
+    const message = "A message of the agent's could not be read, and is not shown. The agent remembers it.";
+    turn?.reports.push({
+      type: "notice",
+      at: turn.at,
+      data: { severity: "warning", code: "unreadable_message", message },
+    });
   }
 
   update(update: SessionUpdate): void {

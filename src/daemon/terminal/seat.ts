@@ -32,6 +32,7 @@ export class Seat implements TerminalSeat {
     if (route) route(request, response);
     else response.writeHead(404).end();
   });
+  readonly #cleanUps: (() => Promise<void>)[] = [];
   #holder?: { socket: Socket; left: Promise<unknown> };
 
   private constructor(private readonly options: SeatOptions) {
@@ -77,8 +78,13 @@ export class Seat implements TerminalSeat {
     await within(systemClock, LEFT_WITHIN_MS, this.#holder.left);
   }
 
+  onClose(cleanUp: () => Promise<void>): void {
+    this.#cleanUps.push(cleanUp);
+  }
+
   async close(): Promise<void> {
     await this.leave();
+    for (const cleanUp of this.#cleanUps.splice(0)) await cleanUp();
     this.#server.close().closeAllConnections();
     await rm(this.folder, { recursive: true, force: true });
   }

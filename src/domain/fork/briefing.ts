@@ -1,7 +1,8 @@
 /** What an agent is told of a conversation that it does not remember. */
 import type { ContentBlock } from "../../wire/content.ts";
 import type { Briefing } from "../../wire/forks.ts";
-import type { Turn, TurnItem } from "../../wire/history.ts";
+import type { InteractionItem, NoticeItem, Turn, TurnItem } from "../../wire/history.ts";
+import { answerIn, describeDecision } from "../views/interactions.ts";
 import { markdownTurn } from "../views/markdown.ts";
 import { outputOf } from "../views/tool-calls.ts";
 
@@ -43,10 +44,21 @@ function accountOf({ prompt, items, error, stopReason }: Turn): string {
 function lineOf(item: TurnItem): string | undefined {
   if (item.type === "message")
     return item.role === "thought" ? undefined : `${item.role === "user" ? "User" : "Agent"}: ${item.text}`;
-  if (item.type !== "tool_call") return undefined;
+  if (item.type !== "tool_call") return answerOf(item);
   const { title, status } = item.toolCall;
+  const answers = (item.steps ?? []).flatMap((step) => (step.type === "interaction" && answerOf(step)) || []);
   const output = shorten(outputOf(item.toolCall).trim(), LONGEST_OUTPUT);
-  return `Tool call (${status}): ${shorten(title ?? "", LONGEST_TITLE)}${output && `\n${output.replace(/^/gm, "  ")}`}`;
+  const call = `Tool call (${status}): ${shorten(title ?? "", LONGEST_TITLE)}`;
+  return [call, output.replace(/^(?=.)/gm, "  "), ...answers].filter(Boolean).join("\n");
+}
+
+/** What a person answered in words or in a form binds the next agent as a prompt does. */
+function answerOf(item: InteractionItem | NoticeItem): string | undefined {
+  const [question, answer] =
+    item.type === "interaction"
+      ? [describeDecision(item.interaction), answerIn(item.interaction)]
+      : [item.message, item.code === "inherited_decision" && item.detail];
+  return answer ? `[${shorten(question, LONGEST_TITLE)}]\nUser: ${answer}` : undefined;
 }
 
 function textOf(blocks: ContentBlock[]): string {

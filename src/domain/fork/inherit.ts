@@ -3,7 +3,7 @@ import type { Report } from "../../wire/events.ts";
 import type { Turn, TurnItem } from "../../wire/history.ts";
 import { isImplied } from "../history/history.ts";
 import { endingNotice } from "../history/notices.ts";
-import { describeBy, describeOutcome, describeQuestion } from "../views/interactions.ts";
+import { answerIn, describeDecision } from "../views/interactions.ts";
 
 export type DatedReport = Report & { at?: string };
 
@@ -48,17 +48,27 @@ function reportsOf(item: TurnItem, turnId: string | undefined): DatedReport[] {
     // As an interaction, it would be in the audit trail twice.
     case "interaction": {
       const { interaction } = item;
-      const { outcome, by } = interaction;
-      const verdict = outcome && by ? `${describeOutcome(interaction, outcome)} by ${describeBy(by)}` : "Not answered";
-      const message = `${verdict}: ${describeQuestion(interaction)}`;
-      return [{ type: "notice", ...place, data: { severity: "info", code: "inherited_decision", message } }];
+      const message = describeDecision(interaction);
+      return [
+        {
+          type: "notice",
+          ...place,
+          data: { severity: "info", code: "inherited_decision", message, detail: answerIn(interaction) },
+        },
+      ];
     }
     case "notice":
       // These are about the other run's worktree and process, and would be false of the fork.
       if (!["info", "warning"].includes(item.severity) || OF_THE_RUN.test(item.code)) return [];
-      return [{ type: "notice", ...place, data: { severity: item.severity, code: item.code, message: item.message } }];
+      return [
+        {
+          type: "notice",
+          ...place,
+          data: { severity: item.severity, code: item.code, message: item.message, detail: item.detail },
+        },
+      ];
   }
 }
 
 const OF_THE_RUN =
-  /^(worktree|terminal_|run_|computer_|primary_|invalid_config|branch_changed|briefed|held|released|setup_|no_checkpoints)/;
+  /^(worktree|terminal_|run_|computer_|primary_|invalid_config|branch_changed|briefed|held|released|setup_|no_checkpoints|detached_)/;

@@ -11,7 +11,7 @@ import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus } from "../../wire/runs.ts";
 import { SETUP_ID } from "../../wire/workspaces.ts";
 import { SYSTEM } from "../run/commands.ts";
-import { statusFrom } from "../run/status.ts";
+import { statusFrom, wasGivenUp } from "../run/status.ts";
 import { OpenItems, type ToolEvent } from "./items.ts";
 import { joinTurns } from "./join.ts";
 import { cancelNotice, endingNotice, type Notice, noticeFor } from "./notices.ts";
@@ -71,11 +71,6 @@ export function isAgentsOwn({ id, origin }: Pick<Turn, "id" | "origin">): boolea
 
 function isWaiting({ status }: Turn): boolean {
   return status === "queued" || status === "held";
-}
-
-/** Any other ending shows that the agent had the prompt, even where the record of its start has been lost. */
-function wasGivenUp({ stopReason }: EventOf<"turn.ended">["data"]): boolean {
-  return stopReason === "cancelled" || stopReason === "error";
 }
 
 /** What a turn shows of its ending. */

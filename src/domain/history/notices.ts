@@ -22,8 +22,8 @@ const warning = (code: string, message: string): Notice => ({ severity: "warning
 export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notice | undefined {
   switch (event.type) {
     case "notice": {
-      const { severity, code, message } = event.data;
-      return { severity, code, message };
+      const { severity, code, message, detail } = event.data;
+      return { severity, code, message, ...(typeof detail === "string" && { detail }) };
     }
     case "turn.held":
       return warning("held", describeHold(event.data));

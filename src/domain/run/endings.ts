@@ -43,7 +43,9 @@ export function endTurn(run: RunState, turnId: string, ending: DataOf<"turn.ende
     {
       type: "turn.ended",
       turnId,
-      data: cancelRequestedAt ? { ...cancelled, anchor: ending.anchor } : clip(ending, ERROR_LENGTH),
+      data: cancelRequestedAt
+        ? { ...cancelled, anchor: ending.anchor, unbriefed: ending.unbriefed }
+        : clip(ending, ERROR_LENGTH),
     },
   ];
 }

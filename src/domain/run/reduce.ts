@@ -7,6 +7,7 @@ import { headingOf } from "../views/tool-calls.ts";
 import { sessionChange } from "./session.ts";
 import { usageChange, withClock, withUnknownUsage } from "./spending.ts";
 import { type Choice, currentAttempt, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
+import { wasGivenUp } from "./status.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   if (event.type === "run.created") return initialState(event);
@@ -15,6 +16,11 @@ export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   const updatedAt = event.type === "attempt.ended" && statusOf(run) === "idle" && run.live ? run.updatedAt : event.at;
   const next = { ...run, ...changes(run, event), section: advanceSection(run, event), lastSeq: event.seq, updatedAt };
   return next.turns.some(({ inherited }) => inherited) ? next : withClock(next, event.at);
+}
+
+/** A turn that is cancelled while its computer is offline ends at once, and its output shows later that it had begun. */
+function withOutputOf({ withdrawn }: RunState, turnId = ""): Partial<RunState> | undefined {
+  return withdrawn.includes(turnId) ? { withdrawn: withdrawn.filter((id) => id !== turnId) } : undefined;
 }
 
 function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }>): Partial<RunState> | undefined {
@@ -56,9 +62,10 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
         sessionCost: event.data.context === "resumed" ? run.sessionCost : 0,
       };
     case "attempt.ended": {
-      const { attempt, reason } = event.data;
+      const { attempt, reason, unbriefed = run.owesBriefing } = event.data;
       const terminal = run.terminal && run.terminal.attempt > attempt ? run.terminal : null;
-      return { live: false, terminal, endedAttempts: attempt, closedAttempt: reason === "closed" ? attempt : null };
+      const closedAttempt = reason === "closed" ? attempt : null;
+      return { live: false, terminal, endedAttempts: attempt, closedAttempt, owesBriefing: unbriefed };
     }
     case "session.saved":
       return { sessionHandle: event.data.handle };
@@ -90,19 +97,20 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "turn.cancel_requested":
       return { turns: changeTurn({ cancelRequestedAt: at, cancelError: event.data.error }) };
     case "turn.ended": {
-      const { stopReason } = event.data;
-      // Withdrawing a waiting prompt says nothing about how the run's work went.
-      const isWithdrawal =
-        stopReason === "cancelled" && run.turns.some(({ id, status }) => id === turnId && status !== "running");
+      const { stopReason, unbriefed: owesBriefing = run.owesBriefing } = event.data;
+      const unsent = run.turns.find(({ id, status }) => id === turnId && status !== "running");
+      const withdrawn = unsent && wasGivenUp(event.data) ? [...run.withdrawn, unsent.id] : run.withdrawn;
       // A steer that did not get into this turn waits like any other prompt, and is not offered to the next.
       const hasRun = run.turns.some(({ id, status }) => id === turnId && status === "running");
       const turns = run.turns
         .filter(({ id }) => id !== turnId)
         .map((it) => (hasRun && it.steer ? { ...it, steer: false } : it));
-      if (isWithdrawal || event.data.inherited) return { turns };
+      // Withdrawing a waiting prompt says nothing about how the run's work went.
+      if ((unsent && stopReason === "cancelled") || event.data.inherited) return { turns, withdrawn };
       const cut = event.data.error?.code === "rate_limited" ? run.turns.find(({ id }) => id === turnId) : undefined;
       const cutByQuota = cut ? { seq: cut.seq, by: cut.request?.by } : null;
-      return { turns, lastStopReason: stopReason, cutByQuota, usagePeriods: withUnknownUsage(run, event) };
+      const usagePeriods = withUnknownUsage(run, event);
+      return { turns, withdrawn, owesBriefing, lastStopReason: stopReason, cutByQuota, usagePeriods };
     }
     case "background.started":
       return { background: [...run.background, event.data] };
@@ -112,8 +120,11 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     }
     case "background.ended":
       return { background: run.background.filter(({ id }) => id !== event.data.id) };
+    case "message.delta":
+      return withOutputOf(run, turnId);
     case "tool.call":
       return {
+        ...withOutputOf(run, turnId),
         openToolCalls: run.openToolCalls.set(event.data.toolCallId, { seq, turnId, heading: headingOf(event.data) }),
       };
     case "tool.update": {
@@ -154,7 +165,6 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       if (event.data.code !== "invalid_config") return undefined;
       // A refusal names the option that it is about, in quotes.
       return { choices: settleChoices(run, ({ optionId }) => event.data.message.includes(`"${optionId}"`)) };
-    case "message.delta":
     case "diagnostic":
     case "mcp.called":
     case "file.accessed":

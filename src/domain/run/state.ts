@@ -103,6 +103,8 @@ export interface RunState extends SessionState {
   lastInherited: string | null;
   /** The agent's conversation began with a briefing that it has not been given yet, so it is not worth resuming. */
   owesBriefing: boolean;
+  /** The turns whose prompts the agent never got. They have no number. */
+  withdrawn: string[];
   /** A prompt has been sent, whether or not an agent got it. */
   prompted: boolean;
   /** When the editor that opened the run left it without a prompt. */
@@ -157,6 +159,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     hasHistory: false,
     lastInherited: null,
     owesBriefing: false,
+    withdrawn: [],
     prompted: false,
     abandonedAt: null,
     turns: [],
@@ -182,7 +185,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
 }
 
 /** Raise it when `RunState` or `reduce` changes: a snapshot of another version is rebuilt from the log. */
-const SNAPSHOT_VERSION = 8;
+const SNAPSHOT_VERSION = 9;
 
 export interface Snapshot {
   version: number;

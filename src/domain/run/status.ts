@@ -1,4 +1,4 @@
-import type { BackgroundTask } from "../../wire/events.ts";
+import type { BackgroundTask, DataOf } from "../../wire/events.ts";
 import type { RunStatus } from "../../wire/runs.ts";
 
 /** What decides a run's status. The service takes it from the run's state, and a client from its history. */
@@ -16,4 +16,9 @@ export function statusFrom({ closed, pendingInteractions, turns, background }: S
   if (turns.some(({ status }) => status === "running")) return "running";
   if (background.some(({ kind }) => kind === "agent")) return "running";
   return turns.some(({ status }) => status === "queued") ? "queued" : "idle";
+}
+
+/** For a turn that never started. Any other ending shows that the agent had the prompt, even where the record of its start has been lost. */
+export function wasGivenUp({ stopReason }: DataOf<"turn.ended">): boolean {
+  return stopReason === "cancelled" || stopReason === "error";
 }

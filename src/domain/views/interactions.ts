@@ -1,6 +1,7 @@
 import type { EventOf } from "../../wire/events.ts";
 import type { By, Interaction, Outcome } from "../../wire/interactions.ts";
 import { KiB } from "../../wire/limits.ts";
+import { describeContent } from "../forms.ts";
 import { actionOf } from "../policy/action.ts";
 import { clip } from "../size.ts";
 
@@ -48,6 +49,19 @@ export function describeOutcome({ options, by }: Pick<Interaction, "options" | "
 /** What a person told the agent along with their decision. */
 export function wordsWith(outcome: Outcome | undefined): string | undefined {
   return (outcome && "message" in outcome && outcome.message) || undefined;
+}
+
+/** What a person wrote: a form's answers, or the words with a decision. */
+export function answerIn({ outcome, schema = {} }: Interaction): string | undefined {
+  return (
+    (outcome && "content" in outcome ? describeContent(schema, outcome.content ?? {}) : wordsWith(outcome)) || undefined
+  );
+}
+
+export function describeDecision(interaction: Interaction): string {
+  const { outcome, by } = interaction;
+  const verdict = outcome && by ? `${describeOutcome(interaction, outcome)} by ${describeBy(by)}` : "Not answered";
+  return `${verdict}: ${describeQuestion(interaction)}`;
 }
 
 export function describeBy({ via, user, rule }: By): string {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { nativeLaunchers } from "../../../domain/revisions.ts";
 import { claudeCli } from "../claude-cli.ts";
 import { codexAdapterGuards, codexCli } from "../codex-cli.ts";
 import type { BuiltInLauncher, Driver } from "../driver.ts";
@@ -28,7 +29,12 @@ export const acpDriver: Driver = {
       ...codexAdapterGuards,
       ...adapter("@agentclientprotocol/codex-acp", "CODEX_PATH"),
     },
-    { name: "claude-acp", ...claudeCli, ...adapter("@agentclientprotocol/claude-agent-acp", "CLAUDE_CODE_EXECUTABLE") },
+    {
+      name: "claude-acp",
+      ...claudeCli,
+      importsThrough: nativeLaunchers.claude,
+      ...adapter("@agentclientprotocol/claude-agent-acp", "CLAUDE_CODE_EXECUTABLE"),
+    },
     ...knownAgents,
   ],
   start: startSession,

@@ -3,8 +3,7 @@ export function anchorOf(sessionId: string | undefined, messageId: string | unde
   return sessionId && messageId && `${sessionId} ${messageId}`;
 }
 
-/** The Agent SDK's options that fork at an anchor. */
-export function forkOptions(anchor: string): { resume: string; resumeSessionAt: string; forkSession: true } {
-  const [resume = "", resumeSessionAt = ""] = anchor.split(" ");
-  return { resume, resumeSessionAt, forkSession: true };
+export function pointOf(anchor: string): { sessionId: string; messageId: string } {
+  const [sessionId = "", messageId = ""] = anchor.split(" ");
+  return { sessionId, messageId };
 }

@@ -2,6 +2,7 @@ import { describeRule } from "../../../domain/policy/reach.ts";
 import type { PromptBlock } from "../../../wire/content.ts";
 import type { DriverHost } from "../driver.ts";
 import { allowForSession, allowOnce, askForm, askQuestions, rejectOnce, wordsOf } from "../questions.ts";
+import { askAboutCredits } from "./credits.ts";
 import { Elicitation, HookedToolUse, PermissionRequest, QuestionsInput } from "./protocol.ts";
 import type { QueryHandlers } from "./query.ts";
 import type { ClaudeTranslator } from "./translator.ts";
@@ -79,5 +80,6 @@ export function approvalHandlers(
     },
 
     elicit: (params, signal) => askForm(host, Elicitation.parse(params), signal),
+    dialog: (params, signal) => askAboutCredits(host, params, signal),
   };
 }

@@ -14,7 +14,7 @@ export const claudeDriver: Driver = {
       name: nativeLaunchers.claude,
       ...claudeCli,
       companion: "@anthropic-ai/claude-agent-sdk",
-      // This reads stored conversations. A run's Claude Code is started with the arguments that the SDK chooses.
+      // This reads stored conversations and settings. A run's Claude Code is started with the arguments that the SDK chooses.
       command: ({ companionDir }) => ownProgram("claude-store", sdkModuleIn(companionDir)),
     },
   ],

@@ -14,13 +14,14 @@ import { rpcCodes } from "../../../wire/jsonrpc.ts";
 import { AgentError, type AgentProcess, type DriverHost, type FoundPrograms, type ProgramCommand } from "../driver.ts";
 import { agentExited, type RequestHandler, RpcError } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
+import { CREDITS_DIALOG } from "./credits.ts";
 import type { QueryMethod } from "./protocol.ts";
 
 type SdkQuery = AsyncIterable<{ type?: unknown }> &
   Record<QueryMethod | "initializationResult" | "close", (...args: unknown[]) => Promise<unknown>>;
 type Callback = { signal: AbortSignal };
 
-export interface QueryHandlers extends Record<"canUseTool" | "preToolUse" | "elicit", RequestHandler> {
+export interface QueryHandlers extends Record<"canUseTool" | "preToolUse" | "elicit" | "dialog", RequestHandler> {
   onMessage(message: unknown): void;
 }
 
@@ -43,7 +44,7 @@ export class ClaudeQuery {
     const sdk: { query(params: object): SdkQuery } = await import(
       pathToFileURL(sdkModuleIn(this.programs.companionDir)).href
     );
-    const { canUseTool, preToolUse, elicit } = this.handlers;
+    const { canUseTool, preToolUse, elicit, dialog } = this.handlers;
     const query = sdk.query({
       prompt: this.#prompts,
       options: {
@@ -61,6 +62,8 @@ export class ClaudeQuery {
           PreToolUse: [{ hooks: [(input: unknown, _id: unknown, { signal }: Callback) => preToolUse(input, signal)] }],
         },
         onElicitation: (request: unknown, { signal }: Callback) => elicit(request, signal),
+        supportedDialogKinds: [CREDITS_DIALOG],
+        onUserDialog: (request: unknown, { signal }: Callback) => dialog(request, signal),
       },
     });
     this.#query = query;

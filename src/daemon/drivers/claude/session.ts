@@ -7,12 +7,13 @@ import { applyConfig, choose } from "../options.ts";
 import { type PromptPart, partOf } from "../prompt.ts";
 import { asAgentError, RpcError } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
-import { anchorOf, forkOptions } from "./anchor.ts";
+import { anchorOf } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { SessionCost } from "./cost.ts";
 import { type CallQuery, Init, Initialized, Interrupted, McpOutcome, SdkMessage, TurnResult } from "./protocol.ts";
 import { ClaudeQuery, type QueryHandlers } from "./query.ts";
 import { ASKING_MODE, mayBypassPermissions, QuerySettings } from "./settings.ts";
+import { cutCopyAt } from "./store.ts";
 import { ClaudeTranslator } from "./translator.ts";
 import { ClaudeTurn } from "./turn.ts";
 
@@ -113,9 +114,15 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     );
   }
 
-  async function resume(session: object): Promise<Initialized | undefined> {
+  async function fork(anchor: string): Promise<Initialized> {
+    const copy = await cutCopyAt(host, anchor);
+    return open({ resume: copy.sessionId, forkSession: true, sessionId }, true).finally(copy.remove);
+  }
+
+  async function resume(): Promise<Initialized | undefined> {
     try {
-      return await open(session, true);
+      if (start.anchor) return await fork(start.anchor);
+      return start.resume ? await open({ resume: start.resume }, true) : undefined;
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
       host.report(diagnostic(`Resuming failed: ${error.message}`));
@@ -124,8 +131,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   }
 
   const sessionId = randomUUID();
-  const earlier = start.anchor ? { ...forkOptions(start.anchor), sessionId } : start.resume && { resume: start.resume };
-  const resumed = earlier ? await resume(earlier) : undefined;
+  const resumed = await resume();
   const initialized = resumed ?? (await open({ sessionId }).catch(asAgentError));
   if (!resumed || start.anchor) save(sessionId);
   if (resumed) await cost.readSaved(start.anchor !== undefined);

@@ -17,28 +17,39 @@ const StoredSession = z.object({
 export const StoredMessage = SdkMessage.extend({
   timestamp: z.iso.datetime().optional().catch(undefined),
   isMeta: z.boolean().optional(),
+  origin: z.object({ kind: z.string() }).optional().catch(undefined),
 });
 export type StoredMessage = z.infer<typeof StoredMessage>;
 
-/** What Claude Code adds to a conversation in the user's name. */
-const NOT_TYPED = /^\s*(<(local-command-\w+|system-reminder|task-notification|bash-std\w+)>|\[Request interrupted)/;
+/** What Claude Code, its hooks and its editors add to a conversation in the user's name. */
+const ADDED =
+  /<(local-command-\w+|system-reminder|task-notification|bash-std\w+|ide_\w+|teammate-message|[\w-]+-hook)\b[^>]*>.*?<\/\1>|^\[Request interrupted.*/gs;
 
-/** What a person sent with a message. Empty for a tool's result, and for Claude Code's own additions. */
+function typedIn(text: string): string {
+  const rest = text.replace(ADDED, "").trim();
+  const [command, words, shellLine] = ["command-name", "command-args", "bash-input"].map((tag) =>
+    rest.startsWith("<") ? new RegExp(`<${tag}>(.*?)</${tag}>`, "s").exec(rest)?.[1] : undefined,
+  );
+  if (shellLine) return `!${shellLine}`;
+  return command ? `${command} ${words ?? ""}`.trim() : rest;
+}
+
+/** What a person sent with a message. Empty for a tool's result, and for what others have added. */
 function promptIn(stored: StoredMessage): PromptBlock[] {
-  const blocks = stored.type === "user" && !stored.isMeta ? (User.safeParse(stored).data?.message.content ?? []) : [];
+  const isTyped = stored.type === "user" && !stored.isMeta && (stored.origin?.kind ?? "human") === "human";
+  const blocks = isTyped ? (User.safeParse(stored).data?.message.content ?? []) : [];
+  if (blocks.some(({ type }) => type === "tool_result")) return [];
   return blocks.flatMap((block): PromptBlock[] => {
     const image = ImageBlock.safeParse(block).data?.source;
     if (image) return [{ type: "image", mimeType: image.media_type, data: image.data }];
-    if (block.type !== "text" || !block.text || NOT_TYPED.test(block.text)) return [];
-    const [command, words] = ["name", "args"].map(
-      (part) => new RegExp(`<command-${part}>(.*?)</command-`, "s").exec(block.text ?? "")?.[1],
-    );
-    return [{ type: "text", text: command ? `${command} ${words ?? ""}`.trim() : block.text }];
+    const text = block.type === "text" && typedIn(block.text ?? "");
+    return text ? [{ type: "text", text }] : [];
   });
 }
 
 export async function storedSessions(process: AgentProcess): Promise<StoredSessions> {
-  const peer = new RpcPeer(process, { requests: {}, notification() {}, noise() {} });
+  let onMessage = (_: unknown): void => {};
+  const peer = new RpcPeer(process, { requests: {}, notification: (_, params) => onMessage(params), noise() {} });
   return {
     async list(dir) {
       // Without `includeProgrammatic`, the sessions of Runhold's own runs would be listed too.
@@ -51,13 +62,22 @@ export async function storedSessions(process: AgentProcess): Promise<StoredSessi
     async replay({ id, workdir }: AgentSessionInfo, into: Replay) {
       const translator = new ClaudeTranslator(into, workdir);
       let anchor: string | undefined;
-      for (const message of await peer.request("getSessionMessages", id, z.array(StoredMessage)).catch(asAgentError)) {
+      function take(message: StoredMessage): void {
+        try {
+          translator.take(message);
+        } catch {
+          into.skipMessage();
+        }
+      }
+      onMessage = (params) => {
+        const message = StoredMessage.parse(params);
         const prompt = promptIn(message);
         if (prompt.length > 0) into.beginTurn(prompt, message.timestamp);
-        else translator.take(message);
+        else take(message);
         anchor = anchorOf(id, message.uuid);
         if (anchor) into.setAnchor(anchor);
-      }
+      };
+      await peer.request("replaySession", id, z.unknown()).catch(asAgentError);
       return anchor;
     },
   };

@@ -10,11 +10,13 @@ import type { StopReason } from "../../../wire/content.ts";
 import { claudeRestrictions } from "../claude-cli.ts";
 import { AgentError, type AgentSession, type DriverHost, type StartOptions, type TerminalSeat } from "../driver.ts";
 import { partOf } from "../prompt.ts";
-import { anchorOf, forkOptions } from "./anchor.ts";
+import { asAgentError } from "../rpc.ts";
+import { anchorOf } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { Assistant, User } from "./protocol.ts";
 import { serverEntries } from "./session.ts";
 import { ASKING_MODE } from "./settings.ts";
+import { cutCopyAt, requireHooks } from "./store.ts";
 import type { StoredMessage } from "./stored-sessions.ts";
 import { Transcript } from "./transcript.ts";
 import { ClaudeTranslator } from "./translator.ts";
@@ -51,14 +53,16 @@ export async function startInTerminal(
     url: seat.listen((body, signal) => mirror.take(Hook.parse(body), signal)),
     timeout: HOOK_SECONDS,
   };
+  await requireHooks(host, start, hook.url);
   const hooks = Object.fromEntries(HOOKS.map((name) => [name, [{ hooks: [hook] }]]));
   // These hold secrets, and so go in files and not on the command line.
   const [settings, servers] = [join(seat.folder, "settings.json"), join(seat.folder, "mcp.json")];
   await writeFile(settings, JSON.stringify({ ...claudeRestrictions(start).settings, hooks }));
   await writeFile(servers, JSON.stringify({ mcpServers: serverEntries(start.mcpServers) }));
 
-  const fork = start.anchor && forkOptions(start.anchor);
-  const forking = fork ? ["--resume", fork.resume, "--resume-session-at", fork.resumeSessionAt, "--fork-session"] : [];
+  const fork = start.anchor && !resume && (await cutCopyAt(host, start.anchor).catch(asAgentError));
+  if (fork) seat.onClose(fork.remove);
+  const forking = fork ? ["--resume", fork.sessionId, "--fork-session"] : [];
   const session = resume ? ["--resume", resume] : [...forking, "--session-id", randomUUID()];
   const sources = start.distrustsFolder ? ["--setting-sources", "user"] : [];
   const { model, mode = ASKING_MODE } = start.config;
