@@ -4,8 +4,9 @@ import { isDeepStrictEqual } from "node:util";
 import { nodeConnection } from "../client/node.ts";
 import { type Daemon, startDaemon } from "../daemon/daemon.ts";
 import { loadSettings, type PairedSettings } from "../daemon/settings.ts";
+import { messageOf } from "../wire/errors.ts";
 import { computerOptions } from "./computer-options.ts";
-import { installedBuild } from "./upgrade/install.ts";
+import { installedBuild, requireStarts } from "./upgrade/install.ts";
 import { STOP_SIGNALS } from "./upgrade/restart.ts";
 import { VersionGate } from "./upgrade/version-gate.ts";
 
@@ -22,16 +23,35 @@ const NEXT_PROMPT_WITHIN_MS = 1000;
 export async function stayOnline({ home, settings, onOnline, log }: OnlineOptions): Promise<"stopped" | "restart"> {
   const options = computerOptions(settings);
   const stopped = new AbortController();
-  let isInterrupted = false;
+  let ending: "stopped" | "restart" | undefined;
   let restarting: Promise<void> | undefined;
 
-  function restartSoon(why: string): void {
-    if (restarting) return;
-    log(`${why}, and restarts once its turns have ended.`);
-    restarting = starting
-      .then((daemon) => whenQuiet(daemon, gate, stopped.signal).then(() => daemon.stop("restart")))
-      // It has been stopped meanwhile.
-      .catch(() => {});
+  /** A daemon stops only for a program and settings that are known to start, since nobody may be there to mend them. */
+  async function requireRestartable(): Promise<void> {
+    await Promise.all([requireStarts(), loadSettings(home)]).catch((error) => {
+      throw new Error(`Runhold goes on as it is, since it could not start again. ${messageOf(error)}`);
+    });
+  }
+
+  function restartWhenQuiet(why: string): Promise<void> {
+    restarting ??= (async () => {
+      log(`${why}, and restarts once its turns have ended.`);
+      const daemon = await starting;
+      do {
+        await whenQuiet(() => isQuiet(daemon, gate), stopped.signal);
+        await requireRestartable();
+      } while (!isQuiet(daemon, gate));
+      ending ??= "restart";
+      await daemon.stop("restart");
+    })().finally(() => {
+      restarting = undefined;
+    });
+    return restarting;
+  }
+
+  async function restartSoon(why: string): Promise<void> {
+    await requireRestartable();
+    restartWhenQuiet(why).catch((error) => stopped.signal.aborted || log(messageOf(error)));
   }
 
   const gate = new VersionGate({
@@ -40,7 +60,7 @@ export async function stayOnline({ home, settings, onOnline, log }: OnlineOption
     runningBuild: await installedBuild(),
     mayInstall: settings.autoUpgrade ?? true,
     signal: stopped.signal,
-    onUpgraded: () => restartSoon("Runhold has been upgraded"),
+    onUpgraded: () => requireRestartable().then(() => restartWhenQuiet("Runhold has been upgraded")),
     log,
   });
   const starting: Promise<Daemon> = startDaemon({
@@ -50,34 +70,37 @@ export async function stayOnline({ home, settings, onOnline, log }: OnlineOption
     connection: gate.connection,
     requests: {
       async restart() {
-        restartSoon("Runhold has been upgraded");
+        await restartSoon("Runhold has been upgraded");
         return {};
       },
       async reload() {
         const { roots, sandbox } = computerOptions(await loadSettings(home));
-        (await starting).setRoots(roots);
+        (await starting).setReach({ roots, sandbox });
         const restarts = !isDeepStrictEqual(sandbox, options.sandbox);
-        if (restarts) restartSoon("Runhold's sandbox has been changed");
+        if (restarts) await restartSoon("Runhold's sandbox has been changed");
         return { restarts };
       },
     },
   });
   const daemon = await starting;
   const interrupt = (): void => {
-    isInterrupted = true;
+    ending = "stopped";
     void daemon.stop();
   };
   for (const signal of STOP_SIGNALS) process.once(signal, interrupt);
   void daemon.online.then((computer) => computer && onOnline(computer));
   await daemon.done.finally(() => stopped.abort());
-  return restarting && !isInterrupted ? "restart" : "stopped";
+  return ending ?? "stopped";
 }
 
 /** While the service refuses the daemon, nobody can answer an agent or stop its command, so neither is waited for. */
-async function whenQuiet(daemon: Daemon, gate: VersionGate, signal: AbortSignal): Promise<void> {
-  const isQuiet = (): boolean => daemon.agents() === "idle" || (gate.isClosed && daemon.agents() === "waiting");
-  for (let wasQuiet = false; !wasQuiet || !isQuiet(); ) {
-    wasQuiet = isQuiet();
+function isQuiet(daemon: Daemon, gate: VersionGate): boolean {
+  return daemon.agents() === "idle" || (gate.isClosed && daemon.agents() === "waiting");
+}
+
+async function whenQuiet(isQuietNow: () => boolean, signal: AbortSignal): Promise<void> {
+  for (let wasQuiet = false; !wasQuiet || !isQuietNow(); ) {
+    wasQuiet = isQuietNow();
     await sleep(NEXT_PROMPT_WITHIN_MS, undefined, { signal });
   }
 }

@@ -74,7 +74,8 @@ export interface Daemon {
   stop(why?: "restart"): Promise<void>;
   /** `waiting` agents have a question, a terminal or a background command open, and `advancing` ones get on alone. */
   agents(): "idle" | "waiting" | "advancing";
-  setRoots(roots: string[]): void;
+  /** Applies to what starts from now on. A sandbox is taken off only by a restart, so that its state stays true. */
+  setReach(reach: Pick<DaemonOptions, "roots" | "sandbox">): void;
 }
 
 const DEFAULT_MAX_AGENTS = 64;
@@ -91,7 +92,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   requireSupportedPlatform();
   const { connection, log } = options;
   const home = resolve(options.home);
-  // Every part shares this one list, which `setRoots` changes in place.
+  // Every part shares this one list, which `setReach` changes in place.
   const roots = rootsOf(options.roots);
   const unlock = await lockHome(home);
 
@@ -128,6 +129,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const trust = new FolderTrust(options.trustFolder ?? home);
 
   const awake = new KeepAwake(() => catalog.env);
+  let sandboxSettings = options.sandbox;
   const seats = new Seats(home);
   const services: DaemonServices = {
     name: hostname(),
@@ -149,7 +151,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     async prepareAgent(context) {
       const launcher = await catalog.find(context.launch.launcher, services.name, context.launch.offeredBy);
       const attachments = workspaces.attachmentsOf(context.runId);
-      const sandbox = options.sandbox && { ...options.sandbox, exposed: [companions, attachments] };
+      const sandbox = sandboxSettings && { ...sandboxSettings, exposed: [companions, attachments] };
       // A folder that appears after the sandbox has started would stay out of its sight.
       if (sandbox) await mkdir(attachments, { recursive: true });
       return new LocalAgent(context, {
@@ -230,8 +232,9 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       return ended;
     },
     agents: () => (runs.isAnyAdvancing ? "advancing" : services.slots.isAnyAtWork ? "waiting" : "idle"),
-    setRoots(named) {
-      roots.splice(0, roots.length, ...rootsOf(named));
+    setReach(reach) {
+      roots.splice(0, roots.length, ...rootsOf(reach.roots));
+      sandboxSettings = reach.sandbox ?? sandboxSettings;
       control?.announce();
     },
   };

@@ -1,5 +1,5 @@
 // Rules and the sandbox, with the scripted agent and the terminals and files that are served to it.
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { read, write } from "../daemon/scratch.ts";
@@ -125,6 +125,26 @@ describe("the sandbox", () => {
     const id = await start();
     const { text } = await service.turn(id, script(...terminal("sh read.sh")));
     expect(files.filter((name) => text.includes(`token of ${name}.`))).toEqual(open);
+  });
+
+  it("starts, and still hides the keys, where they and the hooks are links", async () => {
+    const { home, workdir } = computer;
+    write(home, { "dotfiles/id": "linked words", "dotfiles/azure/key": "linked words", "work/hooks/pre-commit": "" });
+    mkdirSync(join(home, ".ssh"), { recursive: true });
+    rmSync(join(workdir, ".git/hooks"), { recursive: true, force: true });
+    const links = {
+      ".ssh/id_rsa": "dotfiles/id",
+      ".azure": "dotfiles/azure",
+      ".gnupg": "gone",
+      "work/.git/hooks": "work/hooks",
+    };
+    for (const [link, target] of Object.entries(links)) symlinkSync(join(home, target), join(home, link));
+    write(workdir, {
+      "links.sh": "cat ~/dotfiles/id ~/dotfiles/azure/key; touch ~/.ssh/made hooks/made || echo refused",
+    });
+    const { text } = await service.turn(await start(), script(...terminal("sh links.sh")));
+    expect(text).not.toContain("linked words");
+    expect(text.match(/Read-only file system/g)).toHaveLength(2);
   });
 
   it("starts no agent where it cannot be had, and says how to mend that", async () => {

@@ -2,7 +2,8 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { scratch } from "../daemon/scratch.ts";
+import { askDaemon } from "../../src/daemon/local-socket.ts";
+import { scratch, write } from "../daemon/scratch.ts";
 import { tempDir } from "../support/process.ts";
 import { type Computer, Service, script } from "../support/service.ts";
 
@@ -59,4 +60,26 @@ it("adds a root to a running daemon as its refusal advises, and keeps the others
     code: 1,
     stderr: expect.stringContaining("already running"),
   });
+});
+
+it("confines a new agent at once, while an earlier turn keeps the daemon from restarting", async () => {
+  const computer = await service.connect({ name: "busy" });
+  const run = { agent: "scripted", targetId: computer.id, workdir: computer.workdir };
+  await service.event((await service.api.createRun({ ...run, prompt: "hang" })).id, "message.delta");
+  expect(await connect(computer, "--sandbox")).toMatchObject({ code: 0 });
+  const { id } = await service.api.createRun({ ...run, prompt: "inspect" });
+  expect(JSON.parse((await service.ended(id)).text).env.TMPDIR).toBe("/tmp");
+});
+
+it("stays online, and says why, when it is asked to restart and could not start again", async () => {
+  const computer = await service.connect({ name: "fragile" });
+  const home = computer.env.RUNHOLD_HOME!;
+  const { id } = await service.api.createRun({ agent: "scripted", targetId: computer.id, prompt: "hang" });
+  await service.event(id, "message.delta");
+  await askDaemon(home, { type: "restart" });
+  write(home, { "computer.json": "{ half written" });
+  await service.api.cancelRun({ id });
+  await expect.poll(() => computer.daemon.stderr).toMatch(/goes on as it is.*computer\.json is not valid JSON/);
+  await expect(askDaemon(home, { type: "restart" })).rejects.toThrow("goes on as it is");
+  expect((await service.turn(id, "say here")).text).toBe("here");
 });

@@ -38,8 +38,7 @@ export async function installFrom(url: string, version: string, home: string): P
   try {
     const source = url + daemonPackageOf(version);
     await npmInstall(source, trial);
-    const program = join(trial, "lib/node_modules/runhold", PROGRAM_FILE);
-    await run(`Version ${version}`, { program: nodePath, args: [program, "--version"] }, START_WITHIN_MS);
+    await requireStarts(join(trial, "lib/node_modules/runhold", PROGRAM_FILE));
     await npmInstall(source, prefix);
   } catch (error) {
     throw new RunholdError("upstream_failed", `This is still version ${VERSION}. ${messageOf(error)}`);
@@ -47,6 +46,11 @@ export async function installFrom(url: string, version: string, home: string): P
     await rm(trial, { recursive: true, force: true });
     await unlock();
   }
+}
+
+/** It is tried with the Node that a restart would use, which a version manager may have removed. */
+export function requireStarts(program: string = packageFile(PROGRAM_FILE)): Promise<void> {
+  return run(`${nodePath} ${program}`, { program: nodePath, args: [program, "--version"] }, START_WITHIN_MS);
 }
 
 async function npmInstall(source: string, prefix: string): Promise<void> {

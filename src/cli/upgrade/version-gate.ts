@@ -14,8 +14,8 @@ export interface VersionGateOptions {
   runningBuild: string;
   mayInstall: boolean;
   signal: AbortSignal;
-  /** Another build is on the disk, and the daemon is to start again as that one. */
-  onUpgraded(): void;
+  /** Another build is on the disk, and the daemon is to start again as that one. It rejects if that cannot be. */
+  onUpgraded(): Promise<void>;
   log(line: string): void;
 }
 
@@ -30,6 +30,8 @@ const PATIENCE = { retries: Number.POSITIVE_INFINITY, minTimeout: 1000, maxTimeo
 export class VersionGate {
   /** The service, as the daemon is to dial it. */
   readonly connection: Connection;
+  /** No version is installed twice. */
+  #installed?: string;
   #opening?: Promise<void>;
   readonly #logged = new Set<string>();
 
@@ -59,7 +61,7 @@ export class VersionGate {
       });
   }
 
-  /** Resolves once the two sides agree, and rejects with what keeps them apart. */
+  /** Resolves once the two sides agree or the daemon has stopped, and rejects with what keeps them apart. */
   async #reconcile(): Promise<void> {
     const { service, runningBuild, onUpgraded } = this.options;
     const { version, linkVersion } = await createClient({ ...service, timeoutMs: ANSWER_WITHIN_MS }).health();
@@ -69,12 +71,12 @@ export class VersionGate {
       if (linkVersion < LINK_VERSION)
         throw new Error(`The service has version ${version}, and this is ${VERSION}. Upgrade it with: runhold deploy`);
       this.#log(`The service now has version ${version}, which refuses ${VERSION}. Agents work on.`);
-      await this.#install(version);
-      if (!(await isReplaced())) throw new Error("The service's package is this very program. Deploy it again.");
+      if (version !== this.#installed) await this.#install(version);
+      this.#installed = version;
+      if (!(await isReplaced()))
+        throw new Error("The service's package is this very program. Deploy again, and run: runhold upgrade --force");
     }
-    onUpgraded();
-    // The daemon stops before this does, and until then there is nothing to dial for.
-    await new Promise(() => {});
+    await onUpgraded();
   }
 
   #install(version: string): Promise<void> {

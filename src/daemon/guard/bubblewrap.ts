@@ -30,6 +30,9 @@ const SERVICE_SOCKETS = ["WSL", "user", "dbus", "systemd/private", "docker.sock"
   (name) => `/run/${name}`,
 );
 
+/** In the sandbox, root's files seem to be nobody's, and ssh refuses to start with such a file among these. */
+const UNUSABLE = process.getuid?.() === 0 ? [] : ["/etc/ssh/ssh_config.d"];
+
 /** The program's path, once it has been seen to work here. */
 export async function findBubblewrap(env: Environment): Promise<SandboxState & { program?: string }> {
   const unavailable = (detail: string): SandboxState => ({ state: "unavailable", detail });
@@ -47,7 +50,7 @@ export async function findBubblewrap(env: Environment): Promise<SandboxState & {
 
 export function bubblewrapArguments(mounts: Mounts): string[] {
   const [writable, readOnly] = [existing(mounts.writable), existing(mounts.readOnly)];
-  const hidden = existing([...mounts.hidden, ...SERVICE_SOCKETS]);
+  const hidden = existing([...mounts.hidden, ...SERVICE_SOCKETS, ...UNUSABLE]);
   const isWritable = (path: string): boolean => writable.some((folder) => isInside(folder, path));
   // A mount cannot be renamed. Otherwise the directory above what is protected could be, and another put in its place.
   const pinned = [...readOnly, ...hidden].flatMap((path) => ancestorsOf(path).slice(1)).filter(isWritable);

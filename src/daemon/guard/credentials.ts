@@ -1,5 +1,5 @@
 /** Where people keep the keys to other systems. A sandbox leaves the network open, so what it shows can be sent away. */
-import { readFile } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentPlace } from "../drivers/driver.ts";
 
@@ -36,11 +36,22 @@ export async function credentialPaths({ home, env }: AgentPlace): Promise<string
       SECRET.test(await readFile(path, "utf8").catch(() => "")) ? [path] : [],
     ),
   );
-  return [
+  const paths = [
     ...under(home, IN_HOME),
     ...[join(home, ".config"), env.XDG_CONFIG_HOME || []].flat().flatMap((folder) => under(folder, IN_CONFIG)),
     ...[join(home, ".local/share"), env.XDG_DATA_HOME || []].flat().flatMap((folder) => under(folder, IN_DATA)),
     ...NAMED_BY.flatMap((name) => env[name]?.split(":") ?? []).filter((path) => /^\/(?!dev\/)./.test(path)),
     ...withSecrets.flat(),
   ];
+  return [...paths, ...(await Promise.all(paths.map(linkedFilesIn))).flat()];
+}
+
+/** A manager of dotfiles keeps each file elsewhere, and leaves a link in its place. */
+async function linkedFilesIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(folder, name));
+  const targets = links.map(async (link) => {
+    return (await stat(link).catch(() => undefined))?.isFile() ? link : [];
+  });
+  return (await Promise.all(targets)).flat();
 }

@@ -66,7 +66,10 @@ export class Sandbox {
     const denied = [...hidden.paths, ...settings.hidden];
     const allowed = [...settings.readable, ...(state?.folders ?? [])];
     const credentials = (await credentialPaths(place)).filter(
-      (path) => !leadsInto(allowed, path) && !writable.some((folder) => leadsInto([path], folder)),
+      (path) =>
+        !allowed.some((folder) => isInside(folder, path)) &&
+        !leadsInto(allowed, path) &&
+        !writable.some((folder) => leadsInto([path], folder)),
     );
     const reopened = settings.readable.filter((path) => leadsInto(credentials, path) && !leadsInto(denied, path));
     const mounts = {
