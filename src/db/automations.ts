@@ -1,11 +1,11 @@
 import { and, eq, getTableColumns, inArray, lte, min, sql } from "drizzle-orm";
-import { isAdmin, type Principal } from "../domain/access.ts";
+import { type ComputerAccess, isAdmin, type Principal } from "../domain/access.ts";
 import type { Automation } from "../wire/automations.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import { byId, checkRowSize, type Database, newestFirst, now } from "./database.ts";
 import { queueLength } from "./firings.ts";
 import { madeSince } from "./run-visibility.ts";
-import { automations, firings, runs } from "./schema.ts";
+import { automations, computers, firings, runs } from "./schema.ts";
 
 type Columns = typeof automations.$inferSelect;
 
@@ -13,6 +13,8 @@ export interface AutomationRow extends Columns {
   queued: number;
   /** Null if it has started none, or the last has been deleted. */
   lastRun: NonNullable<Automation["lastRun"]> | null;
+  /** The one that its run names. Null where that names a folder. */
+  computer: ComputerAccess | null;
 }
 
 function selectAutomations(db: Database) {
@@ -21,17 +23,18 @@ function selectAutomations(db: Database) {
     status: runs.status,
     lastStopReason: sql<NonNullable<AutomationRow["lastRun"]>["lastStopReason"]>`${runs.view} ->> 'lastStopReason'`,
   };
+  const computer = { id: computers.id, name: computers.name, owner: computers.owner, sharedWith: computers.sharedWith };
   // Version 0.2 accepted this field, and its backups can still bring it.
   const run = sql`json_remove(${automations.run}, '$.workdirIsPreferred')`.mapWith(automations.run);
   return db
-    .select({ ...getTableColumns(automations), run, queued: queueLength, lastRun })
+    .select({ ...getTableColumns(automations), run, queued: queueLength, lastRun, computer })
     .from(automations)
-    .leftJoin(runs, eq(runs.id, automations.lastRunId));
+    .leftJoin(runs, eq(runs.id, automations.lastRunId))
+    .leftJoin(computers, sql`${computers.id} = ${automations.run} ->> 'targetId'`);
 }
 
-export async function insertAutomation(db: Database, row: typeof automations.$inferInsert): Promise<AutomationRow> {
-  const inserted = await db.insert(automations).values(checkRowSize("An automation", row)).returning().get();
-  return { ...inserted, queued: 0, lastRun: null };
+export async function insertAutomation(db: Database, row: typeof automations.$inferInsert): Promise<void> {
+  await db.insert(automations).values(checkRowSize("An automation", row));
 }
 
 export function findAutomation(db: Database, id: string): Promise<AutomationRow | undefined> {

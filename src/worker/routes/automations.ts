@@ -10,7 +10,7 @@ import {
 import { now } from "../../db/database.ts";
 import { findDependents } from "../../db/dependents.ts";
 import { listFirings, skipQueued } from "../../db/firings.ts";
-import { checkScope, isAdmin, isOwn, type Principal } from "../../domain/access.ts";
+import { checkGate, checkScope, isAdmin, isOwn, type Principal } from "../../domain/access.ts";
 import { firstTime, nextTimes } from "../../domain/schedule.ts";
 import { inspectWorkdir } from "../../service/computers.ts";
 import { checkRun } from "../../service/create-run.ts";
@@ -27,14 +27,16 @@ import { handlersFor } from "../operation.ts";
 
 const TIMES_SHOWN = 5;
 
-function listedView(request: HonoRequest, row: AutomationRow): Automation {
+function listedView(request: HonoRequest, caller: Principal, row: AutomationRow): Automation {
   const { id, name, when, run, user, enabled, queued, nextAt, lastFiring, createdAt } = row;
   const url = "webhook" in when ? originOf(request) + webhookPath(id) : undefined;
+  // The service may have chosen the directory, so it is shown only to those who may see the computer's paths.
+  const seesPaths = !row.computer || checkGate(caller, row.computer).ok;
   return {
     id,
     name,
     when,
-    run,
+    run: seesPaths ? run : { ...run, workdir: undefined },
     user,
     enabled,
     stoppedBecause: row.stoppedBecause ?? undefined,
@@ -47,10 +49,10 @@ function listedView(request: HonoRequest, row: AutomationRow): Automation {
   };
 }
 
-function wholeView(request: HonoRequest, row: AutomationRow): Automation {
+function wholeView(request: HonoRequest, caller: Principal, row: AutomationRow): Automation {
   const { when, nextAt } = row;
   return {
-    ...listedView(request, row),
+    ...listedView(request, caller, row),
     nextTimes: nextAt ? [nextAt, ...nextTimes(when, new Date(nextAt), TIMES_SHOWN - 1)] : [],
   };
 }
@@ -104,8 +106,9 @@ export const automationHandlers = handlersFor({
     const nextAt = unwrap(firstTime(body.when, new Date()));
     const secret = "webhook" in body.when ? newWebhookSecret() : undefined;
     const { user, tokenId } = caller;
-    const row = await insertAutomation(platform.db, {
-      id: newId("aut"),
+    const id = newId("aut");
+    await insertAutomation(platform.db, {
+      id,
       ...body,
       ...(await checkedRun(platform, caller, body.run)),
       user,
@@ -117,18 +120,18 @@ export const automationHandlers = handlersFor({
       createdAt: now(),
     });
     await platform.scheduler().reschedule();
-    return { ...wholeView(c.req, row), secret };
+    return { ...wholeView(c.req, caller, await visibleAutomation(platform, caller, id)), secret };
   },
 
   async listAutomations({ c, platform, caller, query }) {
     const { items, next } = await listAutomations(platform.db, caller, query);
     // One that is overdue shows that Cloudflare has dropped the alarm.
     if (items.some(({ attendAt }) => attendAt && attendAt < now())) await platform.scheduler().reschedule();
-    return { items: items.map((row) => listedView(c.req, row)), next };
+    return { items: items.map((row) => listedView(c.req, caller, row)), next };
   },
 
   async getAutomation({ c, platform, caller, params }) {
-    return wholeView(c.req, await visibleAutomation(platform, caller, params.id));
+    return wholeView(c.req, caller, await visibleAutomation(platform, caller, params.id));
   },
 
   async updateAutomation({ c, platform, caller, params: { id }, body }) {
@@ -142,7 +145,7 @@ export const automationHandlers = handlersFor({
     await updateAutomation(platform.db, id, (body.enabled ?? before.enabled) ? change : { ...change, nextAt: null });
     await platform.scheduler().reschedule();
     const after = await visibleAutomation(platform, caller, id);
-    return { ...wholeView(c.req, after), secret: before.secret ? undefined : (after.secret ?? undefined) };
+    return { ...wholeView(c.req, caller, after), secret: before.secret ? undefined : (after.secret ?? undefined) };
   },
 
   async deleteAutomation({ platform, caller, params }) {
@@ -169,7 +172,7 @@ export const automationHandlers = handlersFor({
       throw new RunholdError("invalid_request", `"${automation.name}" takes no webhooks, so it has no secret.`);
     const secret = newWebhookSecret();
     await updateAutomation(platform.db, automation.id, { secret });
-    return { ...wholeView(c.req, automation), secret };
+    return { ...wholeView(c.req, caller, automation), secret };
   },
 
   async listDependents({ platform, caller, query }) {
