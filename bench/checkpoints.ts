@@ -4,9 +4,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { Checkpoints } from "../src/daemon/checkpoints/checkpoints.ts";
-import { checkoutAt } from "../src/daemon/workspace/checkout.ts";
-import { Git } from "../src/daemon/workspace/git.ts";
+import { Workspaces } from "../src/daemon/workspaces/workspaces.ts";
+import { Rulebook } from "../src/domain/policy/rulebook.ts";
 import { gitFor } from "../test/support/repository.ts";
 import { Service, script } from "../test/support/service.ts";
 import { now } from "./client.ts";
@@ -43,14 +42,23 @@ export async function checkpoints() {
     await sleep(1500);
     git(large, "status");
 
-    const inLarge = new Git(large, git.env);
-    const subject = { top: large, checkout: await checkoutAt(inLarge), scope: "", excluded: [] };
-    const ours = new Checkpoints(join(home, "measured"), subject, inLarge);
-    await ours.mark({});
+    const workspaces = new Workspaces({
+      home: join(home, "measured"),
+      worktrees: join(home, "measured-worktrees"),
+      roots: [large],
+      privateFolders: [],
+      travel: false,
+      env: () => git.env,
+      computer: () => "measured",
+      rulebookAt: (directory, rules) => new Rulebook(rules, { workdir: directory }),
+      logFault: console.error,
+    });
+    const ours = await workspaces.open("measured", { workdir: large, rules: [] } as any, () => Promise.reject());
+    await ours.checkpoint({});
     const rounds = await times(30, async (n) => {
       writeFileSync(join(large, "package-0/folder-0/0.ts"), `changed ${n}\n`);
       const status = await timed(() => promisify(execFile)("git", ["status"], { cwd: large, env: git.env }));
-      return { status, checkpoint: await timed(() => ours.mark({ closes: [`${n}`] })) };
+      return { status, checkpoint: await timed(() => ours.checkpoint({ closes: [`${n}`] })) };
     });
     const [status, checkpoint] = [median(rounds.map((it) => it.status)), median(rounds.map((it) => it.checkpoint))];
     report("git status, 50,000 files, one changed", status, "ms");

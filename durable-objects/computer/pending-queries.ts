@@ -1,7 +1,7 @@
 import pTimeout from "p-timeout";
 import { type Packed, pack } from "../../src/service/packed.ts";
 import type { ControlUp } from "../../src/wire/control.ts";
-import { accept, ErrorCode, type Result, refuse } from "../../src/wire/errors.ts";
+import { accept, codeOfFailure, type Result, refuse } from "../../src/wire/errors.ts";
 
 const ANSWER_WITHIN_MS = 30_000;
 
@@ -26,9 +26,7 @@ export class PendingComputerQueries {
   }
 
   answer({ id, result, error }: Extract<ControlUp, { type: "reply" }>): void {
-    const answer = error
-      ? refuse(ErrorCode.catch("invalid_workdir").parse(error.code), error.message)
-      : accept(pack(result ?? null));
+    const answer = error ? refuse(codeOfFailure(error.code), error.message) : accept(pack(result ?? null));
     this.#waiting.get(id)?.(answer);
   }
 

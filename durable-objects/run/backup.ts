@@ -7,11 +7,13 @@ import { parseAs } from "../../src/wire/json.ts";
 import type { RunDiff } from "../../src/wire/runs.ts";
 import { RETRY_MS } from "./context.ts";
 import type { RunCoordinator } from "./coordinator.ts";
+import { savedParcel, saveParcel } from "./forking.ts";
 import { eachLine } from "./rows.ts";
 
 const RESTORED = "restored";
 
-export function backupLines({ store, log, state }: RunCoordinator): Generator<Uint8Array | string> {
+export function backupLines(run: RunCoordinator): Generator<Uint8Array | string> {
+  const { store, log, state } = run;
   // These two are read together and now, since the run may go on while its lines are being sent.
   const [{ lastSeq }, { producer }] = [state(), log];
   return (function* () {
@@ -21,7 +23,8 @@ export function backupLines({ store, log, state }: RunCoordinator): Generator<Ui
       after = slice.through;
     }
     const diff: Packed<RunDiff> | undefined = store.parts.read("diff");
-    yield `${JSON.stringify({ end: { lastSeq, producer, diff: diff && unpack(diff) } } satisfies RunEnd)}\n`;
+    const end = { lastSeq, producer, diff: diff && unpack(diff), parcel: savedParcel(run) };
+    yield `${JSON.stringify({ end } satisfies RunEnd)}\n`;
   })();
 }
 
@@ -38,11 +41,12 @@ export function restoreLines(run: RunCoordinator, lines: Uint8Array): Result<voi
   if (!loaded.ok || !last || "seq" in last) return loaded;
   const parsed = parseAs(RunEnd, last);
   if (!parsed.ok) return parsed;
-  const { lastSeq, producer, diff } = parsed.value.end;
+  const { lastSeq, producer, diff, parcel } = parsed.value.end;
   if ((run.log.state?.lastSeq ?? 0) < lastSeq) return refuse("invalid_request", "The run's last events are missing.");
   if (run.ctx.storage.kv.get(RESTORED)) return accept(undefined);
   run.log.execute([], producer);
   if (diff) run.store.parts.write("diff", pack(diff));
+  if (parcel) saveParcel(run, parcel);
   run.ctx.storage.kv.put(RESTORED, true);
   // The alarm lists the run, applies its deadlines, and asks for its link.
   run.alarm.noLaterThan(Date.now() + RETRY_MS);

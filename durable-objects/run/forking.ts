@@ -20,8 +20,10 @@ const BRIEFED_HISTORY_BYTES = 4 * MiB;
 
 const readerOf = ({ log, state }: RunContext): HistoryReader => new HistoryReader(log, state(), true);
 
-export function saveParcel({ store }: RunContext, parcel: Parcel): void {
-  store.parts.write(PARCEL, pack(parcel));
+/** A turn that cannot travel does not cost an earlier one its parcel. With `travel` turned off, no turn is named and none stays. */
+export function saveParcel(run: RunContext, parcel: Parcel): void {
+  const earlier = !parcel.content && parcel.turnIds.length > 0 ? savedParcel(run) : undefined;
+  run.store.parts.write(PARCEL, pack(earlier?.content ? { ...earlier, problem: parcel.problem } : parcel));
 }
 
 export function savedParcel({ store }: RunContext): Parcel | undefined {
@@ -85,26 +87,28 @@ function describeFork(run: RunContext, { last, files }: ForkPoint, wish: ForkWis
   if (earlier)
     return `${from} Its computer is off and never sent that turn's files, so these are from ${name(earlier)}.`;
   const when = files.turnId === "before_restore" ? "before its restore" : "then";
-  const undo = wish.files === "restore" ? " Commits are not undone. What was replaced is kept in a checkpoint." : "";
+  const undo = wish.files === "restore" ? " Commits are not undone. Ignored files are left alone." : "";
   return `${from} The files are as they were ${when}${wish.travels ? ", without the ignored ones" : ""}.${undo}`;
 }
 
 /** The computer packs any checkpoint. While it is off there is only the last one that it sent. */
 async function parcelFor(run: RunContext, { turns, files }: ForkPoint, wish: ForkWish): Promise<Result<Parcel>> {
-  const { id: runId, targetId } = run.state().origin;
+  const { id: runId, targetId, spec } = run.state().origin;
   const computer = run.platform.computer(targetId);
-  const answer = await computer.ask({ type: "parcel", runId, point: files });
+  const answer = await computer.ask({ type: "parcel", runId, rules: spec.permissionPolicy.rules, point: files });
   if (!answer.ok && answer.refusal.code !== "computer_offline") return answer;
   const live = answer.ok ? parseAs(Parcel, unpack(answer.value)) : undefined;
   const parcel = live?.ok ? live.value : savedParcel(run);
   const fix = 'Fork once it is back, or choose files: "keep" to go on with the conversation alone.';
   if (!parcel) return refuse("no_checkpoint", `The run's computer has sent none of its files. ${fix}`);
-  if (parcel.problem) return refuse("no_checkpoint", `The files cannot go to another computer. ${parcel.problem}`);
-  // A person who names a turn wants its files. One who names none wants the latest that there are.
-  const usable = wish.turnId === undefined ? turns.map(({ id }) => id) : [files.turnId];
-  if (live?.ok || (files.side === "after" && parcel.turnIds.some((id) => usable.includes(id)))) return accept(parcel);
+  // A person who names a turn wants its files, or those of the turn before it. One who names none wants the latest there are.
+  const wanted = files.side === "before" ? turns.slice(-1) : wish.turnId === undefined ? turns : [{ id: files.turnId }];
+  const fits = live?.ok || wanted.some(({ id }) => parcel.turnIds.includes(id));
+  if (parcel.content && fits) return accept({ ...parcel, problem: undefined });
+  if (!parcel.content) return refuse("no_checkpoint", `The files cannot go to another computer. ${parcel.problem}`);
+  const later = parcel.problem ? ` A later turn could not travel: ${parcel.problem}` : "";
   return refuse(
     "no_checkpoint",
-    `The run's computer is off, and the service has only the files of its latest turn. ${fix}`,
+    `The run's computer is off, and the service has only the files of another turn.${later} ${fix}`,
   );
 }

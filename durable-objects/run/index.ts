@@ -6,6 +6,7 @@ import { type Command, type LandCommand, SYSTEM } from "../../src/domain/run/com
 import { adoptionDeadline } from "../../src/domain/run/deadlines.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
 import { repeat } from "../../src/domain/run/turns.ts";
+import { hasKeptWorktree } from "../../src/domain/run/workspace.ts";
 import { runtimeView, runView } from "../../src/domain/views/run.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import { type ExportRequest, exportLog } from "../../src/service/export.ts";
@@ -33,6 +34,7 @@ import type { By, Interaction, RunInteractionQuery } from "../../src/wire/intera
 import type { RunDown } from "../../src/wire/link.ts";
 import type { Retention } from "../../src/wire/retention.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
+import type { Tidied } from "../../src/wire/workspaces.ts";
 import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
 import { Alarm } from "./alarm.ts";
 import { backupLines, restoreLines } from "./backup.ts";
@@ -228,8 +230,12 @@ export class Run extends SocketObject implements RunObject {
     return this.#coordinator ? landAndWait(this.#coordinator, command) : this.#unavailable();
   }
 
-  async whenTidied(): Promise<void> {
-    if (this.#coordinator) await whenTidied(this.#coordinator);
+  async hasKeptWorktree(): Promise<boolean> {
+    return this.#coordinator !== undefined && hasKeptWorktree(this.#coordinator.state());
+  }
+
+  async whenTidied(): Promise<Tidied | undefined> {
+    return this.#coordinator && whenTidied(this.#coordinator);
   }
 
   async mcpServerFor(token: string, name: string): Promise<McpGrant | undefined> {

@@ -26,6 +26,7 @@ const LISTABLE = new Set<EventType>([
   "workspace.ready",
   "workspace.changed",
   "workspace.tidied",
+  "workspace.restored",
   "land.ended",
   "terminal.requested",
   "session.titled",

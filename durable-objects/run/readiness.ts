@@ -1,10 +1,9 @@
-import { accept, type Result, refuse } from "../../src/wire/errors.ts";
+import { accept, codeOfFailure, errorStatus, type Result, refuse } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunCoordinator } from "./coordinator.ts";
 import { waitForEvents } from "./waiting.ts";
 
 const START_WITHIN_MS = 120_000;
-const WORKDIR_FAILURES = new Set(["workdir_missing", "workdir_forbidden", "outside_roots"]);
 
 function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
   for (const { type, data } of events) {
@@ -14,8 +13,12 @@ function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
     if (type === "attempt.ended") {
       const { code = "", message = `The agent ended before it was ready (${data.reason}). Try again.` } =
         data.error ?? {};
-      if (code === "in_use" || code === "no_checkpoint") return refuse(code, message);
-      return refuse(WORKDIR_FAILURES.has(code) ? "invalid_workdir" : "computer_failed", message);
+      // The run has been accepted, so a failure that would read as a mistake in the request is the computer's.
+      const passedOn = codeOfFailure(code);
+      return refuse(
+        passedOn === "invalid_workdir" || errorStatus[passedOn] === 409 ? passedOn : "computer_failed",
+        message,
+      );
     }
   }
   return undefined;

@@ -4,6 +4,7 @@ import { type Packed, pack, unpack } from "../../src/service/packed.ts";
 import { accept, type Result, refuse } from "../../src/wire/errors.ts";
 import type { DataOf } from "../../src/wire/events.ts";
 import type { RunDiff } from "../../src/wire/runs.ts";
+import type { Tidied } from "../../src/wire/workspaces.ts";
 import type { RunCoordinator } from "./coordinator.ts";
 import { waitForEvents } from "./waiting.ts";
 
@@ -18,13 +19,16 @@ export async function landAndWait(run: RunCoordinator, command: LandCommand): Pr
   const id = run.log.landing(command.id) ? command.id : (executed.value.landing?.id ?? "");
   const ending = (): DataOf<"land.ended"> | undefined => run.log.landing(id)?.ended;
   const ended = ending() ?? (await waitForEvents(run, LAND_WITHIN_MS, ending));
-  const late = "The computer has not finished yet. It goes on, and the run's history will show how it ends.";
+  const late = run.state().landing?.started
+    ? "The computer has not finished yet. It goes on, and the run's history will show how it ends."
+    : "The computer has not begun, and may be asleep. It lands the run when it is back, unless you cancel the run first.";
   return ended ? accept(ended) : refuse("computer_failed", late);
 }
 
-export async function whenTidied(run: RunCoordinator): Promise<void> {
+export async function whenTidied(run: RunCoordinator): Promise<Tidied | undefined> {
   const isDone = (): true | undefined => run.state().tidyAfter === null || undefined;
   if (!isDone()) await waitForEvents(run, TIDY_WITHIN_MS, isDone);
+  return (isDone() && run.state().tidied) || undefined;
 }
 
 /** `why` says why the computer gave none, where that is not just that it is offline. */

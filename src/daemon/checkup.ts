@@ -7,12 +7,14 @@ import { messageOf } from "../wire/errors.ts";
 import { LINK_VERSION, runLinkPath } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
 import { within } from "./clock.ts";
+import { Git } from "./git/git.ts";
+import { gitVersion, whyTooOld } from "./git/version.ts";
 import { type SandboxSettings, sandboxState } from "./guard/sandbox.ts";
 import { type DiscoveryOptions, discover, type ReadyLauncher } from "./launchers/discover.ts";
+import { absolutePath } from "./paths.ts";
 import { capture } from "./process/capture.ts";
+import { isDirectory } from "./roots.ts";
 import { systemClock } from "./system-clock.ts";
-import { absolutePath } from "./workspace/paths.ts";
-import { isDirectory } from "./workspace/roots.ts";
 
 export interface Finding {
   check: string;
@@ -76,6 +78,16 @@ export function checkRoots(roots: string[]): Promise<Finding[]> {
       return (await isDirectory(root)) ? good("root", root) : bad("root", `${root} is not a directory. Create it.`);
     }),
   );
+}
+
+export async function checkGit(env: NodeJS.ProcessEnv): Promise<Finding> {
+  try {
+    const version = await gitVersion(new Git("/", { PATH: env.PATH ?? "" }));
+    const tooOld = whyTooOld(version);
+    return tooOld ? bad("git", tooOld) : good("git", `It is version ${version}.`);
+  } catch (error) {
+    return bad("git", messageOf(error));
+  }
 }
 
 export async function checkLaunchers(options: DiscoveryOptions & { sandbox?: SandboxSettings }): Promise<Finding[]> {

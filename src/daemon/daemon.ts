@@ -22,6 +22,7 @@ import { createSpool, spooledAttempts } from "./link/file-spool.ts";
 import { FileJournal, pruneJournals } from "./link/journal.ts";
 import { LocalAgent } from "./local-agent.ts";
 import { type LocalHandlers, serveLocalSocket } from "./local-socket.ts";
+import { absolutePath } from "./paths.ts";
 import { lockHome } from "./process/lock.ts";
 import { Supervisor } from "./process/supervisor.ts";
 import { daemonRestarted, daemonStopped } from "./run/endings.ts";
@@ -33,9 +34,8 @@ import { targetIdFileIn } from "./settings.ts";
 import { systemClock } from "./system-clock.ts";
 import { Seats } from "./terminal/seats.ts";
 import { Warnings } from "./warnings.ts";
-import { absolutePath } from "./workspace/paths.ts";
-import { Workspaces } from "./workspace/workspaces.ts";
 import { WorkspaceOrders } from "./workspace-orders.ts";
+import { Workspaces } from "./workspaces/workspaces.ts";
 
 export interface DaemonOptions extends Partial<Tuning> {
   connection: Connection;
@@ -124,6 +124,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     rulebookAt: (workdir, rules) => services.rulebookAt(workdir, rules),
     computer: () => services.name,
     env: () => catalog.env,
+    logFault,
   });
   const privateFolders = [home, ...(options.privateFolders ?? [])];
   const trust = new FolderTrust(options.trustFolder ?? home);
@@ -174,7 +175,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const runs = new RunLinks(connection, services, workspaces, onRefused);
   const sessions = new SessionReader({ catalog, supervisor, roots, computer: () => services.name });
   const orders = new WorkspaceOrders(workspaces, runs, log);
-  const prune = (): void => void workspaces.pruneClosed().catch(logFault);
+  const prune = (): void => void workspaces.removeExpired().catch(logFault);
   const pruning = setInterval(prune, PRUNE_EVERY_MS).unref();
   prune();
   await Promise.all([supervisor.reapOrphans(), catalog.refresh()]);

@@ -7,8 +7,8 @@ import { Pusher } from "./link/pusher.ts";
 import { type AttemptEnding, daemonStopped } from "./run/endings.ts";
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
-import { RUN_ID } from "./workspace/run-folders.ts";
-import type { Workspaces } from "./workspace/workspaces.ts";
+import { RUN_ID } from "./workspaces/registry.ts";
+import type { Workspaces } from "./workspaces/workspaces.ts";
 
 /** How long a daemon that is stopping waits for the service. What is left stays spooled for the next one. */
 const FINAL_SEND_MS = 2000;

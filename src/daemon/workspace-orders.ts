@@ -1,9 +1,9 @@
 import type { OrderOutcome, WorkspaceOrder } from "../wire/control.ts";
 import { messageOf } from "../wire/errors.ts";
 import { AgentError } from "./drivers/driver.ts";
-import { MergeConflict } from "./landing/failure.ts";
 import type { RunLinks } from "./run-links.ts";
-import type { Workspaces } from "./workspace/workspaces.ts";
+import { RefusedFiles } from "./workspaces/landing/context.ts";
+import type { Workspaces } from "./workspaces/workspaces.ts";
 
 /** Carries out the orders that come on the control socket. One that comes again while it is under way is joined. */
 export class WorkspaceOrders {
@@ -26,6 +26,7 @@ export class WorkspaceOrders {
   }
 
   async #carryOut(order: WorkspaceOrder): Promise<OrderOutcome> {
+    if (order.type === "ready") return {};
     if (order.type === "land") return { landed: await this.workspaces.land(order) };
     if (!(await this.runs.whenGone(order.runId))) return {};
     const tidied = await this.workspaces.tidy(order.runId, order.how);
@@ -36,6 +37,6 @@ export class WorkspaceOrders {
 
 function failureOf(error: unknown): OrderOutcome {
   const code = error instanceof AgentError ? error.code : "failed";
-  const files = error instanceof MergeConflict ? error.files.slice(0, 1000) : undefined;
+  const files = error instanceof RefusedFiles ? error.files.slice(0, 1000) : undefined;
   return { error: { code, message: messageOf(error), files } };
 }

@@ -1,5 +1,6 @@
 import pTimeout from "p-timeout";
 import { now } from "../db/database.ts";
+import type { OfRun } from "../wire/control.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Workspace } from "../wire/events.ts";
 import { Diff, type RunDiff } from "../wire/runs.ts";
@@ -14,15 +15,20 @@ const LAST_LOOK_MS = 3000;
 const fresh = (diff: Diff): Packed<RunDiff> => pack({ ...diff, takenAt: now(), stale: false });
 const nothing = (...incomplete: string[]): Packed<RunDiff> => fresh({ files: [], incomplete });
 
-function look(platform: Platform, { run, computer }: RunAccess, workspace: Workspace): Promise<Diff> {
-  return askComputer(platform, computer, { type: "diff", runId: run.id, workspace }, Diff);
+export function ofRun({ run, origin }: RunAccess, workspace: Workspace): OfRun {
+  return { runId: run.id, workspace, rules: origin.spec.permissionPolicy.rules };
+}
+
+function look(platform: Platform, access: RunAccess, workspace: Workspace): Promise<Diff> {
+  return askComputer(platform, access.computer, { type: "diff", ...ofRun(access, workspace) }, Diff);
 }
 
 export async function diffOfRun(platform: Platform, access: RunAccess): Promise<Packed<RunDiff>> {
   const { run, workspace } = access;
   if (!workspace) return nothing();
   const stub = platform.run(run.id);
-  if (run.status === "closed") {
+  // A worktree that was kept can still be landed, and so is reviewed as it is now.
+  if (run.status === "closed" && !(await stub.hasKeptWorktree())) {
     const unknown = run.lastStopReason ? ["The run was closed before its computer had sent a diff."] : [];
     return (await stub.lastDiff()) ?? nothing(...unknown);
   }
@@ -45,7 +51,8 @@ export async function diffOfTurn(platform: Platform, access: RunAccess, turnId: 
   if (!open && !(await platform.run(run.id).turnEnding(turnId)))
     throw new RunholdError("not_found", `This run has no turn "${turnId}".`);
   if (open && !open.started) return nothing();
-  const query = { type: "turn_diff", runId: run.id, turnId, isRunning: open !== undefined } as const;
+  const { rules } = access.origin.spec.permissionPolicy;
+  const query = { type: "turn_diff", runId: run.id, rules, turnId, isRunning: open !== undefined } as const;
   return askComputer(platform, computer, query, Diff).then(fresh, (error) => {
     if (error instanceof RunholdError && error.code === "no_checkpoint") return nothing(error.message);
     throw error;

@@ -20,6 +20,7 @@ import type { ClientCall, RunDown } from "../wire/link.ts";
 import type { Retention } from "../wire/retention.ts";
 import type { Diff, NewFork, Run, RunDiff, Runtime } from "../wire/runs.ts";
 import type { SearchHit, SearchQuery } from "../wire/search.ts";
+import type { Tidied } from "../wire/workspaces.ts";
 import type { ExportRequest } from "./export.ts";
 import type { Packed } from "./packed.ts";
 import type { LogSlice } from "./slices.ts";
@@ -134,7 +135,9 @@ export interface RunObject extends SocketHost, LeasingObject {
   /** Resolves once the computer has done it, or has failed to. */
   land(command: LandCommand): Promise<Result<DataOf<"land.ended">>>;
   /** Waits a while for the computer to clear up after a closed run. */
-  whenTidied(): Promise<void>;
+  whenTidied(): Promise<Tidied | undefined>;
+  /** Whether the run is closed, and its worktree is still there to be landed. */
+  hasKeptWorktree(): Promise<boolean>;
   /** The revision of the named MCP server, if `token` is the current attempt's bearer for the MCP gateway. */
   mcpServerFor(token: string, name: string): Promise<McpGrant | undefined>;
   /** Adds a warning to the log. */

@@ -16,6 +16,7 @@ import { Retention, RetentionPreview, RetentionQuery, Storage } from "./retentio
 import * as runs from "./runs.ts";
 import { SearchPage, SearchQuery } from "./search.ts";
 import { UsageQuery, UsageReport } from "./spending.ts";
+import * as trash from "./trash.ts";
 import * as workspaces from "./workspaces.ts";
 
 export interface Operation {
@@ -84,6 +85,9 @@ export const api = {
   listSessions: { route: "GET /v1/targets/{id}/sessions", summary: "List an agent's own conversations on your computer", needs: "run_read", query: SessionQuery, response: AgentSessions, slow: true },
   listWorktrees: { route: "GET /v1/targets/{id}/worktrees", summary: "List the worktrees on your computer, with their sizes", needs: "run_read", response: pageOf(workspaces.Worktree), slow: true },
   pruneWorktrees: { route: "POST /v1/targets/{id}/worktrees/prune", summary: "Remove the worktrees of closed and deleted runs", needs: "workspace_write", body: workspaces.PruneRequest, response: workspaces.Pruned, slow: true },
+  listTrash: { route: "GET /v1/targets/{id}/trash", summary: "List the copies of what Runhold replaced or removed on your computer", needs: "run_read", response: pageOf(trash.TrashItem), slow: true },
+  restoreFromTrash: { route: "POST /v1/targets/{id}/trash/{itemId}/restore", summary: "Put an item of the trash back where it was", needs: "workspace_write", response: trash.RestoredFromTrash, slow: true },
+  emptyTrash: { route: "POST /v1/targets/{id}/trash/empty", summary: "Delete all that is in your computer's trash, for good", needs: "workspace_write", response: pageOf(trash.TrashItem), slow: true },
   pair: { route: "POST /v1/pair", summary: "Trade a pairing code for a computer's token", needs: "nothing", body: computers.PairRequest, response: computers.Paired, changes: "targets" },
   checkLink: { route: "GET /v1/link/check", summary: "Show which computer a token belongs to", needs: "computer", response: computers.LinkCheck },
 
@@ -127,11 +131,11 @@ export const api = {
   setConfig: { route: "PUT /v1/runs/{id}/config/{optionId}", summary: "Change the model, effort or mode", needs: "user", body: runs.ConfigChange, response: runs.Runtime.pick({ configOptions: true }) },
   getRuntime: { route: "GET /v1/runs/{id}/runtime", summary: "Read the state of a run's agent", needs: "run_read", response: runs.Runtime },
   getDiff: { route: "GET /v1/runs/{id}/diff", summary: "Show what the run, or one turn, has changed", needs: "run_read", query: runs.DiffQuery, response: runs.RunDiff, slow: true },
-  getWorkspace: { route: "GET /v1/runs/{id}/workspace", summary: "Show where a run would land, and what discarding it would lose", needs: "run_read", response: workspaces.WorkspaceState, slow: true },
-  findFiles: { route: "GET /v1/runs/{id}/files", summary: "Search the paths in a run's directory", needs: "run_read", query: workspaces.FileSearch, response: workspaces.FileMatches, slow: true },
-  getFile: { route: "GET /v1/runs/{id}/file", summary: "Read a file in a run's directory", needs: "run_read", query: workspaces.FileQuery, response: workspaces.FileContent, slow: true },
+  getWorkspace: { route: "GET /v1/runs/{id}/workspace", summary: "Show where a run would land, and what discarding it would remove", needs: "run_read", response: workspaces.WorkspaceState, slow: true },
+  findFiles: { route: "GET /v1/runs/{id}/files", summary: "Search the paths in a run's directory", needs: "interaction_respond", query: workspaces.FileSearch, response: workspaces.FileMatches, slow: true },
+  getFile: { route: "GET /v1/runs/{id}/file", summary: "Read a file of a run's diff, or with the right to answer its approvals any in its directory", needs: "run_read", query: workspaces.FileQuery, response: workspaces.FileContent, slow: true },
   landRun: { route: "POST /v1/runs/{id}/land", summary: "Commit a run's work, and merge it, push it or open a pull request", needs: "interaction_respond", body: workspaces.LandRequest, response: workspaces.Landed, repeatable: true, slow: true },
-  discardRun: { route: "POST /v1/runs/{id}/discard", summary: "Close a run, and remove its worktree and branch whatever they hold", needs: "run_write", response: runs.Run, repeatable: true, slow: true },
+  discardRun: { route: "POST /v1/runs/{id}/discard", summary: "Close a run, and move its worktree and branch to the trash", needs: "run_write", response: runs.DiscardedRun, repeatable: true, slow: true },
   listEvents: { route: "GET /v1/runs/{id}/events", summary: "Read the log in pages, or follow it as SSE or on a WebSocket", needs: "run_read", query: runs.EventQuery, response: runs.EventPage },
   listMessages: { route: "GET /v1/runs/{id}/messages", summary: "Read the history as a flat list of messages and tool calls", needs: "run_read", query: runs.MessageQuery, response: pageOf(runs.Message) },
   exportRun: { route: "GET /v1/runs/{id}/export", summary: "Download the log as JSON Lines or Markdown", needs: "run_read", query: runs.ExportQuery, document: ["application/jsonl", "text/markdown"] },

@@ -1,6 +1,7 @@
 /** What `runhold backup` reads from a service, and `runhold restore` loads into another. */
 import * as z from "zod";
 import { Id } from "./common.ts";
+import { Parcel } from "./forks.ts";
 import { RunDiff } from "./runs.ts";
 
 export const BackupContents = z.object({
@@ -25,6 +26,8 @@ export const RunEnd = z.object({
     /** How far the log has stored its daemon's spool, so that the daemon can carry on with the restored run. */
     producer: z.object({ attempt: z.int(), position: z.int() }),
     diff: RunDiff.optional(),
+    /** With it, work that no remote has can go on although its computer is lost. */
+    parcel: Parcel.optional(),
   }),
 });
 export type RunEnd = z.infer<typeof RunEnd>;

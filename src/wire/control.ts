@@ -10,21 +10,25 @@ import { Landed, LandFailure, Landing, Tidied } from "./workspaces.ts";
 
 export const controlPath = `/v1/link?version=${LINK_VERSION}`;
 
-const ofRun = { runId: z.string(), workspace: Workspace };
+/** The rules go along, since what they deny must stay on the computer. */
+export const OfRun = z.object({ runId: z.string(), workspace: Workspace, rules: z.array(PolicyRule) });
+export type OfRun = z.infer<typeof OfRun>;
+const ofRun = OfRun.shape;
+const ofStored = { runId: ofRun.runId, rules: ofRun.rules };
 
 export const ComputerQuery = z.discriminatedUnion("type", [
   /** Answered with a `DirectoryListing`. Without a path, it lists the roots. */
   frame("directories", { path: z.string().optional() }),
   /** Answered with a `Diff`. */
   frame("diff", ofRun),
-  frame("turn_diff", { runId: z.string(), turnId: z.string(), isRunning: z.boolean() }),
+  frame("turn_diff", { ...ofStored, turnId: z.string(), isRunning: z.boolean() }),
   /** Answered with `WorkspaceFacts`. */
   frame("workspace", ofRun),
-  /** Answered with `FileMatches` and `FileContent`, as far as the rules let the agent read. */
-  frame("files", { ...ofRun, rules: z.array(PolicyRule), q: z.string() }),
-  frame("file", { ...ofRun, rules: z.array(PolicyRule), path: z.string() }),
+  /** Answered with `FileMatches` and `ShownFile`, as far as the rules let the agent read. */
+  frame("files", { ...ofRun, q: z.string() }),
+  frame("file", { ...ofRun, path: z.string(), onlyInDiff: z.boolean() }),
   /** Answered with a `Parcel`. */
-  frame("parcel", { runId: z.string(), point: FilesPoint }),
+  frame("parcel", { ...ofStored, point: FilesPoint }),
   /** Answered with `AgentSessions`, and with an `ImportedSession`. */
   frame("sessions", { launcher: z.string(), workdir: z.string().optional() }),
   frame("session", { launcher: z.string(), id: z.string(), workdir: z.string().optional() }),
@@ -32,11 +36,18 @@ export const ComputerQuery = z.discriminatedUnion("type", [
   frame("worktrees", {}),
   /** Answered with the ids of the runs whose worktree has been removed. */
   frame("prune", { runIds: z.array(z.string()), force: z.boolean() }),
+  /** Answered with the list of `TrashItem` that the trash has, or had until it was emptied. */
+  frame("trash", {}),
+  frame("trash_empty", {}),
+  /** Answered with `RestoredFromTrash`. */
+  frame("trash_restore", { itemId: z.string() }),
 ]);
 export type ComputerQuery = z.infer<typeof ComputerQuery>;
 
 /** What a computer owes a run's workspace. It needs no agent, and is sent on each new socket until it is `done`. */
 export const WorkspaceOrder = z.discriminatedUnion("type", [
+  /** Comes before each landing, and does nothing. A landing begins only once the computer has shown that it is awake. */
+  frame("ready", { runId: z.string() }),
   frame("land", { ...ofRun, landing: Landing }),
   /** With `close` and `erase`, a worktree is removed only if that loses nothing. `erase` also removes the checkpoints. */
   frame("tidy", { runId: z.string(), workspace: Workspace.optional(), how: z.enum(["close", "discard", "erase"]) }),

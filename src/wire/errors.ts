@@ -29,6 +29,12 @@ export const errorStatus = {
   changed_meanwhile: 409,
   merge_conflict: 409,
   land_failed: 409,
+  changes_moved: 409,
+  hooks_changed: 409,
+  git_failed: 409,
+  git_missing: 409,
+  git_too_old: 409,
+  trash_full: 409,
   no_checkpoint: 409,
   other_token: 412,
   too_late: 412,
@@ -44,6 +50,13 @@ export type ErrorCode = keyof typeof errorStatus;
 
 export const ErrorCode = z.enum(Object.keys(errorStatus) as [ErrorCode, ...ErrorCode[]]);
 
+const WORKDIR_FAILURES = new Set(["workdir_missing", "workdir_forbidden", "outside_roots"]);
+
+/** The code with which the service passes on what a computer has failed with. */
+export function codeOfFailure(code: string): ErrorCode {
+  return WORKDIR_FAILURES.has(code) ? "invalid_workdir" : ErrorCode.catch("computer_failed").parse(code);
+}
+
 /** An error as data, which can cross a socket or a call between objects. */
 export interface Refusal {
   code: ErrorCode;
@@ -53,7 +66,7 @@ export interface Refusal {
 
 export class RunholdError extends Error implements Refusal {
   override readonly name = "RunholdError";
-  /** With `merge_conflict`: the files in conflict. */
+  /** With `merge_conflict` or `hooks_changed`: the files that are the cause. */
   readonly files?: string[];
 
   constructor(
@@ -93,7 +106,10 @@ export const Problem = z
     status: z.int(),
     code: ErrorCode,
     detail: z.string(),
-    files: z.array(z.string()).optional().describe("With `merge_conflict`: the files in conflict."),
+    files: z
+      .array(z.string())
+      .optional()
+      .describe("With `merge_conflict` or `hooks_changed`: the files that are the cause."),
   })
   .meta({ id: "Problem" });
 export type Problem = z.infer<typeof Problem>;

@@ -258,7 +258,13 @@ const serviceEvents = [
   event("run.discarded", z.object({ by: By })),
   /** What became of a closed run's worktree. */
   event("workspace.tidied", Tidied),
+  /** A worktree was made again from the trash, which takes back a discard. */
+  event("workspace.restored", z.object({ by: By })),
+  /** A person read a file of the run's directory that is not in its diff. */
+  event("file.viewed", z.object({ path: z.string(), by: By })),
   event("land.requested", Landing.extend({ by: By, idempotency: Idempotency.optional() })),
+  /** The computer is awake and about to carry it out, so it can no longer be withdrawn. */
+  event("land.started", z.object({ id: z.string() })),
   /** It has `landed`, or else `error`. */
   event(
     "land.ended",

@@ -1,6 +1,7 @@
 /** What a run that goes on from another, or from an agent's own conversation, takes with it. */
 import * as z from "zod";
 import { RemotePath, Slug, Timestamp } from "./common.ts";
+import { LeftOut } from "./workspaces.ts";
 
 /** `turnId` is null for a fork from before the first turn. */
 export const ForkedFrom = z.object({ runId: z.string(), turnId: z.string().nullable() });
@@ -32,7 +33,7 @@ export type ForkedFiles = z.infer<typeof ForkedFiles>;
 export const Parcel = z.object({
   /** The turns that ended at the checkpoint. */
   turnIds: z.array(z.string()),
-  /** A sentence, in place of `content`, if the checkpoint cannot travel. */
+  /** A sentence if the checkpoint cannot travel. Any `content`, and its `turnIds`, are then of an earlier one. */
   problem: z.string().optional(),
   content: z
     .object({
@@ -48,6 +49,9 @@ export const Parcel = z.object({
       needs: z.array(z.string().regex(/^[0-9a-f]{40,64}$/)),
       /** A git pack, as base64. */
       pack: z.string(),
+      /** The content of the Git LFS files that the pack points to, each as base64. */
+      lfs: z.array(z.string()).optional(),
+      leftOut: z.array(LeftOut).optional(),
     })
     .optional(),
 });

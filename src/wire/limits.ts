@@ -29,6 +29,8 @@ export const limits = {
   checkpointFileBytes: 20 * MiB,
   /** The file content that one run's checkpoints may add up to, before compression. */
   checkpointStoreBytes: 1024 * MiB,
+  /** All that a computer's trash holds. Past it, nothing more is replaced or removed. */
+  trashBytes: 5 * 1024 * MiB,
   /** A directory that is no repository has checkpoints only up to this size. */
   plainDirectoryFiles: 10_000,
   plainDirectoryBytes: 100 * MiB,

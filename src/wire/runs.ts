@@ -15,7 +15,7 @@ import { AfterFailure, BackgroundTask, Hold, RunEvent, TurnStopReason } from "./
 import { FilesChoice, ForkedFrom } from "./forks.ts";
 import { limits } from "./limits.ts";
 import { Budget, BudgetChange, BudgetKind, QuotaWindow } from "./spending.ts";
-import { GitName } from "./workspaces.ts";
+import { GitName, LeftOut, Tidied } from "./workspaces.ts";
 
 export const RunStatus = z.enum(["queued", "running", "blocked", "idle", "closed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
@@ -43,6 +43,8 @@ export const Run = z
     /** The name of the directory that the run was started for, which a worktree's path does not show. */
     project: z.string().optional(),
     branch: z.string().nullable(),
+    /** Its worktree is in the trash or gone, or goes there when its computer is next online. */
+    discarded: z.literal(true).optional(),
     forkedFrom: ForkedFrom.optional(),
     /** How a fork got its files. One that began with `restore` can undo it. */
     forkedFiles: FilesChoice.optional(),
@@ -76,6 +78,11 @@ export const Run = z
   })
   .meta({ id: "Run" });
 export type Run = z.infer<typeof Run>;
+
+export const DiscardedRun = Run.extend({
+  tidied: Tidied.optional().describe("What became of its worktree. Absent until its computer has said."),
+}).meta({ id: "DiscardedRun" });
+export type DiscardedRun = z.infer<typeof DiscardedRun>;
 
 export const TypedPrompt = z.union([z.string().regex(/\S/, "must not be empty"), z.array(PromptBlock).min(1)], {
   error: "must be text, or a list of ACP content blocks",
@@ -244,7 +251,7 @@ export const DiffFile = z.object({
   status: z.enum(["added", "modified", "deleted", "renamed"]),
   oldPath: z.string().optional(),
   binary: z.boolean().optional(),
-  /** The patch was left out, because the diff is over its limit. */
+  /** The patch was left out, and `incomplete` says why. */
   omitted: z.boolean().optional(),
   patch: z.string(),
   /** The patch's exact bytes, where they are not UTF-8 and `patch` can only approximate them. */
@@ -258,6 +265,8 @@ export const Diff = z.object({
   files: z.array(DiffFile),
   /** A sentence for each thing that `files` does not show. */
   incomplete: z.array(z.string()).default([]),
+  leftOut: z.array(LeftOut).optional().describe("Changes that stay on the computer, and that no landing commits."),
+  version: z.string().optional().describe("Of the whole run's diff. Give it to a landing, so that what lands is this."),
 });
 export type Diff = z.infer<typeof Diff>;
 

@@ -29,6 +29,17 @@ export const LandRequest = z
     into: GitName.optional().describe(
       "The branch to merge into, or to open the pull request against. It defaults to the one that the worktree began from. With `push`, a branch that the run has been merged into, to push in place of the run's own.",
     ),
+    version: z
+      .string()
+      .max(200)
+      .optional()
+      .describe(
+        "Of the diff that was reviewed. If the run's files are no longer those, it is refused with `changes_moved`.",
+      ),
+    trustHooks: z
+      .boolean()
+      .optional()
+      .describe("Run the repository's hooks even if they changed while the agent worked."),
   })
   .meta({ id: "LandRequest" });
 export type LandRequest = z.infer<typeof LandRequest>;
@@ -38,9 +49,29 @@ export const Landing = z.object({
   id: z.string(),
   action: LandAction,
   message: z.string(),
+  /** A person wrote the message, so it must end up in a commit. */
+  hasOwnMessage: z.boolean().optional(),
   into: z.string().optional(),
+  version: z.string().optional(),
+  trustHooks: z.boolean().optional(),
 });
 export type Landing = z.infer<typeof Landing>;
+
+export const LeftOutReason = z.enum([
+  "denied",
+  "ignored",
+  "provided",
+  "untracked",
+  "overlooked",
+  "not_by_run",
+  "repository",
+  "outside",
+]);
+export type LeftOutReason = z.infer<typeof LeftOutReason>;
+
+/** A file, or a folder with a slash, whose content stays on the computer. A list has 100, and then says how many more. */
+export const LeftOut = z.object({ path: z.string(), reason: LeftOutReason }).meta({ id: "LeftOut" });
+export type LeftOut = z.infer<typeof LeftOut>;
 
 export const Landed = z
   .object({
@@ -51,11 +82,13 @@ export const Landed = z
       .literal(true)
       .optional()
       .describe("There was nothing to commit or merge, so the branch has not moved."),
+    leftOut: z.array(LeftOut).optional().describe("The changes that were not committed."),
+    warnings: z.array(z.string()).optional().describe("What went wrong afterwards, such as a hook that failed."),
   })
   .meta({ id: "Landed" });
 export type Landed = z.infer<typeof Landed>;
 
-/** `files` are those in conflict. */
+/** `files` are those in conflict, or the hooks that have changed. */
 export const LandFailure = z.object({ code: z.string(), message: z.string(), files: z.array(z.string()).optional() });
 export type LandFailure = z.infer<typeof LandFailure>;
 
@@ -65,7 +98,9 @@ export const Unsaved = z.object({
   fileCount: z.int(),
   commits: z.array(z.string()).describe("The subjects of commits that no other branch or remote has."),
   commitCount: z.int(),
-  ignored: z.array(z.string()).describe("Ignored files and folders."),
+  ignored: z.array(z.string()).describe("Ignored files and folders, and files that git keeps only a part of."),
+  removedBranch: z.string().optional().describe("The branch that goes with the worktree."),
+  keptBranch: z.string().optional().describe("A branch that the agent has switched to, which stays."),
 });
 export type Unsaved = z.infer<typeof Unsaved>;
 
@@ -75,7 +110,8 @@ export const WorkspaceFacts = z.object({
   branch: z.string().optional(),
   base: z.string().optional().describe("The branch that a merge goes into by default."),
   remote: z.string().optional().describe("Where a push goes."),
-  unsaved: Unsaved.optional().describe("What discarding the worktree would lose."),
+  unsaved: Unsaved.optional().describe("What discarding the worktree would put in the trash."),
+  sharedWith: z.string().optional().describe("Another open run that works in the worktree, which therefore stays."),
 });
 export type WorkspaceFacts = z.infer<typeof WorkspaceFacts>;
 
@@ -86,8 +122,11 @@ export type WorkspaceState = z.infer<typeof WorkspaceState>;
 
 export const Tidied = z.object({
   removed: z.boolean(),
-  /** A sentence that says why the worktree was kept. */
-  reason: z.string().optional(),
+  reason: z.string().optional().describe("A sentence that says why the worktree was kept."),
+  sharedWith: z.string().optional().describe("The open run for which it was kept."),
+  removedBranch: z.string().optional(),
+  keptBranches: z.array(z.string()).optional(),
+  trashId: z.string().optional().describe("The item in the computer's trash that has what existed only there."),
 });
 export type Tidied = z.infer<typeof Tidied>;
 
@@ -96,7 +135,7 @@ export const StoredWorktree = z.object({
   path: z.string(),
   branch: z.string().optional(),
   bytes: z.number(),
-  keptBecause: z.string().optional().describe("Why removing it would lose work."),
+  keptBecause: z.string().optional().describe("Why closing its run keeps it."),
 });
 export type StoredWorktree = z.infer<typeof StoredWorktree>;
 
@@ -107,7 +146,7 @@ export const Worktree = StoredWorktree.extend({
 export type Worktree = z.infer<typeof Worktree>;
 
 export const PruneRequest = z.strictObject({
-  force: z.boolean().optional().describe("Also remove those that hold work which exists nowhere else."),
+  force: z.boolean().optional().describe("Also remove those that hold work, which goes to the trash."),
 });
 export const Pruned = z.object({ removed: z.array(Worktree), kept: z.array(Worktree) });
 
@@ -128,3 +167,7 @@ export const FileContent = z
   })
   .meta({ id: "FileContent" });
 export type FileContent = z.infer<typeof FileContent>;
+
+/** The computer's answer. A file of the run's diff has been shown already, so reading it is not logged. */
+export const ShownFile = z.object({ content: FileContent, isInDiff: z.boolean() });
+export type ShownFile = z.infer<typeof ShownFile>;

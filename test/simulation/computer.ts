@@ -220,6 +220,10 @@ export class SimulatedComputer {
         withFiles: async (prompt) => prompt,
         saveNote: async (name) => name,
         pendingSetup: async () => undefined,
+        setWorking() {},
+        noteEdits() {},
+        holdForTerminal: async () => {},
+        close: async () => {},
       }),
       prepareAgent: async (context) => ({
         runCommand: async () => undefined,

@@ -62,6 +62,9 @@ export const routes: Record<string, Rule> = {
   "POST /v1/targets/{spareTarget}/pairing": own(),
   "GET /v1/targets/{target}/directories": gated("run_read"),
   "GET /v1/targets/{target}/worktrees": { scopes: ["run_read", "workspace_read"], as: "owner" },
+  "GET /v1/targets/{target}/trash": { scopes: ["run_read", "workspace_read"], as: "owner" },
+  "POST /v1/targets/{target}/trash/{item}/restore": { scopes: ["workspace_write", "workspace_read"], as: "owner" },
+  "POST /v1/targets/{target}/trash/empty": { scopes: ["workspace_write", "workspace_read"], as: "owner" },
   "POST /v1/targets/{target}/worktrees/prune": { scopes: ["workspace_write", "workspace_read"], as: "owner" },
   "POST /v1/folders": own({ name: "{name}", targetId: "{target}", path: "/srv" }),
   "GET /v1/folders": listing("workspace_read"),
@@ -104,7 +107,7 @@ export const routes: Record<string, Rule> = {
   "GET /v1/runs/{run}/runtime": gated("run_read"),
   "GET /v1/runs/{run}/diff": gated("run_read"),
   "GET /v1/runs/{run}/workspace": gated("run_read"),
-  "GET /v1/runs/{run}/files": gated("run_read"),
+  "GET /v1/runs/{run}/files": gated("interaction_respond"),
   "GET /v1/runs/{run}/file?path=a.txt": gated("run_read"),
   "POST /v1/runs/{run}/land": { ...gated("interaction_respond", { action: "commit" }), refusedAs: "in_use" },
   "POST /v1/runs/{run}/terminal": {

@@ -50,6 +50,7 @@ async function fixture() {
     agent: () => "stub",
     server: () => "docs",
     revision: () => "1",
+    item: () => "trash_1",
     model: () => "model",
     mode: () => "mode",
     token: () => admin.createToken({ user: "ada", scopes: [] }),
@@ -62,7 +63,7 @@ async function fixture() {
       guest.api.createAutomation({
         name: "hook",
         when: { webhook: true },
-        run: { agent: "stub", targetId: computer.id, prompt: "Work" },
+        run: { agent: "stub", targetId: computer.id, workdir: "~/nightly", prompt: "Work" },
       }),
     prewarmed: () => guest.api.createRuntime({ agent: "stub", targetId: computer.id }),
     binding: async () => (await admin.createBinding({ name: unique("binding"), agent: "stub", protocol: "acp" })).name,

@@ -20,6 +20,20 @@ const EMPTY_ANSWER = {
   worktree: false,
 };
 
+const TRASH_ITEM = {
+  ...{ id: "trash_1", runId: "run_1", reason: "discard", directory: "", path: "", files: [] },
+  ...{ fileCount: 0, commitCount: 0, bytes: 0, expiresAt: "2030-01-01T00:00:00Z" },
+};
+
+const ANSWERS: Record<string, unknown> = {
+  worktrees: [],
+  prune: [],
+  trash: [],
+  trash_empty: [],
+  trash_restore: { item: TRASH_ITEM },
+  file: { content: EMPTY_ANSWER, isInDiff: true },
+};
+
 const select = (id: string, ...values: string[]) => ({
   id,
   name: id,
@@ -104,8 +118,7 @@ export async function connectComputer({ api }: Pick<Person, "api"> = { api: admi
   const links = new Map<string, Promise<Link>>();
   const control = await Socket.dial(controlPath, token);
   control.onFrame = ({ type, runId, id, query }) => {
-    if (type === "query")
-      control.send({ type: "reply", id, result: /^(worktrees|prune)$/.test(query.type) ? [] : EMPTY_ANSWER });
+    if (type === "query") control.send({ type: "reply", id, result: ANSWERS[query.type] ?? EMPTY_ANSWER });
     if (type !== "attach" || links.has(runId)) return;
     links.set(
       runId,

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { Workspaces } from "../../src/daemon/workspace/workspaces.ts";
+import { Workspaces } from "../../src/daemon/workspaces/workspaces.ts";
 import { KiB, limits } from "../../src/wire/limits.ts";
 import { write } from "../daemon/scratch.ts";
 import { contentOf, setUp } from "./computer.ts";
@@ -15,7 +15,7 @@ it("lets neither .., a link nor a sibling's name lead out of a root", async () =
     await expect(start(path)).rejects.toMatchObject(refusal);
     await expect(start(root, { workspace: { workdir: path } })).rejects.toMatchObject(refusal);
     for (const type of ["directories", "diff", "file", "files", "workspace"]) {
-      const query: any = { type, path, runId: "run", workspace: { workdir: path } };
+      const query: any = { type, path, runId: "run", rules: [], workspace: { workdir: path } };
       await expect(workspaces.answer(query)).rejects.toMatchObject(refusal);
     }
   }
@@ -23,12 +23,12 @@ it("lets neither .., a link nor a sibling's name lead out of a root", async () =
 });
 
 it("shows what changed since the run began, and writes nothing in the user's .git", async () => {
-  const { repo, git, start } = setUp();
+  const { repo, git, startTurn } = setUp();
   write(repo, { "a.txt": "stashed\n" });
   git(repo, "stash");
   write(repo, { "before.txt": "not the run's\n", "becomes-link": "x\n" });
   const before = contentOf(join(repo, ".git"));
-  const run = await start();
+  const run = await startTurn();
   write(repo, {
     "a.txt": "b\n",
     "b.bin": Buffer.from([0, 1]),
@@ -63,16 +63,17 @@ it("gives each turn its own diff, without what the user did between them, after 
   await run.open.checkpoint({ opens: "cut" });
   write(repo, { "three.txt": "3" });
   const restarted = new Workspaces(options);
-  const diffOf = (turnId: string) => restarted.answer({ type: "turn_diff", runId: "run", turnId, isRunning: false });
+  const diffOf = (turnId: string) =>
+    restarted.answer({ type: "turn_diff", runId: "run", rules: [], turnId, isRunning: false });
   for (const [turnId, path] of Object.entries({ one: "one.txt", two: "two.txt", cut: "three.txt" }))
     expect(await diffOf(turnId)).toMatchObject({ files: [{ path }], incomplete: [] });
   await expect(diffOf("unknown")).rejects.toMatchObject({ code: "no_checkpoint" });
 });
 
 it("gives a patch that applies exactly, from a subfolder, with Latin-1 and binary files", async () => {
-  const { home, repo, git, start } = setUp({ "sub/latin.txt": Buffer.from("café\n", "latin1") });
+  const { home, repo, git, startTurn } = setUp({ "sub/latin.txt": Buffer.from("café\n", "latin1") });
   git(home, "clone", repo, "copy");
-  const run = await start(join(repo, "sub"));
+  const run = await startTurn(join(repo, "sub"));
   const files = { "sub/latin.txt": Buffer.from("thé\n", "latin1"), "sub/b.bin": Buffer.from([0, 255]), "a.txt": "up" };
   write(repo, files);
   const diff = await run.diff();
@@ -86,9 +87,9 @@ it("gives a patch that applies exactly, from a subfolder, with Latin-1 and binar
 });
 
 it("names a change above the run's directory that is outside the roots, and does not show it", async () => {
-  const { repo, options, start } = setUp();
+  const { repo, options, startTurn } = setUp();
   options.roots[0] = join(repo, "sub");
-  const run = await start(join(repo, "sub"));
+  const run = await startTurn(join(repo, "sub"));
   write(repo, { "a.txt": "secret", "sub/x": "" });
   expect(await run.diff()).toMatchObject({ files: [{ path: "x" }], incomplete: [expect.stringContaining("roots")] });
 });
@@ -101,17 +102,17 @@ it("names a submodule and a nested clone whose files have changed, and only thos
   git.init(join(repo, "untouched"), { u: "" });
   write(repo, { "lib/l": "dirty before" });
   const run = await start();
-  expect(await run.diff()).toEqual({ files: [], incomplete: [] });
+  expect(await run.diff()).toMatchObject({ files: [], incomplete: [] });
   write(repo, { "lib/l": "edited", "clone/c": "edited" });
   const incomplete = [expect.stringMatching(/^lib is a repository/), expect.stringMatching(/^clone is a repository/)];
-  expect(await run.diff()).toEqual({ files: [], incomplete });
+  expect(await run.diff()).toMatchObject({ files: [], incomplete });
 });
 
 it("shows edits in a folder that is no repository, or that its repository ignores", async () => {
-  const { root, repo, start } = setUp();
+  const { root, repo, startTurn } = setUp();
   for (const [runId, folder] of Object.entries({ plain: join(root, "plain"), ignored: join(repo, "ignored") })) {
     write(folder, { "old.txt": "old\n" });
-    const run = await start(folder, {}, runId);
+    const run = await startTurn(folder, {}, runId);
     write(folder, { "old.txt": "new\n" });
     expect(await run.diff()).toMatchObject({ files: [{ path: "old.txt", status: "modified" }], incomplete: [] });
   }
@@ -127,21 +128,21 @@ it("says that a large folder which is no repository has no checkpoints", async (
 });
 
 it("shows an edit although a required filter is missing, or git is told to overlook the file", async () => {
-  const { repo, git, start } = setUp({ "big.dat": "1", "local.conf": "1", "other.conf": "1" });
+  const { repo, git, startTurn } = setUp({ "big.dat": "1", "local.conf": "1", "other.conf": "1" });
   git(repo, "update-index", "--assume-unchanged", "local.conf");
   git(repo, "update-index", "--skip-worktree", "other.conf");
-  const run = await start();
-  write(repo, { ".git/info/attributes": "*.dat filter=lfs", "big.dat": "2", "a.txt": "b" });
+  const run = await startTurn();
+  write(repo, { ".git/info/attributes": "*.dat filter=big", "big.dat": "2", "a.txt": "b" });
   write(repo, { "local.conf": "22", "other.conf": "22" });
-  git(repo, "config", "filter.lfs.process", "missing-lfs filter-process");
-  git(repo, "config", "filter.lfs.required", "true");
+  git(repo, "config", "filter.big.process", "missing-lfs filter-process");
+  git(repo, "config", "filter.big.required", "true");
   // Git would read a file that is as new as its index again in any case.
   utimesSync(join(repo, "big.dat"), 1000, 1000);
   expect(await run.paths()).toEqual(["a.txt", "big.dat", "local.conf", "other.conf"]);
   for (const _again of [1, 2]) expect((await run.diff()).incomplete).toEqual([expect.stringContaining("git filter")]);
 
-  git(repo, "config", "--unset", "filter.lfs.process");
-  git(repo, "config", "filter.lfs.clean", "sed s/2/filtered/");
+  git(repo, "config", "--unset", "filter.big.process");
+  git(repo, "config", "filter.big.clean", "sed s/2/filtered/");
   const mended = await run.diff();
   expect(mended.incomplete ?? []).toEqual([]);
   expect(mended.files[1]).toMatchObject({ path: "big.dat", patch: expect.stringContaining("+filtered") });
@@ -151,14 +152,14 @@ it("reports a damaged repository as that, and not as unchanged", async () => {
   const { repo, start } = setUp();
   const run = await start();
   writeFileSync(join(repo, ".git/config"), "[broken");
-  expect(await run.turn("one", () => {})).toEqual([]);
+  expect(await run.open.checkpoint({ opens: "one" })).toMatchObject([{ data: { code: "checkpoint_failed" } }]);
   await expect(run.diff()).rejects.toThrow(/bad config/);
   expect((await start(repo, {}, "second")).open.news[0]?.data).toMatchObject({ message: /bad config/ });
 });
 
 it("shows the one edit among more new files than a diff lists", async () => {
-  const { repo, start } = setUp({ "z.txt": "z\n" });
-  const run = await start();
+  const { repo, startTurn } = setUp({ "z.txt": "z\n" });
+  const run = await startTurn();
   mkdirSync(join(repo, "many"));
   execFileSync("sh", ["-c", `seq ${limits.diffFiles} | xargs touch`], { cwd: join(repo, "many") });
   write(repo, { "z.txt": "edited\n" });

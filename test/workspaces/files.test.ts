@@ -15,7 +15,7 @@ it("finds and shows a run's files, inside its directory and within its rules", a
   execFileSync("mkfifo", [join(repo, "pipe")]);
   const run = await start();
   const rules = [{ decision: "deny", path: "secrets/**" }];
-  const read = (path: string) => run.ask({ type: "file", rules, path });
+  const read = (path: string) => run.ask({ type: "file", rules, path }).then((it: any) => it.content);
   const found = await run.ask({ type: "files", rules, q: "LOGIN" });
   expect(found).toEqual({ items: [{ path: "src/Login.ts" }, { path: "login/other.ts" }], more: false });
   expect(await read("ignored/login.log")).toEqual({

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { remoteKey } from "../../src/daemon/forks/clones.ts";
+import { remoteKey } from "../../src/daemon/git/remotes.ts";
 import { write } from "../daemon/scratch.ts";
 import { gitFor } from "../support/repository.ts";
 import { type Computer, Service } from "../support/service.ts";
@@ -173,7 +173,7 @@ it("goes on on another computer while the first is off, or says why not before a
   const { events } = await service.turn(source.id, work);
   await laptop.stop();
   await expect(service.api.forkRun({ ...request, turnId: source.turns[0] })).rejects.toThrow(
-    "only the files of its latest turn",
+    "only the files of another turn",
   );
   const fork = await service.api.forkRun(request);
   expect(fork.workdir).toMatch(new RegExp(`^${desktop.home}.*/sub$`));

@@ -5,7 +5,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { describeLanded } from "../../src/domain/history/notices.ts";
 import { write } from "../daemon/scratch.ts";
 import { writeProgram } from "../support/repository.ts";
-import { contentOf, setUp } from "./computer.ts";
+import { setUp } from "./computer.ts";
 
 const worktree = { worktree: true };
 
@@ -16,11 +16,11 @@ it("merges with the user's identity and hooks, around their staged and unstaged 
   write(repo, { "staged.txt": "", "a.txt": "unstaged" });
   git(repo, "add", "staged.txt");
   writeProgram(join(repo, ".git/hooks/commit-msg"), 'echo "\nChecked: yes" >> "$1"');
-  write(run.workdir, { "work.txt": "x" });
+  await run.write({ "work.txt": "x" });
   const landed = await run.land("merge", { message: "--amend $(touch pwned)" });
-  expect(landed).toEqual({ branch: "main", commit: git(repo, "rev-parse", "main") });
+  expect(landed).toEqual({ branch: "main", commit: git(repo, "rev-parse", "main"), leftOut: [] });
   expect(git(repo, "log", "-1", "--format=%an %B", "main^2")).toBe("Tester --amend $(touch pwned)\n\nChecked: yes");
-  expect(git(repo, "log", "-1", "--format=%B")).toBe("Merge branch 'runhold/run' into main\nChecked: yes");
+  expect(git(repo, "log", "-1", "--format=%B")).toBe("Merge branch 'runhold/run' into main\n\nChecked: yes");
   expect(git(repo, "status", "--porcelain")).toBe(" M a.txt\nA  staged.txt");
   expect(git(run.workdir, "status", "--short", "--branch")).toBe("## runhold/run");
   expect(await run.land("merge")).toEqual(landed);
@@ -28,7 +28,7 @@ it("merges with the user's identity and hooks, around their staged and unstaged 
 
 it("does not claim a commit or a merge where the run had nothing for one", async () => {
   const { repo, git, start } = setUp();
-  const unchanged = { commit: git(repo, "rev-parse", "main"), branch: "main", unchanged: true };
+  const unchanged = { commit: git(repo, "rev-parse", "main"), branch: "main", unchanged: true, leftOut: [] };
   const run = await start(repo, worktree);
   expect([await run.land("merge"), await run.land("merge")]).toEqual([unchanged, unchanged]);
   const landed = await (await start(repo, {}, "in-place")).land("commit");
@@ -42,16 +42,16 @@ it("names the files of a conflict and changes nothing, then merges once the agen
   const run = await start(repo, worktree);
   git.commit(repo, { "a.txt": "main\n" });
   git.commit(run.workdir, { "a.txt": "run\n" });
-  const objects = contentOf(join(repo, ".git/objects"));
+  const branches = git(repo, "for-each-ref");
   await expect(run.land("merge")).rejects.toMatchObject({ code: "merge_conflict", files: ["a.txt"] });
-  expect([contentOf(join(repo, ".git/objects")), git(repo, "status", "-s"), git(run.workdir, "status", "-s")]).toEqual([
-    objects,
+  expect([git(repo, "for-each-ref"), git(repo, "status", "-s"), git(run.workdir, "status", "-s")]).toEqual([
+    branches,
     "",
     "",
   ]);
   expect(() => git(run.workdir, "merge", "main")).toThrow();
   await expect(run.land("commit")).rejects.toThrow(/markers are left in a.txt/);
-  write(run.workdir, { "a.txt": "both\n" });
+  await run.write({ "a.txt": "both\n" });
   await run.land("merge");
   expect(readFileSync(join(repo, "a.txt"), "utf8")).toBe("both\n");
 });
@@ -64,8 +64,7 @@ it.each([
   const { repo, git, start } = setUp();
   git(repo, "config", "merge.autoStash", "true");
   const run = await start(repo, worktree);
-  write(run.workdir, { [path]: "the run's" });
-  git(run.workdir, "add", "--force", path);
+  await run.write({ [path]: "the run's", ".gitignore": "" });
   write(repo, { [path]: "the user's" });
   await expect(run.land("merge")).rejects.toThrow(path);
   expect([readFileSync(join(repo, path), "utf8"), git(repo, "log", "--format=%s")]).toEqual(["the user's", "first"]);
@@ -76,7 +75,7 @@ it("merges into a branch that is not checked out, and passes on a hook's refusal
   const { repo, git, start } = setUp();
   git(repo, "branch", "release");
   const run = await start(repo, worktree);
-  write(run.workdir, { "work.txt": "x" });
+  await run.write({ "work.txt": "x" });
   writeProgram(join(repo, ".git/hooks/pre-commit"), "echo lint failed; exit 1");
   await expect(run.land("merge")).rejects.toThrow("lint failed");
   rmSync(join(repo, ".git/hooks/pre-commit"));
@@ -109,7 +108,7 @@ it("commits only what the run's turns changed in the user's own checkout", async
 it("pushes without force, and opens one pull request with gh", async () => {
   const { home, repo, git, start } = setUp();
   const run = await start(repo, worktree);
-  write(run.workdir, { "work.txt": "x" });
+  await run.write({ "work.txt": "x" });
   await expect(run.land("push")).rejects.toThrow("no remote");
   git(home, "init", "--bare", "remote.git");
   git(repo, "remote", "add", "origin", join(home, "remote.git"));
@@ -122,6 +121,7 @@ it("pushes without force, and opens one pull request with gh", async () => {
   const landed = await run.land("pull-request", { message: "Title\n\nBody" });
   expect(landed).toEqual({
     url,
+    leftOut: [],
     branch: "runhold/run",
     commit: git(join(home, "remote.git"), "rev-parse", "runhold/run"),
   });

@@ -100,7 +100,9 @@ it("lands once if it is sent twice, logs who did it, and holds prompts meanwhile
   await expect(service.api.landRun({ id, action: "push" })).rejects.toMatchObject({ code: "in_use" });
   const again = land("key");
   write(repo, { ".git/go": "" });
-  expect([await first, await again]).toEqual(Array(2).fill({ branch: "main", commit: git(repo, "rev-parse", "main") }));
+  expect([await first, await again]).toEqual(
+    Array(2).fill({ leftOut: [], branch: "main", commit: git(repo, "rev-parse", "main") }),
+  );
   await service.ended(id, turn.id);
   expect(await land("key")).toEqual(await first);
   expect([readFileSync(`${gate}-log`, "utf8"), existsSync(join(repo, "c.txt"))]).toEqual(["ran\n", false]);
@@ -117,7 +119,7 @@ it("finishes a landing that a killed daemon had begun", async () => {
   await computer.daemon.exited;
   rmSync(hook);
   await computer.start();
-  expect(await landing).toEqual({ branch: "main", commit: git(repo, "rev-parse", "main") });
+  expect(await landing).toEqual({ leftOut: [], branch: "main", commit: git(repo, "rev-parse", "main") });
   expect([existsSync(join(repo, "b.txt")), git(workdir!, "branch", "--show-current")]).toEqual([
     true,
     `runhold/echo-b-b-txt-${id.slice(4, 12)}`,

@@ -57,13 +57,17 @@ it("fills submodules without their remote, copies included files, and warns of a
   expect([readdirSync(join(workdir, "ignored")), existsSync(join(workdir, "loose"))]).toEqual([["keep.json"], false]);
   expect(git(join(workdir, "lib"), "remote", "get-url", "origin")).toBe(join(home, "lib"));
   expect(open.news).toMatchObject([{ data: { severity: "warning", message: expect.stringContaining("no husky") } }]);
-  expect(await diff()).toEqual({ files: [], incomplete: [] });
+  expect(await diff()).toMatchObject({ files: [], incomplete: [], leftOut: [] });
   await open.pendingSetup();
   const edited = await start(repo, worktree, "edited");
   write(edited.workdir, { "lib/l": "only here" });
   expect((await workspaces.tidy("edited", "erase")).removed).toBe(false);
   expect(await workspaces.answer({ type: "prune", runIds: ["edited"], force: false })).toEqual([]);
-  expect(await workspaces.tidy("run", "close")).toEqual({ removed: true });
+  expect(await workspaces.tidy("run", "close")).toEqual({
+    removed: true,
+    removedBranch: "runhold/run",
+    keptBranches: [],
+  });
 });
 
 it("removes a worktree only when that loses nothing, and a landed one with its ignored files", async () => {
@@ -71,7 +75,7 @@ it("removes a worktree only when that loses nothing, and a landed one with its i
   const { workdir } = await start(repo, worktree);
   const reason = async () => (await workspaces.tidy("run", "close")).reason;
   write(workdir, { "ignored/notes": "" });
-  expect(await reason()).toMatch(/ignored files/);
+  expect(await reason()).toMatch(/git does not keep.*ignored\//);
   write(workdir, { "work.txt": "x" });
   expect(await reason()).toMatch(/1 file with changes/);
   git.commit(workdir);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { runholdHome } from "../../client/home.ts";
-import { checkLaunchers, checkRoots, checkService } from "../../daemon/checkup.ts";
+import { checkGit, checkLaunchers, checkRoots, checkService } from "../../daemon/checkup.ts";
 import { requireSupportedPlatform } from "../../daemon/daemon.ts";
 import { companionsFolder } from "../../daemon/launchers/companions.ts";
 import { loadSettings, settingsPath } from "../../daemon/settings.ts";
@@ -16,6 +16,7 @@ export async function doctor(flags: ComputerFlags & { json?: boolean }): Promise
   const groups = await Promise.all([
     checkService(settings.url, settings.token),
     checkRoots(options.roots),
+    checkGit(process.env),
     checkLaunchers({ ...options, companions, env: process.env }),
   ]);
   const items = groups.flat();

@@ -1,4 +1,5 @@
 import prettyBytes from "pretty-bytes";
+import { plural } from "../../domain/plural.ts";
 import type { Worktree } from "../../wire/workspaces.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { chooseComputer } from "../run-location.ts";
@@ -35,15 +36,19 @@ export async function prune(flags: WorktreeFlags & { force?: boolean; yes?: bool
   const holdsWork = ({ run, keptBecause }: Worktree): boolean => run !== "open" && keptBecause !== undefined;
   const doomed = flags.force ? (await client.listWorktrees({ id })).items.filter(holdsWork) : [];
   for (const worktree of doomed) note(describe(worktree), "yellow");
-  if (doomed.length > 0) await requireConsent(flags, "remove these worktrees with their work");
+  if (doomed.length > 0) await requireConsent(flags, "remove these worktrees, and put their work in the trash");
   const pruned = await waitFor("Pruning", client.pruneWorktrees({ id, force: flags.force }));
   const { length } = pruned.removed;
   report(
     flags,
     pruned,
-    `Removed ${length} ${length === 1 ? "worktree" : "worktrees"}, and freed ${sizeOf(pruned.removed)}.`,
+    `Removed ${plural(length, "worktree")}, of ${sizeOf(pruned.removed)}. What existed only there is in: runhold trash`,
   );
   const kept = pruned.kept.filter(holdsWork);
+  if (flags.force && kept.length > 0) process.exitCode = 1;
   for (const worktree of kept) note(`Kept ${describe(worktree)}`, "yellow");
-  if (kept.length > 0) note("Land or discard those runs, or add --force.");
+  if (kept.length > 0)
+    note(
+      flags.force ? "Discard one of those runs to see why it stays." : "Land or discard those runs, or add --force.",
+    );
 }

@@ -16,6 +16,7 @@ import { EditComputer, RemoveComputer } from "./computer-dialogs.tsx";
 import { Folders } from "./folders.tsx";
 import { computerLabel } from "./labels.ts";
 import { PairAgain } from "./pairing.tsx";
+import { TrashDialog } from "./trash.tsx";
 
 export function ComputerCard({ computer, all }: { computer: Computer; all: Computer[] }): ReactNode {
   const { id, owner, sharedWith, yourPrimary, online, lastSeenAt, platform, launchers, warnings } = computer;
@@ -44,6 +45,11 @@ export function ComputerCard({ computer, all }: { computer: Computer; all: Compu
           <Button guarded tone="quiet" busy={choose.isPending} onClick={() => choose.mutate()}>
             Make my primary
           </Button>
+        )}
+        {mayChange && online && (
+          <Opener tone="quiet" opens={(close) => <TrashDialog {...{ computer, close }} />}>
+            Trash
+          </Opener>
         )}
         {mayChange && <EditComputer computer={computer} />}
         {mayChange && <RemoveComputer {...{ computer, all }} />}

@@ -20,6 +20,7 @@ export const queries = {
   diff: (id: string) => queryOptions({ queryKey: ["diff", id], queryFn: () => api.getDiff({ id }) }),
   turnDiff: (id: string, turnId: string) =>
     queryOptions({ queryKey: ["diff", id, "turn", turnId], queryFn: () => api.getDiff({ id, turnId }) }),
+  trash: (id: string) => queryOptions({ queryKey: ["trash", id], queryFn: () => api.listTrash({ id }), gcTime: 0 }),
   workspace: (id: string) =>
     queryOptions({ queryKey: ["diff", id, "workspace"], queryFn: () => api.getWorkspace({ id }), gcTime: 0 }),
   files: (id: string, q: string) =>

@@ -2,6 +2,7 @@ import { parsePatch } from "diff";
 import { CloudOff, FileDiffIcon } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { plural } from "../../domain/plural.ts";
+import { describeLeftOut } from "../../domain/views/landing.ts";
 import type { DiffFile, RunDiff } from "../../wire/runs.ts";
 import { DiffStat, type Hunk } from "../content/file-diff.tsx";
 import { describeModes } from "../content/file-modes.ts";
@@ -31,7 +32,7 @@ function hunksOf({ patch, binary }: DiffFile): Hunk[] {
 }
 
 export function ChangedFiles({ diff, draft, isRemoved, open }: ChangedFilesProps): ReactNode {
-  const { files, incomplete, stale, frozen, takenAt } = diff;
+  const { files, incomplete, leftOut, stale, frozen, takenAt } = diff;
   const [limit, setLimit] = useState(PAGE_FILES);
   const parsed = useMemo(() => {
     let lines = 0;
@@ -72,6 +73,9 @@ export function ChangedFiles({ diff, draft, isRemoved, open }: ChangedFilesProps
           ))}
         </Callout>
       )}
+      {describeLeftOut(leftOut).map((line) => (
+        <Callout key={line}>{line}</Callout>
+      ))}
       {files.length === 0 && incomplete.length === 0 && (
         <Empty icon={FileDiffIcon} title="No changes">
           What changes in this run's directory shows here. New files count, and ignored files do not.
@@ -89,7 +93,7 @@ export function ChangedFiles({ diff, draft, isRemoved, open }: ChangedFilesProps
             footer={opener(file)}
             {...{ hunks, firstLines, draft }}
           >
-            {binary ? "A binary file." : omitted ? "Too large to show here. Use git diff on the computer." : undefined}
+            {binary ? "A binary file." : omitted ? "Not shown here. Use git diff on the computer." : undefined}
           </ReviewedFile>
         );
       })}

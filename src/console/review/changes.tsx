@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, FileSearch, GitMerge, RefreshCw, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { navigate } from "wouter/use-browser-location";
 import { listAll } from "../../client/api.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import type { Run } from "../../wire/runs.ts";
@@ -40,7 +41,7 @@ export default function Changes({ run }: { run: Run }): ReactNode {
         <TurnPicker {...{ id, turnId, setTurnId }} />
       )}
       <Button icon={RefreshCw} title="Refresh" busy={diff.isFetching} onClick={() => refresh(queries.diff(id))} />
-      {hasDirectory && (
+      {hasDirectory && mayLand && (
         <Opener
           icon={FileSearch}
           title="Open a file"
@@ -48,7 +49,13 @@ export default function Changes({ run }: { run: Run }): ReactNode {
         />
       )}
       {hasDirectory && mayDrive && run.branch && (
-        <Opener icon={Trash2} title="Discard" opens={(close) => <DiscardDialog {...{ run, close }} />} />
+        <Opener
+          icon={Trash2}
+          title="Discard"
+          opens={(close) => (
+            <DiscardDialog {...{ run, close }} onDiscarded={() => navigate(`/runs/${id}`, { replace: true })} />
+          )}
+        />
       )}
       {hasDirectory && mayLand && (
         <Opener icon={GitMerge} tone="primary" opens={(close) => <LandDialog {...{ run, close }} />}>
@@ -83,10 +90,10 @@ export default function Changes({ run }: { run: Run }): ReactNode {
 }
 
 /** Closing a run removes its worktree, unless that would lose work. Only its computer knows which it was. */
-function useHasDirectory({ id, status, branch }: Run): boolean {
-  const mayBeGone = status === "closed" && Boolean(branch);
+function useHasDirectory({ id, status, branch, discarded }: Run): boolean {
+  const mayBeGone = status === "closed" && Boolean(branch) && !discarded;
   const { data, error } = useQuery({ ...queries.workspace(id), enabled: mayBeGone });
-  if (!mayBeGone) return true;
+  if (!mayBeGone) return !discarded;
   return error ? !(error instanceof RunholdError && error.code === "invalid_workdir") : data?.repository === true;
 }
 

@@ -1,8 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { navigate } from "wouter/use-browser-location";
-import { describeLosses } from "../../domain/views/landing.ts";
-import { messageOf } from "../../wire/errors.ts";
+import { describeTidied, planDiscard, planLateDiscard } from "../../domain/views/landing.ts";
 import type { Run } from "../../wire/runs.ts";
 import { api } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
@@ -12,9 +10,16 @@ import { Loading } from "../ui/states.tsx";
 
 const TITLE = "Discard this run?";
 
-export function DiscardDialog({ run: { id, branch }, close }: { run: Run; close(): void }): ReactNode {
+interface DiscardProps {
+  run: Run;
+  close(): void;
+  onDiscarded?(): void;
+}
+
+export function DiscardDialog({ run: { id }, close, onDiscarded }: DiscardProps): ReactNode {
   const { data, error } = useQuery(queries.workspace(id));
-  if (!data && !error) {
+  const lastDiff = useQuery({ ...queries.diff(id), enabled: Boolean(error) });
+  if (error ? lastDiff.isPending : !data) {
     return (
       <Dialog title={TITLE} onClose={close}>
         <Loading what="what it holds" />
@@ -22,20 +27,18 @@ export function DiscardDialog({ run: { id, branch }, close }: { run: Run; close(
     );
   }
   async function discard(): Promise<void> {
-    await api.discardRun({ id });
-    navigate(`/runs/${id}`, { replace: true });
+    const { tidied } = await api.discardRun({ id });
+    if (tidied && !tidied.removed && !tidied.sharedWith) throw new Error(describeTidied(tidied));
+    onDiscarded?.();
   }
-  const losses = data?.unsaved && describeLosses(data.unsaved);
+  const { summary, trashed } = data && !error ? planDiscard(data) : planLateDiscard(lastDiff.data);
   return (
     <FormDialog title={TITLE} verb="Discard" tone="danger" submit={discard} onClose={close}>
-      <p>It is closed, and its worktree and the branch {branch} are removed. Its history stays.</p>
-      {Boolean(error) && <Callout tone="warning">What would be lost is not known. {messageOf(error)}</Callout>}
-      {losses?.length === 0 && <p>It holds nothing that does not exist elsewhere.</p>}
-      {losses && losses.length > 0 && (
+      <p>Its history stays. {summary}</p>
+      {trashed.length > 0 && (
         <Callout tone="warning">
-          This will be lost for good.
-          {losses.map((loss) => (
-            <p key={loss}>{loss}</p>
+          {trashed.map((line) => (
+            <p key={line}>{line}</p>
           ))}
         </Callout>
       )}

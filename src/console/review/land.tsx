@@ -1,13 +1,13 @@
-import { useQuery } from "@tanstack/react-query";
+import { useQuery, useQueryClient } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { describeLanded } from "../../domain/history/notices.ts";
-import { conflictPrompt } from "../../domain/views/landing.ts";
+import { conflictPrompt, describeRest } from "../../domain/views/landing.ts";
 import { RunholdError } from "../../wire/errors.ts";
 import type { Run } from "../../wire/runs.ts";
 import type { LandAction, Landed, LandRequest, WorkspaceState } from "../../wire/workspaces.ts";
 import { OutsideLink } from "../content/outside-link.tsx";
-import { api, useAction } from "../data/client.ts";
+import { api, refresh, useAction } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
 import { Button } from "../ui/button.tsx";
 import { Callout } from "../ui/callout.tsx";
@@ -48,9 +48,11 @@ interface LandingProps {
 function Landing({ run, workspace, close }: LandingProps): ReactNode {
   const { worktree, branch, base, remote, message } = workspace;
   const [action, setAction] = useState<LandAction>(worktree ? "merge" : "commit");
-  const land = useAction((request: LandRequest) => api.landRun({ id: run.id, ...request }));
-  if (land.isSuccess)
-    return <Outcome {...{ run, workspace, close }} action={land.variables.action} landed={land.data} />;
+  const cache = useQueryClient();
+  // The diff behind the dialog may refresh itself. What lands is the one that the person had seen when they opened this.
+  const [version] = useState(() => cache.getQueryData(queries.diff(run.id).queryKey)?.version);
+  const land = useAction((request: LandRequest) => api.landRun({ id: run.id, version, ...request }));
+  if (land.isSuccess) return <Outcome {...{ run, workspace, close }} request={land.variables} landed={land.data} />;
 
   const hints: Record<LandAction, string | false | undefined> = {
     merge: worktree && "Into a branch on the computer.",
@@ -58,12 +60,36 @@ function Landing({ run, workspace, close }: LandingProps): ReactNode {
     push: remote && `${branch}, to ${remote}.`,
     commit: worktree ? `On ${branch}.` : `On ${branch}, only the files that this run's turns changed.`,
   };
-  const conflict = land.error instanceof RunholdError && run.status !== "closed" ? land.error.files : undefined;
+  const refusal = land.error instanceof RunholdError ? land.error : undefined;
+  const conflict = refusal?.code === "merge_conflict" && run.status !== "closed" ? refusal.files : undefined;
+  const lookAgain = (): void => {
+    void refresh(queries.diff(run.id));
+    close();
+  };
   const actions = (
     <div className="actions">
       <Button onClick={close}>Cancel</Button>
       {conflict && <HandBack id={run.id} prompt={conflictPrompt(land.variables?.into ?? base ?? "", conflict)} />}
-      <Button type="submit" tone={conflict ? undefined : "primary"} guarded busy={land.isPending}>
+      {refusal?.code === "changes_moved" && (
+        <Button tone="primary" guarded onClick={lookAgain}>
+          Look at the changes
+        </Button>
+      )}
+      {refusal?.code === "hooks_changed" && (
+        <Button
+          tone="danger"
+          guarded
+          onClick={() => land.variables && land.mutate({ ...land.variables, trustHooks: true })}
+        >
+          Run these hooks
+        </Button>
+      )}
+      <Button
+        type="submit"
+        tone={conflict || refusal?.code === "changes_moved" ? undefined : "primary"}
+        guarded
+        busy={land.isPending}
+      >
         {VERBS[action]}
       </Button>
     </div>
@@ -117,11 +143,11 @@ function Outcome({
   run,
   workspace,
   close,
-  action,
+  request: { action, trustHooks },
   landed,
-}: LandingProps & { action: LandAction; landed: Landed }): ReactNode {
+}: LandingProps & { request: LandRequest; landed: Landed }): ReactNode {
   const { id } = run;
-  const push = useAction(() => api.landRun({ id, action: "push", into: landed.branch }));
+  const push = useAction(() => api.landRun({ id, action: "push", into: landed.branch, trustHooks }));
   const finish = useAction(async () => {
     await api.closeRun({ id });
     navigate(`/runs/${id}`, { replace: true });
@@ -133,6 +159,11 @@ function Outcome({
         {describeLanded(action, { ...landed, url: undefined })} {push.data && describeLanded("push", push.data)}
         {landed.url && <OutsideLink href={landed.url}>{landed.url}</OutsideLink>}
       </Callout>
+      {describeRest(landed).map((line) => (
+        <Callout key={line} tone="warning">
+          {line}
+        </Callout>
+      ))}
       <Problem error={push.error ?? finish.error} />
       <div className="actions">
         <Button onClick={close}>Done</Button>

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { SOCKET_NAME } from "../local-socket.ts";
-import { isInside } from "../workspace/paths.ts";
+import { isInside } from "../paths.ts";
 import { follow } from "./place.ts";
 
 /** What Runhold keeps in its folders that holds a token, a run's record or a person's approval. */
 const PRIVATE_NAMES = [
   "admin.json",
+  "checkouts",
   "computer",
   "computer.json",
   SOCKET_NAME,
@@ -18,8 +19,10 @@ const PRIVATE_NAMES = [
   "runs",
   "setup-approvals.json",
   "spool",
-  "terminals",
   "state",
+  "switches",
+  "terminals",
+  "trash",
   "trust.json",
   "upgrade",
 ];

@@ -6,7 +6,7 @@ import type { Denials } from "../../domain/policy/rulebook.ts";
 import type { SandboxState } from "../../wire/computers.ts";
 import { AgentError, type AgentPlace, type AgentState, type ProgramCommand } from "../drivers/driver.ts";
 import type { Environment } from "../launchers/environment.ts";
-import { isInside } from "../workspace/paths.ts";
+import { isInside } from "../paths.ts";
 import { bubblewrapArguments, findBubblewrap, type Mounts } from "./bubblewrap.ts";
 import { credentialPaths } from "./credentials.ts";
 import { deniedFiles, MOST_DIRECTORIES } from "./denied-files.ts";

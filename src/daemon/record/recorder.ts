@@ -27,6 +27,8 @@ const Notice = z.looseObject({
 });
 
 export interface RecorderOptions {
+  /** Gets all that is known of the call. */
+  onToolCompleted?(call: ToolCall): void;
   attempt: number;
   newId(): string;
   redact(text: string): string;
@@ -44,11 +46,15 @@ export class Recorder {
 
   constructor(options: RecorderOptions) {
     this.#options = options;
-    this.tools = new ToolCalls(options.attempt, (report, inBackground) => {
-      if (inBackground) return options.emit(report);
-      if (report.type === "tool.call" || report.type === "tool.finished") this.#message = undefined;
-      this.record(report);
-    });
+    this.tools = new ToolCalls(
+      options.attempt,
+      (report, inBackground) => {
+        if (inBackground) return options.emit(report);
+        if (report.type === "tool.call" || report.type === "tool.finished") this.#message = undefined;
+        this.record(report);
+      },
+      options.onToolCompleted,
+    );
   }
 
   beginTurn(turnId: string): void {

@@ -29,9 +29,11 @@ export class ToolCalls {
   readonly #uses = new Map<string, number>();
   /** The agent's ids of the calls that started a background task which still runs. */
   readonly #taskCalls = new Set<string>();
+  readonly #onCompleted: (call: ToolCall) => void;
   #inTurn = false;
 
-  constructor(attempt: number, send: SendReport) {
+  constructor(attempt: number, send: SendReport, onCompleted: (call: ToolCall) => void = () => {}) {
+    this.#onCompleted = onCompleted;
     this.#attempt = attempt;
     this.#send = send;
   }
@@ -90,6 +92,7 @@ export class ToolCalls {
     } else {
       const whole = output ? foldToolCall(change, { toolCallId: agentId, appendedText: output }) : change;
       this.#emit(call.parentToolCallId, { type: "tool.finished", data: this.#named(whole) });
+      if (whole.status === "completed") this.#onCompleted(whole);
       this.#close(agentId);
     }
   }
@@ -166,6 +169,7 @@ export class ToolCalls {
     if (!open) return;
     const data = this.#withLogIds(change);
     if (isFinal(change)) {
+      if (change.status === "completed") this.#onCompleted(foldToolCall(open.current, data));
       this.#emit(change.toolCallId, { type: "tool.result", data: open.result(data) });
       this.#close(change.toolCallId);
     } else {

@@ -90,6 +90,7 @@ export class Attempt {
       newId: services.newId,
       redact: (text) => this.#agent?.redact(text) ?? text,
       emit: (report) => this.#emit(report),
+      onToolCompleted: (call) => this.#files?.noteCompleted(call),
     });
     if (slots.isFull) {
       const message = waitingForSlot(services.name, tuning);
@@ -113,6 +114,7 @@ export class Attempt {
       this.#lastHeard = clock.now();
       this.#idle.set(this.#activity());
       this.#budget.setWorking(this.#isWorking());
+      this.#noteWorkOnFiles();
     };
     const onUnresponsive = (): void => void this.stop(unresponsive(services.name));
     this.#questions = new OpenQuestions(
@@ -149,7 +151,10 @@ export class Attempt {
       prepare: async (turn, opensTurn) => this.#files?.before(turn, opensTurn) ?? turn.prompt,
       onCancel: () => this.#questions.cancel((taskCall) => taskCall === undefined),
       onUnresponsive,
-      onStarted: () => this.#background.turnStarted(),
+      onStarted: () => {
+        this.#background.turnStarted();
+        this.#noteWorkOnFiles();
+      },
       onEnded: (turnIds) => this.#worked(turnIds),
       onChange,
     });
@@ -226,6 +231,8 @@ export class Attempt {
     // A fork can go on elsewhere before it has had a turn.
     if (!launch.workspace && launch.lastInherited) onWorked();
     this.#files = new TurnFiles(workspace, (report) => this.#emit(report));
+    if (launch.inTerminal) await workspace.holdForTerminal();
+    if (this.#stopping) return;
 
     const { workdir } = workspace.description;
     const permissions = new Permissions(services.rulebookAt(workdir, launch.rules), (question, signal, decided) => {
@@ -244,6 +251,11 @@ export class Attempt {
     });
     if (this.#stopping) return;
     await this.#agent.prepare?.();
+    const { signal } = this.#stopWorktreeSetup;
+    const parts = { agent: this.#agent, recorder: this.#recorder, background: this.#background };
+    const setUp = (): Promise<void> => setUpWorktree({ ...parts, workspace, permissions, signal });
+    // A terminal takes prompts as soon as it opens, so it cannot have them wait.
+    if (launch.worktree && launch.inTerminal && !this.#stopping) await setUp();
     if (this.#stopping) return;
     const { answerWithinMs } = services.tuning;
     const giveUp = (): void => void this.stop(startTimedOut(services.name, answerWithinMs));
@@ -259,9 +271,7 @@ export class Attempt {
     if (this.#stopping) return;
     this.#begin(session, context);
     // An editor waits only for the agent's start, so a set-up that takes minutes comes after it.
-    const { signal } = this.#stopWorktreeSetup;
-    const parts = { agent: this.#agent, recorder: this.#recorder, background: this.#background };
-    if (launch.worktree) this.#turns.holdFor(setUpWorktree({ ...parts, workspace, permissions, signal }));
+    if (launch.worktree && !launch.inTerminal) this.#turns.holdFor(setUp());
     this.#turns.open(session);
   }
 
@@ -361,7 +371,13 @@ export class Attempt {
     return { code: error instanceof AgentError ? error.code : "start_failed", message: messageOf(error) };
   }
 
+  #noteWorkOnFiles(): void {
+    if (!this.#stopping || this.#ended)
+      this.#files?.setWorking(!this.#ended && (this.#turns.isInTurn || this.#background.subAgentIds.length > 0));
+  }
+
   #worked(turnIds: string[]): void {
+    this.#noteWorkOnFiles();
     this.#files?.after(turnIds);
     this.#options.onWorked();
   }
@@ -399,6 +415,7 @@ export class Attempt {
     this.#questions.cancel(() => true);
     this.#slot.release();
     if (wasWorking) this.#worked(this.#turns.runningIds);
+    void this.#files?.close();
   }
 }
 

@@ -5,13 +5,13 @@ import type { PromptBlock } from "../../wire/content.ts";
 import type { Failure, Report, Workspace } from "../../wire/events.ts";
 import type { Parcel } from "../../wire/forks.ts";
 import type { Launch } from "../../wire/link.ts";
-import type { Boundary } from "../checkpoints/checkpoint.ts";
 import type { Clock } from "../clock.ts";
 import type { AgentSession, DriverHost } from "../drivers/driver.ts";
 import type { CallClient } from "../link/client-calls.ts";
 import type { Journal } from "../link/journal.ts";
 import type { Spool } from "../link/spool.ts";
 import type { Recorder } from "../record/recorder.ts";
+import type { Boundary } from "../workspaces/checkpoints/checkpoint.ts";
 import type { Permissions } from "./permissions.ts";
 import type { Slots } from "./slots.ts";
 
@@ -42,8 +42,12 @@ export interface AgentExit {
 export interface SetupCommand {
   command: string;
   directory: string;
-  isApproved(): Promise<boolean>;
+  isApproved(): boolean;
   approve(): Promise<void>;
+  /** Resolves once a person approves the same command for another worktree. */
+  whenApproved(signal: AbortSignal): Promise<void>;
+  /** Notes what `run` makes in the worktree as not being the agent's work. */
+  during<T>(run: () => Promise<T>): Promise<T>;
   /** Notes that this worktree is not to be set up again. */
   finish(): Promise<void>;
 }
@@ -60,6 +64,13 @@ export interface OpenWorkspace {
   /** Saves a text where the agent can read it, outside the repository, and gives the path. */
   saveNote(name: string, text: string): Promise<string>;
   pendingSetup(): Promise<SetupCommand | undefined>;
+  /** A turn or a sub-agent is under way. Runhold changes no file there until the next checkpoint after that. */
+  setWorking(isWorking: boolean): void;
+  /** The agent's own terminal may begin a turn at any moment, so it holds the directory until `close`. */
+  holdForTerminal(): Promise<void>;
+  /** The agent's edit tool has written these files, which may be outside the directory. */
+  noteEdits(paths: string[]): void;
+  close(): Promise<void>;
 }
 
 /** What an attempt gives to the code that runs its agent's process, files and terminals. */

@@ -55,8 +55,8 @@ async function approveAndRun(setup: SetupCommand, context: SetupContext): Promis
 
   recorder.tools.update({ toolCallId: SETUP_ID, status: "in_progress" });
   background.started({ id: SETUP_ID, title, kind: "command", toolCallId: SETUP_ID });
-  const failure = await agent
-    .runCommand(command, cwd, signal, (text) => recorder.tools.append(SETUP_ID, text))
+  const failure = await setup
+    .during(() => agent.runCommand(command, cwd, signal, (text) => recorder.tools.append(SETUP_ID, text)))
     .catch((error) => `could not be started (${messageOf(error)})`);
   if (!signal.aborted) await setup.finish();
   background.ended(SETUP_ID, { status: failure ? "failed" : "completed" });
@@ -70,9 +70,12 @@ async function approve(
   permissions: Permissions,
 ): Promise<"allowed" | "denied" | "withdrawn"> {
   const needsPerson = permissions.rulebook.judge(actionOf(call)).decision === "ask";
-  if (needsPerson && (await setup.isApproved())) return "allowed";
-  const outcome = await permissions.ask(call, OPTIONS);
-  if (!("optionId" in outcome)) return "withdrawn";
+  if (needsPerson && setup.isApproved()) return "allowed";
+  const asking = new AbortController();
+  const stopAsking = (): void => asking.abort();
+  if (needsPerson) setup.whenApproved(asking.signal).then(stopAsking, () => {});
+  const outcome = await permissions.ask(call, OPTIONS, asking.signal).finally(stopAsking);
+  if (!("optionId" in outcome)) return needsPerson && setup.isApproved() ? "allowed" : "withdrawn";
   if (outcome.optionId !== "allow") return "denied";
   if (needsPerson) await setup.approve();
   return "allowed";

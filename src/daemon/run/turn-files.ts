@@ -1,6 +1,7 @@
-import type { PromptBlock } from "../../wire/content.ts";
+import { actionOf } from "../../domain/policy/action.ts";
+import type { PromptBlock, ToolCall } from "../../wire/content.ts";
 import type { Report } from "../../wire/events.ts";
-import type { Boundary } from "../checkpoints/checkpoint.ts";
+import type { Boundary } from "../workspaces/checkpoints/checkpoint.ts";
 import type { OpenWorkspace } from "./services.ts";
 import type { OrderedTurn } from "./turns.ts";
 
@@ -29,6 +30,19 @@ export class TurnFiles {
   /** Nothing waits for this but the next checkpoint. Without turns, it follows work in the background. */
   after(turnIds: string[]): void {
     void this.#take({ closes: turnIds });
+  }
+
+  setWorking(isWorking: boolean): void {
+    this.workspace.setWorking(isWorking);
+  }
+
+  noteCompleted(call: ToolCall): void {
+    if (call.kind === "edit" || call.kind === "delete" || call.kind === "move")
+      this.workspace.noteEdits(actionOf(call).paths);
+  }
+
+  close(): Promise<void> {
+    return this.workspace.close();
   }
 
   async #take(boundary: Boundary): Promise<void> {

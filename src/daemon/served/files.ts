@@ -4,7 +4,7 @@ import * as z from "zod";
 import { messageOf } from "../../wire/errors.ts";
 import { limits, MiB } from "../../wire/limits.ts";
 import { AgentError } from "../drivers/driver.ts";
-import { isInside } from "../workspace/paths.ts";
+import { isInside } from "../paths.ts";
 import { confine, enforceRules, paramsOf, type ServingContext } from "./guard.ts";
 
 const Path = z.string().min(1).max(4096);

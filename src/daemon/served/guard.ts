@@ -6,8 +6,8 @@ import type { ToolCall } from "../../wire/content.ts";
 import { parseAs } from "../../wire/json.ts";
 import { AgentError } from "../drivers/driver.ts";
 import type { Sandbox } from "../guard/sandbox.ts";
+import { destinationOf, isInside } from "../paths.ts";
 import type { AgentContext } from "../run/services.ts";
-import { destinationOf, isInside } from "../workspace/paths.ts";
 
 export type ServingContext = AgentContext & { sandbox?: Sandbox };
 

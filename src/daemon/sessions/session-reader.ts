@@ -5,10 +5,10 @@ import { within } from "../clock.ts";
 import { AgentError, type StoredSessions } from "../drivers/driver.ts";
 import type { Catalog } from "../launchers/catalog.ts";
 import type { ReadyLauncher } from "../launchers/discover.ts";
+import { absolutePath, leadsInside } from "../paths.ts";
 import { converse } from "../process/converse.ts";
 import type { Supervisor } from "../process/supervisor.ts";
 import { systemClock } from "../system-clock.ts";
-import { absolutePath, leadsInside } from "../workspace/paths.ts";
 import { PastTurns } from "./past-turns.ts";
 
 /** The service waits 30 s. */

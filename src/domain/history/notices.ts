@@ -1,4 +1,5 @@
 /** The words for events that a person should know of, and that are neither the agent's nor a prompt. */
+
 import type { DataOf, RunEvent } from "../../wire/events.ts";
 import type { NoticeItem } from "../../wire/history.ts";
 import type { By } from "../../wire/interactions.ts";
@@ -6,6 +7,7 @@ import { type LandAction, type Landed, SETUP_ID } from "../../wire/workspaces.ts
 import { describeBudget } from "../budgets.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { describeBy } from "../views/interactions.ts";
+import { describeRest, describeTidied } from "../views/landing.ts";
 
 export type Notice = Pick<NoticeItem, "severity" | "code" | "message" | "detail">;
 
@@ -66,13 +68,16 @@ export function noticeFor(event: Exclude<RunEvent, { type: Structural }>): Notic
     case "workspace.changed":
       return info("branch_changed", `The worktree is now on the branch ${event.data.branch}`);
     case "workspace.tidied":
-      return event.data.removed
-        ? info("worktree_removed", "The worktree and its branch were removed.")
-        : warning("worktree_kept", `The worktree was kept. ${event.data.reason ?? ""} Land the run, or discard it.`);
+      if (event.data.removed) return info("worktree_removed", describeTidied(event.data));
+      return (event.data.sharedWith ? info : warning)("worktree_kept", describeTidied(event.data));
+    case "workspace.restored":
+      return info("worktree_restored", `${describeBy(event.data.by)} restored the worktree from the trash.`);
     case "land.requested":
       return info("land_requested", `${describeBy(event.data.by)} asked to ${LANDINGS[event.data.action].wish}`);
     case "land.ended":
       return landingNotice(event.data);
+    case "land.started":
+    case "file.viewed":
     case "run.created":
     case "run.updated":
     case "run.abandoned":
@@ -118,7 +123,7 @@ export function describeLanded(action: LandAction, { branch, commit, url, unchan
 }
 
 function landingNotice({ action, landed, error }: DataOf<"land.ended">): Notice {
-  if (landed) return info("landed", describeLanded(action, landed));
+  if (landed) return info("landed", [describeLanded(action, landed), ...describeRest(landed)].join("\n"));
   return warning(error?.code ?? "land_failed", `Could not ${LANDINGS[action].wish}. ${error?.message ?? ""}`);
 }
 

@@ -74,6 +74,9 @@ export type Command =
   | LimitCommand
   | LandCommand
   | { type: "discard"; by: By }
+  /** The run's worktree has been made again from the trash. */
+  | { type: "note_restored"; by: By }
+  | { type: "note_viewed"; path: string; by: By }
   | { type: "open_terminal"; by: By }
   /** The computer has carried out a workspace order. */
   | { type: "order_done"; id: string; outcome: OrderOutcome }

@@ -44,6 +44,10 @@ export function decide(run: RunState, command: Command, context: DecisionContext
       return openTerminal(run, command.by);
     case "discard":
       return discard(run, command.by);
+    case "note_restored":
+      return accept([{ type: "workspace.restored", data: { by: command.by } }]);
+    case "note_viewed":
+      return accept([{ type: "file.viewed", data: { path: command.path, by: command.by } }]);
     case "order_done":
       return accept(finishOrder(run, command.id, command.outcome));
     case "abandon":

@@ -102,6 +102,16 @@ export function abandonRun(run: RunState): EventBody[] {
   return [...(hasAgent ? endAttempt(run, { reason: "abandoned" }) : []), { type: "run.abandoned", data: {} }];
 }
 
+/** Only a landing that its computer has yet to begin, as when that is asleep. */
+export function withdrawLanding({ landing }: RunState): EventBody[] {
+  if (!landing || landing.started) return [];
+  const error = {
+    code: "withdrawn",
+    message: "It was withdrawn before its computer began it, so nothing has changed.",
+  };
+  return [{ type: "land.ended", data: { id: landing.id, action: landing.action, error } }];
+}
+
 export function closeRun(run: RunState, by: By): EventBody[] {
   if (run.closed) return [];
   const attempt: EventBody = { type: "attempt.ended", data: { attempt: currentAttempt(run), reason: "closed" } };

@@ -39,14 +39,21 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return { terminal: event.data, prompted: true, abandonedAt: null };
     case "run.discarded":
       return { discarded: true, tidyAfter: seq };
-    case "workspace.tidied":
-      return { tidyAfter: null };
+    case "workspace.tidied": {
+      // A worktree that could not be removed can be landed, or discarded again.
+      const { removed, sharedWith } = event.data;
+      return { tidyAfter: null, tidied: event.data, discarded: run.discarded && (removed || sharedWith !== undefined) };
+    }
+    case "workspace.restored":
+      return { discarded: false, tidied: null, tidyAfter: null };
     case "workspace.changed":
       return { workspace: run.workspace && { ...run.workspace, ...event.data } };
     case "land.requested": {
-      const { id, action, message, into } = event.data;
-      return { landing: { id, action, message, into } };
+      const { by: _, idempotency: __, ...landing } = event.data;
+      return { landing: { ...landing, started: false } };
     }
+    case "land.started":
+      return { landing: run.landing && { ...run.landing, started: true } };
     case "land.ended":
       // A closed run's worktree was kept for its work, which may now be safe elsewhere.
       return { landing: null, tidyAfter: run.closed && event.data.landed ? seq : run.tidyAfter };
@@ -167,6 +174,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return { choices: settleChoices(run, ({ optionId }) => event.data.message.includes(`"${optionId}"`)) };
     case "diagnostic":
     case "mcp.called":
+    case "file.viewed":
     case "file.accessed":
     case "terminal.accessed":
     case "agent.update":

@@ -13,7 +13,7 @@ import type {
 import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus, Usage } from "../../wire/runs.ts";
 import type { Budget, QuotaWindow } from "../../wire/spending.ts";
-import type { Landing } from "../../wire/workspaces.ts";
+import type { Landing, Tidied } from "../../wire/workspaces.ts";
 import { FIRST_SECTION, type OpenSection } from "../history/section.ts";
 import { NO_SESSION, type SessionState } from "./session.ts";
 import { statusFrom } from "./status.ts";
@@ -81,8 +81,10 @@ export interface RunState extends SessionState {
   closed: boolean;
   workspace: Workspace | null;
   /** The landing that is under way. Prompts wait for it. */
-  landing: Landing | null;
+  landing: (Landing & { started: boolean }) | null;
   discarded: boolean;
+  /** What the latest clearing up did with its worktree. */
+  tidied: Tidied | null;
   /** The attempt that is, or is to be, the agent's own terminal, and who opened it. */
   terminal: { attempt: number; by: By } | null;
   /** The `seq` of the event since which the computer owes the closed run a clearing up. */
@@ -148,6 +150,7 @@ export function initialState({ seq, at, data }: EventOf<"run.created">): RunStat
     workspace: null,
     landing: null,
     discarded: false,
+    tidied: null,
     terminal: null,
     tidyAfter: null,
     endedAttempts: 0,

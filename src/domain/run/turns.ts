@@ -3,7 +3,7 @@ import type { EventBody, Idempotency } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { limits } from "../../wire/limits.ts";
 import type { CancelCommand, Decision, DecisionContext, PromptCommand } from "./commands.ts";
-import { cancelInteractions, endTurn } from "./endings.ts";
+import { cancelInteractions, endTurn, withdrawLanding } from "./endings.ts";
 import { checkUnspent } from "./limits.ts";
 import { type RunningTask, type RunState, turnsThatAre } from "./state.ts";
 
@@ -71,7 +71,7 @@ export function cancel(run: RunState, command: CancelCommand, { linked, findTurn
   const stopsAgent = turnId === undefined || turns.some(({ status }) => status === "running");
   return accept([
     ...turns.map(({ id }): EventBody => ({ type: "turn.cancel_requested", turnId: id, data: { by } })),
-    ...(turnId === undefined ? cancelTasks(run.background, by) : []),
+    ...(turnId === undefined ? [...cancelTasks(run.background, by), ...withdrawLanding(run)] : []),
     ...(stopsAgent ? cancelInteractions(run.pending, by) : []),
     ...turns.flatMap(({ id, status }) =>
       status === "running" && linked() ? [] : endTurn(run, id, { stopReason: "cancelled" }),

@@ -6,7 +6,7 @@ import type { EventBody } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { clip } from "../size.ts";
 import type { Decision, DecisionContext, LandCommand } from "./commands.ts";
-import { closeRun } from "./endings.ts";
+import { closeRun, withdrawLanding } from "./endings.ts";
 import { type RunState, statusOf } from "./state.ts";
 import { repeat } from "./turns.ts";
 
@@ -21,16 +21,24 @@ export function requestLanding(run: RunState, command: LandCommand, { findLandin
   const earlier = findLanding(command.id);
   if (earlier) return repeat(earlier.requested.idempotency, command.idempotency);
   if (run.landing) {
-    const isSame = run.landing.action === request.action && run.landing.into === request.into;
-    return isSame && run.landing.message === message
+    const { action, into, version } = run.landing;
+    return action === request.action &&
+      into === request.into &&
+      version === request.version &&
+      run.landing.message === message
       ? accept([])
       : refuse("in_use", `The run is being landed already (${run.landing.action}). Wait until that has ended.`);
   }
   if (!run.workspace) return refuse("land_failed", "The run has not started, so it has nothing to land.");
-  if (run.discarded) return refuse("land_failed", "The run has been discarded, so it has nothing to land.");
+  if (run.discarded)
+    return refuse(
+      "land_failed",
+      "The run has been discarded, so it has nothing to land. To take that back, see: runhold trash",
+    );
   if (!["idle", "closed"].includes(statusOf(run)))
     return refuse("in_use", "The agent is at work, and may have files half-written. Wait for it, or cancel its turn.");
-  return accept([{ type: "land.requested", data: { ...request, message } }]);
+  const hasOwnMessage = message !== proposedMessage(run.title) || undefined;
+  return accept([{ type: "land.requested", data: { ...request, message, hasOwnMessage } }]);
 }
 
 export function discard(run: RunState, by: By): Decision {
@@ -39,15 +47,21 @@ export function discard(run: RunState, by: By): Decision {
     return refuse("invalid_request", `This run has no worktree: it works in your own directory. ${fix}`);
   }
   if (run.discarded) return accept([]);
-  if (run.landing) return refuse("in_use", "The run is being landed. Discard it once that has ended.");
-  return accept([{ type: "run.discarded", data: { by } }, ...closeRun(run, by)]);
+  if (run.landing?.started) return refuse("in_use", "The run is being landed. Discard it once that has ended.");
+  return accept([...withdrawLanding(run), { type: "run.discarded", data: { by } }, ...closeRun(run, by)]);
+}
+
+export function readyOrder(runId: string, landingId: string): { id: string; order: WorkspaceOrder } {
+  return { id: `ready ${landingId}`, order: { type: "ready", runId } };
 }
 
 /** What the run's computer has yet to do for its workspace. */
 export function owedOrder(run: RunState): { id: string; order: WorkspaceOrder } | undefined {
   const { landing, tidyAfter, workspace } = run;
   const runId = run.origin.id;
-  if (landing && workspace) return { id: landing.id, order: { type: "land", runId, workspace, landing } };
+  if (landing && !landing.started) return readyOrder(runId, landing.id);
+  const { rules } = run.origin.spec.permissionPolicy;
+  if (landing && workspace) return { id: landing.id, order: { type: "land", runId, workspace, rules, landing } };
   if (tidyAfter === null) return undefined;
   const how = run.discarded ? "discard" : "close";
   return { id: `tidy ${runId} ${tidyAfter}`, order: { type: "tidy", runId, workspace: workspace ?? undefined, how } };
@@ -56,6 +70,12 @@ export function owedOrder(run: RunState): { id: string; order: WorkspaceOrder } 
 export function finishOrder(run: RunState, id: string, outcome: OrderOutcome): EventBody[] {
   if (owedOrder(run)?.id !== id) return [];
   const { landed, tidied, error } = clip(outcome, LONGEST_TEXT);
+  if (run.landing && !run.landing.started) return [{ type: "land.started", data: { id: run.landing.id } }];
   if (run.landing) return [{ type: "land.ended", data: { id, action: run.landing.action, landed, error } }];
   return [{ type: "workspace.tidied", data: tidied ?? { removed: false, reason: error?.message } }];
+}
+
+/** One that is kept for a fork holds that fork's work by now. */
+export function hasKeptWorktree({ workspace, tidyAfter, tidied }: RunState): boolean {
+  return workspace?.branch !== undefined && tidyAfter === null && !tidied?.removed && !tidied?.sharedWith;
 }

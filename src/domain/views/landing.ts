@@ -1,5 +1,17 @@
 /** The words about landing and discarding that the CLI and the console share. */
-import type { Unsaved } from "../../wire/workspaces.ts";
+import type { Diff } from "../../wire/runs.ts";
+import type { Landed, LeftOut, LeftOutReason, Tidied, Unsaved, WorkspaceFacts } from "../../wire/workspaces.ts";
+
+export const WHY_LEFT_OUT: Record<LeftOutReason, string> = {
+  denied: "a rule denies reading it",
+  ignored: "git ignores it, or did earlier",
+  provided: "it was copied in, or set-up made it",
+  untracked: "it is untracked, and no turn changed it",
+  overlooked: "git is told to overlook its changes",
+  not_by_run: "it changed outside the run's turns",
+  repository: "it is a repository of its own",
+  outside: "it is outside the computer's roots",
+};
 
 function listed(count: number, what: string, examples: string[]): string[] {
   const more = count - Math.min(examples.length, 5);
@@ -8,8 +20,60 @@ function listed(count: number, what: string, examples: string[]): string[] {
     : [`${what} (${count}): ${examples.slice(0, 5).join(", ")}${more > 0 ? ` and ${more} more` : ""}`];
 }
 
-/** A line for each kind of thing that discarding a worktree would lose. */
-export function describeLosses({ files, fileCount, commits, commitCount, ignored }: Unsaved): string[] {
+/** A line for each reason. `lead` says what has become of the files. */
+export function describeLeftOut(leftOut: LeftOut[] = [], lead = "Left out"): string[] {
+  return [...new Set(leftOut.map(({ reason }) => reason))].map((reason) => {
+    const paths = leftOut.flatMap((it) => (it.reason === reason ? it.path : []));
+    const fix = reason === "untracked" || reason === "ignored" ? ". To include one, git add it yourself." : "";
+    return `${lead}, since ${WHY_LEFT_OUT[reason]}: ${paths.join(", ")}${fix}`;
+  });
+}
+
+/** What a person should know of a landing, besides that it happened. */
+export function describeRest({ leftOut, warnings = [] }: Landed): string[] {
+  return [...describeLeftOut(leftOut), ...warnings];
+}
+
+/** What a discard is about to do: a sentence, and a line for each kind of thing that goes to the trash. */
+export interface DiscardPlan {
+  summary: string;
+  trashed: string[];
+}
+
+export function planDiscard({ unsaved, sharedWith, worktree }: WorkspaceFacts): DiscardPlan {
+  if (sharedWith)
+    return {
+      summary: `The run is closed. Its worktree and branch stay, since the run ${sharedWith} works there.`,
+      trashed: [],
+    };
+  if (!worktree || !unsaved)
+    return {
+      summary: "The run is closed. Whatever is left of its worktree goes to the computer's trash.",
+      trashed: [],
+    };
+  const { removedBranch, keptBranch } = unsaved;
+  const trashed = describeUnsaved(unsaved);
+  const sentences = [
+    `The run is closed, and its worktree ${removedBranch ? `and the branch ${removedBranch} are` : "is"} removed.`,
+    keptBranch && `The branch ${keptBranch} stays.`,
+    trashed.length > 0
+      ? "This goes to the computer's trash, for 30 days:"
+      : "Apart from caches, it holds nothing that does not exist elsewhere.",
+  ];
+  return { summary: sentences.filter(Boolean).join(" "), trashed };
+}
+
+/** For a computer that cannot be asked, by the last diff that it sent. */
+export function planLateDiscard(diff: Diff | undefined): DiscardPlan {
+  const files = diff?.files.map(({ path }) => path) ?? [];
+  return {
+    summary:
+      "Its computer cannot be asked. The run is closed now, and its worktree is removed once the computer is back. What exists only there then goes to the trash, for 30 days.",
+    trashed: listed(files.length, "Changed files, as of the last diff", files),
+  };
+}
+
+function describeUnsaved({ files, fileCount, commits, commitCount, ignored }: Unsaved): string[] {
   return [
     ...listed(fileCount, "Files that are not committed", files),
     ...listed(commitCount, "Commits that no other branch has", commits),
@@ -17,8 +81,27 @@ export function describeLosses({ files, fileCount, commits, commitCount, ignored
   ];
 }
 
+export function describeTidied({
+  removed,
+  reason,
+  sharedWith,
+  removedBranch,
+  keptBranches = [],
+  trashId,
+}: Tidied): string {
+  const sentences = removed
+    ? [
+        `The worktree ${removedBranch ? `and the branch ${removedBranch} were` : "was"} removed.`,
+        ...keptBranches.map((branch) => `The branch ${branch} stays.`),
+        trashId &&
+          `What existed only there is in the computer's trash. To have it back: runhold trash restore ${trashId}`,
+      ]
+    : ["The worktree was kept.", reason, !sharedWith && "Land the run, or discard it."];
+  return sentences.filter(Boolean).join(" ");
+}
+
 /** The prompt that hands a conflict to the agent. */
 export function conflictPrompt(into: string, files: string[]): string {
   const list = files.map((file) => `- ${file}`).join("\n");
-  return `This branch conflicts with ${into} in:\n${list}\n\nMerge ${into} into this branch, resolve the conflicts so that the intent of both sides is kept, and commit the merge.`;
+  return `This branch conflicts with ${into} in:\n${list}\n\nCommit your work if it is not committed. Then merge ${into} into this branch, or finish the merge that is open, resolve the conflicts so that the intent of both sides is kept, and commit the merge.`;
 }

@@ -9,7 +9,13 @@ export function redactRun({ workdir: _, project: __, ...run }: Run): Run {
 const PATH_FIELDS = ["workdir", "realWorkdir", "path", "cwd"];
 
 /** The codes of notices that pass on what git or the disk has said. */
-const QUOTING_GIT = new Set(["checkpoint_failed", "no_checkpoints", "worktree_incomplete", "setup_failed"]);
+const QUOTING_GIT = new Set([
+  "checkpoint_failed",
+  "no_checkpoints",
+  "worktree_incomplete",
+  "setup_failed",
+  "files_left_alone",
+]);
 
 /** A failure's own words may name any directory of the computer. */
 function redactFailure({ code }: Failure): Failure {
@@ -25,6 +31,7 @@ export function redactEvent(event: RunEvent): RunEvent {
     case "run.created":
     case "workspace.ready":
       return { ...event, data: without(event.data, PATH_FIELDS) } as RunEvent;
+    case "file.viewed":
     case "file.accessed":
     case "terminal.accessed":
       return { ...event, data: without(event.data, [...PATH_FIELDS, "reason"]) } as RunEvent;
@@ -34,8 +41,14 @@ export function redactEvent(event: RunEvent): RunEvent {
         : event;
     case "workspace.tidied":
       return { ...event, data: { removed: event.data.removed } };
-    case "land.ended":
-      return { ...event, data: { ...event.data, error: event.data.error && redactFailure(event.data.error) } };
+    case "land.ended": {
+      const { landed, error } = event.data;
+      const redacted = {
+        landed: landed && without(landed, ["leftOut", "warnings"]),
+        error: error && redactFailure(error),
+      };
+      return { ...event, data: { ...event.data, ...redacted } };
+    }
     case "attempt.ended":
     case "turn.ended": {
       const { error } = event.data;

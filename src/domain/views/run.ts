@@ -20,6 +20,7 @@ export function runView(run: RunState): Run {
     workdir: workdirOf(run),
     project: (run.origin.workdir ?? workdirOf(run))?.split("/").findLast(Boolean),
     branch: run.workspace?.branch ?? null,
+    discarded: run.discarded || undefined,
     forkedFrom: run.origin.forkedFrom,
     forkedFiles: run.origin.forkedFiles?.how,
     inRepository: run.workspace ? (run.workspace.repository ?? run.workspace.baseline !== undefined) : undefined,

@@ -1,14 +1,16 @@
 import * as z from "zod";
 import type { ComputerRow } from "../../db/computers.ts";
 import { listedRuns } from "../../db/runs.ts";
-import { checkGate, type Principal } from "../../domain/access.ts";
+import { actingAs, checkGate, type Principal } from "../../domain/access.ts";
 import { askComputer, ownComputer } from "../../service/computers.ts";
 import type { Platform } from "../../service/env.ts";
+import { execute, findRun } from "../../service/runs.ts";
 import { unwrap } from "../../wire/errors.ts";
+import { RestoredFromTrash, TrashItem } from "../../wire/trash.ts";
 import { StoredWorktree, type Worktree } from "../../wire/workspaces.ts";
 import { handlersFor } from "../operation.ts";
 
-/** Worktrees show every user's branches, so they are for the computer's owner. */
+/** Worktrees and the trash have every user's work, so they are for the computer's owner. */
 async function computerWithWorktrees(platform: Platform, caller: Principal, id: string): Promise<ComputerRow> {
   const computer = await ownComputer(platform, caller, id);
   unwrap(checkGate(caller, computer));
@@ -48,5 +50,27 @@ export const worktreeHandlers = handlersFor({
       removed: worktrees.filter(({ runId }) => removed.includes(runId)),
       kept: worktrees.filter(({ runId }) => !removed.includes(runId)),
     };
+  },
+
+  async listTrash({ platform, caller, params }) {
+    const computer = await computerWithWorktrees(platform, caller, params.id);
+    return { items: await askComputer(platform, computer, { type: "trash" }, z.array(TrashItem)), next: null };
+  },
+
+  async restoreFromTrash({ platform, caller, params: { id, itemId } }) {
+    const computer = await computerWithWorktrees(platform, caller, id);
+    const restored = await askComputer(platform, computer, { type: "trash_restore", itemId }, RestoredFromTrash);
+    for (const runId of restored.worktree?.runIds ?? []) {
+      // The worktree of a run that has been deleted comes back too, and has no log.
+      const access = await findRun(platform, caller, runId).catch(() => undefined);
+      if (access?.computer.id === computer.id)
+        await execute(platform, access, { type: "note_restored", by: actingAs(caller, "api") });
+    }
+    return restored;
+  },
+
+  async emptyTrash({ platform, caller, params }) {
+    const computer = await computerWithWorktrees(platform, caller, params.id);
+    return { items: await askComputer(platform, computer, { type: "trash_empty" }, z.array(TrashItem)), next: null };
   },
 });

@@ -1,0 +1,31 @@
+import * as z from "zod";
+import { Repository } from "../git/repository.ts";
+
+export const WorktreeRecord = z.object({
+  /** The directory that it was made from. */
+  source: z.string(),
+  /** The branch that Runhold made for it. */
+  branch: z.string(),
+  /** The full name of the branch that it began from, and that branch's commit at the time. */
+  base: z.string().optional(),
+  baseCommit: z.string().optional(),
+  /** `adding` is what a daemon leaves that was killed half-way. */
+  stage: z.enum(["adding", "added", "set_up", "removed"]),
+  /** It is being made again from the trash, so whatever is in its folder is a copy. */
+  isReviving: z.boolean().optional(),
+  /** When its commit had been checked out. A file that has not changed since then can be made again from git. */
+  checkedOutAt: z.number().optional(),
+});
+export type WorktreeRecord = z.infer<typeof WorktreeRecord>;
+
+export const CheckoutRecord = z.object({
+  id: z.string(),
+  top: z.string(),
+  /** Absent for a directory that is no repository. */
+  repository: Repository.optional(),
+  /** The runs that work in it, or did. */
+  runs: z.array(z.string()),
+  /** Absent for a directory of the user's own. */
+  worktree: WorktreeRecord.optional(),
+});
+export type CheckoutRecord = z.infer<typeof CheckoutRecord>;

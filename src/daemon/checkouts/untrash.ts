@@ -1,0 +1,137 @@
+/** Taking an item out of the trash: putting it back, or deleting it for good. */
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { RestoredFromTrash } from "../../wire/trash.ts";
+import { AgentError } from "../drivers/driver.ts";
+import { branchRef, commitOf, currentBranch, moveRefs } from "../git/branches.ts";
+import type { Git } from "../git/git.ts";
+import { setEntries } from "../git/index-file.ts";
+import { onDisk } from "../git/raw-path.ts";
+import { findRepository } from "../git/repository.ts";
+import { changesBetween } from "../git/trees.ts";
+import {
+  checkoutWith,
+  registerWorktree,
+  replaceSubmoduleStore,
+  unregisterWorktree,
+  type WorktreeHead,
+} from "../git/worktrees.ts";
+import { checkOut, furnish } from "./add-worktree.ts";
+import type { Checkouts } from "./checkouts.ts";
+import { Disk } from "./disk.ts";
+import type { Locked } from "./lock.ts";
+import { deleteFolder, releaseCommits } from "./remove-worktree.ts";
+import { switchTo } from "./switch.ts";
+import { copyExactly, type StoredItem, submodulesIn, type TrashedWorktree } from "./trash.ts";
+
+export async function deleteFromTrash({ services }: Checkouts, item: StoredItem): Promise<void> {
+  await releaseCommits(services, item.id, item.worktree);
+  await services.trash.drop(item.id);
+}
+
+/** Whatever is in the files' way goes to the trash in its turn, so this can be taken back too. */
+export async function restoreFromTrash(checkouts: Checkouts, id: string): Promise<RestoredFromTrash> {
+  const item = checkouts.services.trash.find(id);
+  if (!item) throw new AgentError("not_found", `The computer's trash has no item ${id}. List them with: runhold trash`);
+  const restored = item.worktree
+    ? await revive(checkouts, item, item.worktree)
+    : await putBackInDirectory(checkouts, item);
+  await deleteFromTrash(checkouts, item);
+  return { item, ...restored };
+}
+
+type Restored = Omit<RestoredFromTrash, "item">;
+
+function cannotRestore({ path }: StoredItem, cause: string): AgentError {
+  return new AgentError("no_checkpoint", `${cause} Copy what you need from ${path} on the computer.`);
+}
+
+async function putBackInDirectory(checkouts: Checkouts, item: StoredItem): Promise<Restored> {
+  if (!existsSync(item.directory)) throw cannotRestore(item, `The directory ${item.directory} is gone.`);
+  const replaced = await checkouts.locks.alone([checkouts.at(item.directory)], (locked) =>
+    putBack(locked, item, false),
+  );
+  return { replaced: replaced?.id };
+}
+
+/** `isFresh` says that the checkout has just been made, so that nothing in it is worth a copy. */
+function putBack(checkout: Locked, item: StoredItem, isFresh: boolean): Promise<StoredItem | undefined> {
+  return switchTo(checkout, { runId: item.runId, reason: "trash_restore" }, async (draft) => {
+    const [copies, disk] = [new Disk(item.path), new Disk(checkout.top)];
+    const paths = [...copies.filesUnder("", true)];
+    for (const path of paths) await copyExactly(onDisk(item.path, path), draft.fresh, path, "copy");
+    const inTheWay = paths.flatMap((path) => disk.obstacleTo(path) ?? [...disk.filesUnder(path, true)]);
+    if (item.worktree) {
+      const staged = await changesBetween(checkout.git, item.worktree.head, item.worktree.holder);
+      await setEntries(
+        await draft.draftIndexOf(checkout),
+        staged.map(({ path, after }) => ({ path, entry: after })),
+      );
+    }
+    const files = [...new Set([...paths, ...inTheWay, ...(item.worktree?.deleted ?? [])])].map((path) => ({
+      path,
+      seen: disk.stamp(path),
+      isReproducible: isFresh,
+      mode: copies.stats(path) && Number(copies.stats(path)?.mode) & 0o7777,
+    }));
+    return { files };
+  });
+}
+
+async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWorktree): Promise<Restored> {
+  const { top, repository, worktree, id } = trashed.record;
+  const git = checkouts.services.gitIn(repository?.commonDir ?? top);
+  if (!worktree || !existsSync(git.directory) || !(await commitOf(git, trashed.holder)))
+    throw cannotRestore(item, "The worktree's repository is gone, or no longer has its commits.");
+  const checkout =
+    checkouts.get(id) ?? checkouts.create({ ...trashed.record, worktree: { ...worktree, stage: "removed" } });
+  const make = async (locked: Locked): Promise<Restored> => {
+    if (checkout.isWorktree()) throw cannotRestore(item, `The worktree ${top} exists again.`);
+    if (checkout.worktree?.stage === "removed" && existsSync(top) && !checkout.worktree.isReviving)
+      throw cannotRestore(item, `Something else is at ${top} now.`);
+    await checkout.saveWorktree({ isReviving: true });
+    const clear = (): Promise<void> => deleteFolder(top).then(() => unregisterWorktree(git, top));
+    try {
+      await clear();
+      const branch = await reviveBranch(git, trashed);
+      await mkdir(dirname(top), { recursive: true });
+      await registerWorktree(git, top, await headFor(git, trashed, branch));
+      const source = existsSync(worktree.source) ? await findRepository(git.at(worktree.source)) : undefined;
+      await checkOut(
+        locked,
+        source?.repository ?? { gitDir: git.directory, commonDir: git.directory, objectFormat: "" },
+      );
+      await furnish(locked, trashed.head);
+      if (checkout.repository && existsSync(submodulesIn(item)))
+        await replaceSubmoduleStore(checkout.repository, submodulesIn(item));
+      await putBack(locked, item, true);
+      await checkout.saveWorktree({ stage: "set_up", branch: branch ?? worktree.branch, isReviving: undefined });
+    } catch (error) {
+      await clear();
+      throw error;
+    }
+    return { worktree: { branch: await currentBranch(checkout.git), runIds: checkout.runs } };
+  };
+  return checkouts.locks.alone([checkout], make);
+}
+
+/** Under its old name, unless that has been taken for something else. */
+async function reviveBranch(git: Git, { own }: TrashedWorktree): Promise<string | undefined> {
+  if (!own) return undefined;
+  for (let branch = own.branch; ; branch += "-restored") {
+    const tip = await commitOf(git, branchRef(branch));
+    if (!tip) await moveRefs(git, [{ ref: branchRef(branch), to: own.tip }], "restored from the trash");
+    if (!tip || (tip === own.tip && !(await checkoutWith(git, branch)))) return branch;
+  }
+}
+
+async function headFor(
+  git: Git,
+  { head, current, own }: TrashedWorktree,
+  revived: string | undefined,
+): Promise<WorktreeHead> {
+  if (revived && current === own?.branch) return { branch: revived };
+  const isFree = current && (await commitOf(git, branchRef(current))) === head && !(await checkoutWith(git, current));
+  return isFree ? { branch: current } : { commit: head };
+}

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { act, ask, complaintOf, fields, run } from "./exec.ts";
+import type { Git } from "./git.ts";
+import { readablePath } from "./raw-path.ts";
+
+/** The section that `.gitmodules` has for each submodule, by its path. `source` says which copy of the file is read. */
+async function sectionsIn(git: Git, source: string[]): Promise<Map<string, string>> {
+  const listing = await fields(git, ["config", "-z", ...source, "--get-regexp", "^submodule\\..*\\.path$"]).catch(
+    () => [],
+  );
+  const pairs = listing.map((entry) => readablePath(entry).split("\n"));
+  return new Map(pairs.map(([key = "", path = ""]) => [path, key.replace(/\.path$/, "")]));
+}
+
+/** The paths that a commit declares as submodules. */
+export async function submodulesOf(git: Git, commit: string): Promise<string[]> {
+  return [...(await sectionsIn(git, ["--blob", `${commit}:.gitmodules`])).keys()];
+}
+
+/** Checks out a new worktree's submodules, and returns a sentence for each that stays empty. */
+export async function fillSubmodules(source: Git, worktree: Git): Promise<string[]> {
+  if (!existsSync(join(worktree.directory, ".gitmodules"))) return [];
+  const warnings: string[] = [];
+  for (const [path, section] of await sectionsIn(worktree, ["--file", ".gitmodules"])) {
+    const [original, copy] = [source.at(join(source.directory, path)), worktree.at(join(worktree.directory, path))];
+    if (await cloneFrom(original, worktree, section, path)) {
+      warnings.push(...(await fillSubmodules(original, copy)));
+      continue;
+    }
+    const fetched = await act(worktree, ["submodule", "update", "--init", "--recursive", "--", path]);
+    if (fetched.failure) warnings.push(`The submodule ${path} is not checked out. ${complaintOf("git", fetched)}`);
+  }
+  return warnings;
+}
+
+/** The source's own clone needs no network and no password, and has the commits that were never pushed. */
+async function cloneFrom(original: Git, worktree: Git, section: string, path: string): Promise<boolean> {
+  if (!existsSync(join(original.directory, ".git"))) return false;
+  const config = {
+    [`${section}.url`]: original.directory,
+    [`${section}.active`]: "true",
+    "protocol.file.allow": "always",
+  };
+  const { failure } = await act(worktree.with({ config }), ["submodule", "update", "--checkout", "--", path]);
+  const copy = worktree.at(join(worktree.directory, path));
+  if (!existsSync(join(copy.directory, ".git"))) return false;
+  const origin = await ask(original, ["config", "--get", "remote.origin.url"]);
+  if (origin) await run(copy, ["remote", "set-url", "--", "origin", origin]);
+  return !failure;
+}
+
+/**
+ * Whether a submodule's clone has a commit on a branch of its own or of its remote. An agent may have written the clone's
+ * configuration, so git only reads refs there, and may reach no remote.
+ */
+export async function submoduleHas(clone: Git, commit: string, where: "remotes" | "anywhere"): Promise<boolean> {
+  const inert = clone.with({ variables: { GIT_DIR: join(clone.directory, ".git"), GIT_ALLOW_PROTOCOL: "none" } });
+  const refs = where === "remotes" ? ["refs/remotes", "refs/tags"] : [];
+  const command = ["for-each-ref", "--count=1", "--format=%(refname)", "--contains", commit, ...refs];
+  return (await run(inert, command).catch(() => "")) !== "";
+}

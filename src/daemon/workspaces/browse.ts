@@ -1,0 +1,98 @@
+import { constants, open, realpath } from "node:fs/promises";
+import { basename, join, relative, resolve } from "node:path";
+import { limits } from "../../wire/limits.ts";
+import type { FileContent, FileMatches, ShownFile } from "../../wire/workspaces.ts";
+import { AgentError } from "../drivers/driver.ts";
+import type { Git } from "../git/git.ts";
+import { listFiles } from "../git/index-file.ts";
+import { readablePath } from "../git/raw-path.ts";
+import { destinationOf, isInside } from "../paths.ts";
+import { changesIn, spanOfRun } from "./changes.ts";
+import { denialsOf } from "./filter.ts";
+import { walk } from "./walk.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** Whether a rule keeps the content of the file at that absolute path on the computer. */
+type Denies = (path: string) => boolean;
+
+const MOST_MATCHES = 50;
+
+/** The files of a run's directory whose path has `query` in it, best match first. Ignored files are not searched. */
+export async function findFiles(git: Git, denies: Denies, query: string): Promise<FileMatches> {
+  const known = await listFiles(git).catch(() => []);
+  const paths =
+    known.length > 0
+      ? known.filter((path) => !path.endsWith("/")).map(readablePath)
+      : await walk(git.directory, limits.plainDirectoryFiles);
+
+  const wanted = query.toLowerCase().replace(/^\.\//, "");
+  const rank = (path: string): number => {
+    const name = basename(path).toLowerCase();
+    if (path.toLowerCase() === wanted) return 0;
+    return name.startsWith(wanted) ? 1 : name.includes(wanted) ? 2 : 3;
+  };
+  const matches = paths
+    .filter((path) => path.toLowerCase().includes(wanted))
+    .map((path) => ({ path, order: rank(path) * 10_000 + path.length }))
+    .sort((a, b) => a.order - b.order);
+
+  const items: FileMatches["items"] = [];
+  for (const { path } of matches) {
+    if (items.length === MOST_MATCHES) return { items, more: true };
+    if (!denies(join(git.directory, path))) items.push({ path });
+  }
+  return { items, more: known.length === 0 && paths.length > limits.plainDirectoryFiles };
+}
+
+/** With `onlyInDiff`, any other file is refused before it is looked for. */
+export async function showFile(workspace: Workspace, asked: string, onlyInDiff: boolean): Promise<ShownFile> {
+  const { workdir = "" } = workspace.record;
+  const changed = await changedFiles(workspace).catch((): string[] => []);
+  // A link that the agent has made shows nothing of the file that it leads to.
+  const [top, path] = [await realpath(workdir), await destinationOf(resolve(workdir, asked))];
+  const isInDiff = path !== undefined && changed.includes(relative(top, path));
+  if (onlyInDiff && !isInDiff)
+    throw new AgentError(
+      "forbidden",
+      `${asked} is not in the run's diff. Reading any other file needs the right to answer the run's approvals.`,
+    );
+  return { content: await readContent(workdir, denialsOf(workspace), asked), isInDiff };
+}
+
+async function changedFiles(workspace: Workspace): Promise<string[]> {
+  const { passed, filter } = await changesIn(
+    workspace,
+    await spanOfRun(workspace, await workspace.requireCheckpoints().look()),
+  );
+  return passed.map(({ path }) => filter.shown(path));
+}
+
+async function readContent(workdir: string, denies: Denies, asked: string): Promise<FileContent> {
+  const named = resolve(workdir, asked);
+  const [top, path] = [await realpath(workdir), await destinationOf(named)];
+  if (!path || !isInside(top, path))
+    throw new AgentError("forbidden", `${asked} is outside the run's directory, or is a link that leads out of it.`);
+  // The repository's configuration may hold a token.
+  if (relative(top, path).toLowerCase().split("/").includes(".git"))
+    throw new AgentError("forbidden", `${asked} is one of git's own files, which are not shown.`);
+  if (denies(named) || denies(path))
+    throw new AgentError("forbidden", `A rule of this run's agent denies reading ${asked}.`);
+
+  // Without `O_NONBLOCK`, opening a named pipe would wait for a writer.
+  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW).catch(({ code }) => {
+    throw code === "EACCES"
+      ? new AgentError("forbidden", `Runhold's user on the computer may not read ${asked}.`)
+      : new AgentError("not_found", `The run's directory has no file ${asked}.`);
+  });
+  try {
+    const stats = await file.stat();
+    if (!stats.isFile()) throw new AgentError("invalid_request", `${asked} is not a file. Name a file inside it.`);
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(stats.size, limits.shownFileBytes)));
+    const bytes = buffer.subarray(0, bytesRead);
+    const truncated = bytesRead < stats.size;
+    const text = bytes.includes(0) ? undefined : new TextDecoder().decode(bytes, { stream: truncated });
+    return { path: relative(top, path), bytes: stats.size, text, truncated };
+  } finally {
+    await file.close();
+  }
+}

@@ -1,0 +1,114 @@
+/** What becomes of a closed run's worktree, and what a person is told of it beforehand. */
+import { existsSync } from "node:fs";
+import { messageOf } from "../../wire/errors.ts";
+import type { StoredWorktree, Tidied, Unsaved, WorkspaceFacts } from "../../wire/workspaces.ts";
+import type { Checkout, Worktree } from "../checkouts/checkout.ts";
+import { holdingsOf } from "../checkouts/holdings.ts";
+import { removeWorktree, scrapWorktree, whyKeep } from "../checkouts/remove-worktree.ts";
+import { currentBranch } from "../git/branches.ts";
+import { readablePath } from "../git/raw-path.ts";
+import { pushRemoteOf } from "../git/remotes.ts";
+import { capture } from "../process/capture.ts";
+import { baseBranchOf, repositoryOf } from "./landing/land.ts";
+import type { Registry } from "./registry.ts";
+import type { Workspace } from "./workspace.ts";
+
+const MOST_LISTED = 100;
+const MEASURE_WITHIN_MS = 20_000;
+
+/** `erase` is for a run that has been deleted: it closes it, and removes its checkpoints too. */
+export function tidy(registry: Registry, runId: string, how: "close" | "discard" | "erase"): Promise<Tidied> {
+  const workspace = registry.get(runId);
+  return workspace.orders(async () => {
+    await workspace.checkpoints?.settled();
+    if (workspace.record.workdir && !workspace.record.closedAt)
+      await workspace.save({ closedAt: Date.now() }).catch(() => {});
+    const checkout = registry.checkoutOf(runId);
+    const tidied = checkout
+      ? await clearUp(registry, checkout, runId, how === "discard" ? how : "close")
+      : { removed: true };
+    if (how === "erase" || !workspace.record.workdir) await registry.forget(workspace);
+    return tidied;
+  });
+}
+
+async function clearUp(
+  registry: Registry,
+  checkout: Checkout,
+  runId: string,
+  reason: "close" | "discard",
+): Promise<Tidied> {
+  const { checkouts } = registry.services;
+  if (checkout.worktree?.stage === "adding") {
+    await scrapWorktree(checkout);
+    await checkouts.forget(checkout);
+    return { removed: true };
+  }
+  if (!checkout.isWorktree()) return { removed: true };
+  const shared = (): Tidied | undefined => {
+    const sharedWith = registry.sharerOf(checkout, runId);
+    return sharedWith ? { removed: false, reason: `The run ${sharedWith} works in it.`, sharedWith } : undefined;
+  };
+  // Each of two worktrees may be all that keeps the other's commits, so they are judged one after the other.
+  const remove = (): Promise<Tidied> =>
+    checkouts.locks.alone(
+      [checkout],
+      async (locked) =>
+        shared() ?? (checkout.isWorktree() ? removeWorktree(locked, { runId, reason }) : { removed: true }),
+      checkout.repository.commonDir,
+    );
+  return shared() ?? remove().catch((error) => ({ removed: false, reason: messageOf(error) }));
+}
+
+/** Each worktree on the disk, under the run that is open in it, or else the one that it was made for. */
+export async function listWorktrees(registry: Registry): Promise<StoredWorktree[]> {
+  const listed: StoredWorktree[] = [];
+  for (const checkout of registry.services.checkouts.all) {
+    if (!checkout.isWorktree() || !existsSync(checkout.top)) continue;
+    const { git, top } = checkout;
+    const [branch, keptBecause, usage] = await Promise.all([
+      currentBranch(git).catch(() => undefined),
+      whyKeep(checkout),
+      capture({ program: "du", args: ["-sk", "."], env: git.env, cwd: top }, MEASURE_WITHIN_MS),
+    ]);
+    const runId = registry.sharerOf(checkout, "") ?? checkout.runs[0] ?? checkout.id;
+    listed.push({ runId, path: top, branch, bytes: 1024 * (Number.parseInt(usage.stdout, 10) || 0), keptBecause });
+  }
+  return listed;
+}
+
+export async function factsOf(registry: Registry, workspace: Workspace): Promise<WorkspaceFacts> {
+  const { checkout, runId } = workspace;
+  if (!checkout?.repository || !existsSync(checkout.top)) return { repository: false, worktree: false };
+  const worktree = checkout.isWorktree() ? checkout : undefined;
+  const { git } = await repositoryOf(workspace).catch(() => ({ git: undefined }));
+  if (!git) return { repository: false, worktree: worktree !== undefined };
+  const branch = await currentBranch(git);
+  const [base, remote, unsaved] = await Promise.all([
+    baseBranchOf(workspace),
+    branch && pushRemoteOf(git, branch),
+    worktree && unsavedIn(worktree),
+  ]);
+  return {
+    repository: true,
+    worktree: worktree !== undefined,
+    branch,
+    base,
+    remote,
+    unsaved,
+    sharedWith: worktree && registry.sharerOf(worktree, runId),
+  };
+}
+
+async function unsavedIn(checkout: Worktree): Promise<Unsaved> {
+  const { unsaved, commits, leftovers, staleCopies, own, current } = await holdingsOf(checkout);
+  return {
+    files: unsaved.slice(0, MOST_LISTED).map(readablePath),
+    fileCount: unsaved.length,
+    commits: commits.slice(0, MOST_LISTED),
+    commitCount: commits.length,
+    ignored: [...leftovers, ...staleCopies].slice(0, MOST_LISTED).map(readablePath),
+    removedBranch: own?.branch,
+    keptBranch: current === own?.branch ? undefined : current,
+  };
+}

@@ -1,0 +1,82 @@
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import pLimit from "p-limit";
+import { writeSecretFile } from "../../client/write-secret-file.ts";
+import type { Rulebook } from "../../domain/policy/rulebook.ts";
+import type { PolicyRule } from "../../wire/agents.ts";
+import type { Checkout } from "../checkouts/checkout.ts";
+import type { Checkouts } from "../checkouts/checkouts.ts";
+import { AgentError } from "../drivers/driver.ts";
+import { readRecord } from "../read-record.ts";
+import { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { Withheld } from "./checkpoints/withheld.ts";
+import { RECORD_FILE, WorkspaceRecord } from "./record.ts";
+
+export interface WorkspaceServices {
+  checkouts: Checkouts;
+  rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
+}
+
+/** The runs that share a worktree share what they know of whose its files are. */
+const withheldInWorktree = new WeakMap<Checkout, Withheld>();
+
+/** What this computer keeps of one run's files: which checkout they are in, and their checkpoints. */
+export class Workspace {
+  /** Placing, landing and clearing up take turns here. */
+  readonly orders = pLimit(1);
+  readonly #saves = pLimit(1);
+  #record: WorkspaceRecord;
+  #checkpoints?: Checkpoints;
+
+  constructor(
+    readonly runId: string,
+    readonly folder: string,
+    readonly services: WorkspaceServices,
+  ) {
+    this.#record = readRecord(join(folder, RECORD_FILE), WorkspaceRecord) ?? {};
+  }
+
+  get record(): WorkspaceRecord {
+    return this.#record;
+  }
+
+  get prefix(): string {
+    return this.#record.prefix ?? "";
+  }
+
+  get checkout(): Checkout | undefined {
+    return this.services.checkouts.get(this.#record.checkoutId);
+  }
+
+  get checkpoints(): Checkpoints | undefined {
+    const { checkout, runId, folder } = this;
+    const { subject, began } = this.#record;
+    if (!checkout || !subject) return undefined;
+    if (this.#checkpoints?.checkout === checkout) return this.#checkpoints;
+    const withheld =
+      withheldInWorktree.get(checkout) ??
+      new Withheld(join(checkout.worktree ? checkout.folder : folder, "withheld.json"));
+    if (checkout.worktree) withheldInWorktree.set(checkout, withheld);
+    const isForkAtWork = (): boolean =>
+      checkout.isWorktree() && this.services.checkouts.locks.isSharedWithOthers(checkout, runId);
+    this.#checkpoints = new Checkpoints({ folder, checkout, subject, withheld, began, isForkAtWork });
+    return this.#checkpoints;
+  }
+
+  requireCheckpoints(): Checkpoints {
+    if (this.checkpoints) return this.checkpoints;
+    const cause = this.#record.withoutCheckpoints ?? "They have been removed from its computer.";
+    throw new AgentError("no_checkpoint", `This run has no checkpoints. ${cause}`);
+  }
+
+  save(change: WorkspaceRecord): Promise<void> {
+    this.#record = { ...this.#record, ...change };
+    return this.#saves(() => writeSecretFile(join(this.folder, RECORD_FILE), this.#record));
+  }
+
+  /** The service sends them with each request, so they bind even where they cannot be saved. */
+  async noteRules(rules: PolicyRule[]): Promise<void> {
+    if (this.#record.workdir && !isDeepStrictEqual(rules, this.#record.rules))
+      await this.save({ rules }).catch(() => {});
+  }
+}
