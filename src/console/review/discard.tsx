@@ -34,7 +34,7 @@ export function DiscardDialog({ run: { id }, close, onDiscarded }: DiscardProps)
   const { summary, trashed } = data && !error ? planDiscard(data) : planLateDiscard(lastDiff.data);
   return (
     <FormDialog title={TITLE} verb="Discard" tone="danger" submit={discard} onClose={close}>
-      <p>Its history stays. {summary}</p>
+      <p>{summary}</p>
       {trashed.length > 0 && (
         <Callout tone="warning">
           {trashed.map((line) => (
@@ -42,6 +42,7 @@ export function DiscardDialog({ run: { id }, close, onDiscarded }: DiscardProps)
           ))}
         </Callout>
       )}
+      <p>The run's history stays.</p>
     </FormDialog>
   );
 }

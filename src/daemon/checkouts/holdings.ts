@@ -12,7 +12,8 @@ import {
   wasRenamedFrom,
 } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
-import { clearMarks, GITLINK, type IndexEntry, withDraftIndex, writeTree } from "../git/index-file.ts";
+import { clearMarks, GITLINK, type IndexEntry, setEntries, withDraftIndex, writeTree } from "../git/index-file.ts";
+import { commitsOf, type OperationFiles, readOperation } from "../git/operation.ts";
 import type { RawPath } from "../git/raw-path.ts";
 import { readStatus, type Status } from "../git/status.ts";
 import type { Checkout, Worktree } from "./checkout.ts";
@@ -40,8 +41,10 @@ export interface Holdings {
   files: RawPath[];
   deleted: RawPath[];
   hasChangedSubmodule: boolean;
-  /** The tree of its index, unless that has a conflict. */
+  /** The tree of its index, without the entries of `conflicts`. */
   staged?: string;
+  conflicts?: IndexEntry[];
+  operation?: OperationFiles;
 }
 
 type Survey = { status: Status; entries: IndexEntry[]; staged?: string };
@@ -50,14 +53,19 @@ type Survey = { status: Status; entries: IndexEntry[]; staged?: string };
 function survey(checkout: Checkout, git: Git, wantsTree: boolean): Promise<Survey> {
   const read = async (draft: Git): Promise<Survey> => {
     const [entries, status] = [await clearMarks(draft), await readStatus(draft)];
-    const hasTree = wantsTree && status.staged.length > 0 && entries.every(({ stage }) => stage === 0);
-    return { entries, status, staged: hasTree ? await writeTree(draft) : undefined };
+    if (!wantsTree || status.staged.length === 0) return { entries, status };
+    await setEntries(
+      draft,
+      conflictsIn(entries).map(({ path }) => ({ path })),
+    );
+    return { entries, status, staged: await writeTree(draft) };
   };
   return withDraftIndex(git, read, join(checkout.repository?.gitDir ?? checkout.top, "index"));
 }
 
 const submodulesIn = (entries: IndexEntry[]): RawPath[] =>
   entries.flatMap(({ path, mode }) => (mode === GITLINK ? path : []));
+const conflictsIn = (entries: IndexEntry[]): IndexEntry[] => entries.filter(({ stage }) => stage > 0);
 const withoutSlash = (path: RawPath): RawPath => path.replace(/\/$/, "");
 
 /** The stamp of each file that is not just as the checkout's commit has it. Caches are passed over. */
@@ -77,10 +85,11 @@ export async function holdingsOf(checkout: Worktree, folder = checkout.top): Pro
   const git = exists ? checkout.gitAt(folder) : checkout.services.gitIn(hasHead ? gitDir : commonDir);
   const [head, current] = hasHead ? await Promise.all([commitOf(git, "HEAD"), currentBranch(git)]) : [];
   const own = await ownBranchOf(git, checkout.worktree.branch, current);
-  const tips = [head, own?.tip].filter((tip) => tip !== undefined);
+  const operation = readOperation(checkout.repository);
+  const tips = [head, own?.tip, ...commitsOf(operation)].filter((tip) => tip !== undefined);
   const commits = tips.length > 0 ? await subjectsIn(git, commitsOnlyOn(tips, own?.branch)) : [];
   const nothing = { unsaved: [], leftovers: [], staleCopies: [], files: [], deleted: [], hasChangedSubmodule: false };
-  return { head, current, own, commits, ...(exists ? await filesIn(checkout, git, head) : nothing) };
+  return { head, current, own, commits, operation, ...(exists ? await filesIn(checkout, git, head) : nothing) };
 }
 
 async function filesIn(checkout: Worktree, git: Git, head: string | undefined): Promise<Omit<Holdings, "commits">> {
@@ -128,6 +137,7 @@ async function filesIn(checkout: Worktree, git: Git, head: string | undefined): 
     deleted: changed.filter((path) => !disk.stamp(path) && !submodules.includes(path)),
     hasChangedSubmodule: submodules.length > 0,
     staged,
+    conflicts: conflictsIn(entries),
   };
 }
 

@@ -6,6 +6,7 @@ import { messageOf } from "../../wire/errors.ts";
 import type { Tidied } from "../../wire/workspaces.ts";
 import { moveRefs, treeOf } from "../git/branches.ts";
 import { holdInCommit } from "../git/commits.ts";
+import { commitsOf } from "../git/operation.ts";
 import { onDisk, type RawPath, readablePath } from "../git/raw-path.ts";
 import { deleteBranch, submoduleStoreOf, unregisterWorktree } from "../git/worktrees.ts";
 import type { Checkout, Worktree } from "./checkout.ts";
@@ -114,17 +115,17 @@ async function holdCommits(
   holdings: Holdings,
   itemId: string,
 ): Promise<TrashedWorktree | undefined> {
-  const { own, current, deleted, staged, head = own?.tip } = holdings;
+  const { own, current, deleted, staged, conflicts, operation = {}, head = own?.tip } = holdings;
   if (!head) return undefined;
   const git = checkout.services.gitIn(checkout.repository.commonDir);
   const holder = await holdInCommit(
     git,
     staged ?? (await treeOf(git, head)),
-    [head, own?.tip ?? head],
+    [head, own?.tip ?? head, ...commitsOf(operation)],
     `In Runhold's trash as ${itemId}`,
   );
   await moveRefs(git, [{ ref: trashRefOf(itemId), to: holder }], "trash");
-  return { record: checkout.record, holder, head, current, own, deleted };
+  return { record: checkout.record, holder, head, current, own, deleted, conflicts, operation };
 }
 
 /** A repository that is gone has no ref to remove. */

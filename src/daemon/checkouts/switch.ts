@@ -2,7 +2,7 @@
  * The one way in which Runhold changes a checkout's files, index or branch. All that is new is prepared aside, and then
  * takes the old one's place by renames. What is replaced goes to the trash first. If a step fails, nothing has changed.
  */
-import { chmodSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, renameSync, statfsSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../wire/errors.ts";
@@ -28,6 +28,8 @@ import {
 } from "./journal.ts";
 import type { Locked } from "./lock.ts";
 import { type Cause, newTrashId, type StoredItem } from "./trash.ts";
+
+const UNCHANGED = "Nothing was changed";
 
 /** A path gets the file that has been written for it in `Switch.fresh`, or is emptied if none has. */
 export interface FileChange {
@@ -82,14 +84,21 @@ export async function switchTo(
   } catch (error) {
     // Git can fail after it has moved the refs.
     if (!(await hasHappened(services, journal))) {
+      const refusal = refusalFor(error, top);
       await rollBack(services, journal);
-      throw error instanceof AgentError
-        ? error
-        : new AgentError("disk_failed", `Nothing was changed. ${messageOf(error)}`);
+      throw refusal;
     }
   }
   await finish(services, journal);
   return services.trash.find(id);
+}
+
+/** Git does not always say that a disk is full. Ask before the draft is removed, which makes room again. */
+function refusalFor(error: unknown, top: string): AgentError {
+  if (error instanceof AgentError && error.message.startsWith(UNCHANGED)) return error;
+  const isFull = orElse(() => statfsSync(top).bavail === 0, false);
+  const lead = isFull ? `${UNCHANGED}, since the disk of ${top} is full. Make room, then try again.` : `${UNCHANGED}.`;
+  return new AgentError(error instanceof AgentError ? error.code : "disk_failed", `${lead} ${messageOf(error)}`);
 }
 
 export class Switch {

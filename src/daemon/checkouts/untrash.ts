@@ -6,7 +6,8 @@ import type { RestoredFromTrash } from "../../wire/trash.ts";
 import { AgentError } from "../drivers/driver.ts";
 import { branchRef, commitOf, currentBranch, moveRefs } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
-import { setEntries } from "../git/index-file.ts";
+import { putEntriesBack, setEntries } from "../git/index-file.ts";
+import { writeOperation } from "../git/operation.ts";
 import { onDisk } from "../git/raw-path.ts";
 import { findRepository } from "../git/repository.ts";
 import { changesBetween } from "../git/trees.ts";
@@ -63,10 +64,16 @@ function putBack(checkout: Locked, item: StoredItem, isFresh: boolean): Promise<
     for (const path of paths) await copyExactly(onDisk(item.path, path), draft.fresh, path, "copy");
     const inTheWay = paths.flatMap((path) => disk.obstacleTo(path) ?? [...disk.filesUnder(path, true)]);
     if (item.worktree) {
-      const staged = await changesBetween(checkout.git, item.worktree.head, item.worktree.holder);
+      const { head, holder, conflicts = [] } = item.worktree;
+      const [staged, index] = [await changesBetween(checkout.git, head, holder), await draft.draftIndexOf(checkout)];
       await setEntries(
-        await draft.draftIndexOf(checkout),
+        index,
         staged.map(({ path, after }) => ({ path, entry: after })),
+      );
+      await putEntriesBack(
+        index,
+        conflicts.map(({ path }) => path),
+        conflicts,
       );
     }
     const files = [...new Set([...paths, ...inTheWay, ...(item.worktree?.deleted ?? [])])].map((path) => ({
@@ -106,6 +113,7 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
       if (checkout.repository && existsSync(submodulesIn(item)))
         await replaceSubmoduleStore(checkout.repository, submodulesIn(item));
       await putBack(locked, item, true);
+      if (checkout.repository) writeOperation(checkout.repository, trashed.operation ?? {});
       await checkout.saveWorktree({ stage: "set_up", branch: branch ?? worktree.branch, isReviving: undefined });
     } catch (error) {
       await clear();

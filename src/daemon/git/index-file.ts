@@ -94,7 +94,11 @@ export async function setEntries(git: Git, entries: PathEntry[]): Promise<void> 
 }
 
 /** Gives these paths the entries that they had, with the stages of any conflict. */
-export async function putEntriesBack(git: Git, paths: RawPath[], entries: IndexEntry[]): Promise<void> {
+export async function putEntriesBack(
+  git: Git,
+  paths: RawPath[],
+  entries: Omit<IndexEntry, "isMarked">[],
+): Promise<void> {
   await setEntries(
     git,
     paths.map((path) => ({ path })),

@@ -6,12 +6,14 @@ export const WHY_LEFT_OUT: Record<LeftOutReason, string> = {
   denied: "a rule denies reading it",
   ignored: "git ignores it, or did earlier",
   provided: "it was copied in, or set-up made it",
-  untracked: "it is untracked, and no turn changed it",
+  untracked: "it is untracked, and this run did not change it",
   overlooked: "git is told to overlook its changes",
   not_by_run: "it changed outside the run's turns",
   repository: "it is a repository of its own",
   outside: "it is outside the computer's roots",
 };
+
+const TO_INCLUDE: Partial<Record<LeftOutReason, string>> = { untracked: "git add", ignored: "git add -f" };
 
 function listed(count: number, what: string, examples: string[]): string[] {
   const more = count - Math.min(examples.length, 5);
@@ -24,7 +26,8 @@ function listed(count: number, what: string, examples: string[]): string[] {
 export function describeLeftOut(leftOut: LeftOut[] = [], lead = "Left out"): string[] {
   return [...new Set(leftOut.map(({ reason }) => reason))].map((reason) => {
     const paths = leftOut.flatMap((it) => (it.reason === reason ? it.path : []));
-    const fix = reason === "untracked" || reason === "ignored" ? ". To include one, git add it yourself." : "";
+    const command = TO_INCLUDE[reason];
+    const fix = command ? `. To include one, run this in the run's directory: ${command} FILE` : "";
     return `${lead}, since ${WHY_LEFT_OUT[reason]}: ${paths.join(", ")}${fix}`;
   });
 }
@@ -43,21 +46,21 @@ export interface DiscardPlan {
 export function planDiscard({ unsaved, sharedWith, worktree }: WorkspaceFacts): DiscardPlan {
   if (sharedWith)
     return {
-      summary: `The run is closed. Its worktree and branch stay, since the run ${sharedWith} works there.`,
+      summary: `This closes the run. Its worktree and branch stay, since the run ${sharedWith} works there.`,
       trashed: [],
     };
   if (!worktree || !unsaved)
     return {
-      summary: "The run is closed. Whatever is left of its worktree goes to the computer's trash.",
+      summary: "This closes the run. Whatever is left of its worktree goes to the computer's trash.",
       trashed: [],
     };
   const { removedBranch, keptBranch } = unsaved;
   const trashed = describeUnsaved(unsaved);
   const sentences = [
-    `The run is closed, and its worktree ${removedBranch ? `and the branch ${removedBranch} are` : "is"} removed.`,
+    `This closes the run, and removes its worktree${removedBranch ? ` and the branch ${removedBranch}` : ""}.`,
     keptBranch && `The branch ${keptBranch} stays.`,
     trashed.length > 0
-      ? "This goes to the computer's trash, for 30 days:"
+      ? "What exists only there goes to the computer's trash, for 30 days:"
       : "Apart from caches, it holds nothing that does not exist elsewhere.",
   ];
   return { summary: sentences.filter(Boolean).join(" "), trashed };
@@ -68,7 +71,7 @@ export function planLateDiscard(diff: Diff | undefined): DiscardPlan {
   const files = diff?.files.map(({ path }) => path) ?? [];
   return {
     summary:
-      "Its computer cannot be asked. The run is closed now, and its worktree is removed once the computer is back. What exists only there then goes to the trash, for 30 days.",
+      "Its computer cannot be asked. This closes the run now, and removes its worktree once the computer is back. What exists only there then goes to the trash, for 30 days.",
     trashed: listed(files.length, "Changed files, as of the last diff", files),
   };
 }

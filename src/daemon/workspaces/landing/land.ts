@@ -3,6 +3,7 @@ import { messageOf } from "../../../wire/errors.ts";
 import type { Landed, Landing } from "../../../wire/workspaces.ts";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import type { Locked } from "../../checkouts/lock.ts";
+import { AgentError } from "../../drivers/driver.ts";
 import { branchNameIn, branchRef, commitOf, currentBranch } from "../../git/branches.ts";
 import type { Git } from "../../git/git.ts";
 import { findRepository, forgetOpenMerge, openOperation, type Repository } from "../../git/repository.ts";
@@ -23,7 +24,11 @@ export async function land(workspace: Workspace, landing: Landing): Promise<Land
   const { checkouts } = workspace.services;
   const base = landing.into ?? (await baseBranchOf(workspace));
   const inContext = async (locked: Locked, target?: MergeTarget): Promise<Landed> =>
-    carryOut(await contextFor({ workspace, landing, checkout: locked, repository, git }), base, target);
+    carryOut(
+      await contextFor({ workspace, landing, checkout: locked, repository, git }).catch(notLanded),
+      base,
+      target,
+    );
   if (landing.action !== "merge") return checkouts.locks.alone([checkout], inContext);
 
   if (!checkout.worktree)
@@ -58,6 +63,12 @@ export async function baseBranchOf({ record, checkout }: Workspace): Promise<str
   return source && record.began && checkout ? currentBranch(checkout.services.gitIn(source)) : undefined;
 }
 
+/** For a step before anything has moved. What git or the disk says of a failure does not tell a person that. */
+function notLanded(error: unknown): never {
+  if (error instanceof AgentError && error.code !== "git_failed") throw error;
+  throw landFailed(`Nothing was landed. ${messageOf(error)}`);
+}
+
 async function contextFor(known: Omit<LandingContext, "hooks" | "branch" | "changes">): Promise<LandingContext> {
   const { workspace, checkout, repository, git } = known;
   const operation = openOperation(repository);
@@ -83,9 +94,9 @@ async function carryOut(context: LandingContext, base: string | undefined, targe
   await requireTrustedHooks(context);
   const remote = action === "push" || action === "pull-request" ? await requireRemote(context, branch) : undefined;
   if (remote && action === "pull-request") await requireOwnBranch(context, base, remote);
-  await workspace.save({ landing: { id, before } });
+  await workspace.save({ landing: { id, before } }).catch(notLanded);
 
-  const prepared = await prepareCommit(context);
+  const prepared = await prepareCommit(context).catch(notLanded);
   const { commit, warnings } = await move(context, prepared, { branch, remote, target });
   warnings.push(...(await afterCommit(context, prepared)));
   const url = action === "pull-request" ? await requestPull(context, base) : undefined;
