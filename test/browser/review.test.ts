@@ -30,7 +30,7 @@ it.each([
   async ({ steps, text }) => {
     const { id, repository, page, dialog } = await changesOf("echo 1 > a.txt", { worktree: true });
     for (const [index, name] of steps.entries()) await button(index === 0 ? page : dialog, name).click();
-    await sees(page, "The worktree and its branch were removed.");
+    await sees(page, /The worktree and the branch \S+ were removed/);
     expect(readFileSync(join(repository, "a.txt"), "utf8")).toBe(text);
 
     const asked = page.waitForResponse(/\/workspace$/);

@@ -117,7 +117,10 @@ describe.concurrent("without a terminal", () => {
       .split("\n")
       .map((line) => JSON.parse(line));
     const content = "one\r\n\x1b[1mtwo\r\n";
-    writeFileSync(join(events.find(({ type }) => type === "workspace.ready").data.workdir, "new.txt"), content);
+    const { workdir } = events.find(({ type }) => type === "workspace.ready").data;
+    writeFileSync(join(workdir, "new.txt"), content);
+    // No turn has made the file, so it stays on the computer until a person adds it.
+    execFileSync("git", ["add", "new.txt"], { cwd: workdir });
     git("apply --whitespace=nowarn", (await cli(["diff", events[0].data.id])).stdout);
     expect(readFileSync(join(repository, "new.txt"), "utf8")).toBe(content);
   });

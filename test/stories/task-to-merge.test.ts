@@ -99,7 +99,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await sees(dialog, /Pushed main/);
   await look("landed");
   await button(dialog, "Close and clear up").click();
-  await sees(page, "The worktree and its branch were removed.");
+  await sees(page, /The worktree and the branch \S+ were removed/);
   expect(git(join(home, "remote.git"), "show", "main:price.txt")).toBe("one\n2");
 
   await merge(second);
@@ -110,7 +110,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await service.turn(second, "run git merge -X ours --no-edit main; echo both > price.txt");
   await merge(second);
   await button(dialog, "Close and clear up").click();
-  await sees(page, "The worktree and its branch were removed.");
+  await sees(page, /The worktree and the branch \S+ were removed/);
 
   await link(page, "All runs").click();
   await page.goto(`/runs/${third}/changes`);
@@ -118,7 +118,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await sees(dialog, /unwanted.txt$/);
   await look("discard");
   await button(dialog, "Discard").click();
-  await sees(page, "The worktree and its branch were removed.");
+  await sees(page, /The worktree and the branch \S+ were removed/);
 
   expect([readFileSync(join(repo, "price.txt"), "utf8"), existsSync(join(repo, "unwanted.txt"))]).toEqual([
     "both\n",

@@ -1,13 +1,16 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
 import { placeAt } from "../../src/daemon/guard/place.ts";
-import { Workspaces } from "../../src/daemon/workspaces/workspaces.ts";
+import { Workspaces, type WorkspacesOptions } from "../../src/daemon/workspaces/workspaces.ts";
 import { Rulebook } from "../../src/domain/policy/rulebook.ts";
-import { scratch, write } from "../daemon/scratch.ts";
+import { BEFORE_RESTORE, type Parcel } from "../../src/wire/forks.ts";
+import { read, scratch, write } from "../daemon/scratch.ts";
 import { gitFor } from "../support/repository.ts";
 
 /** A computer's workspaces, with one repository under its root. */
-export function setUp(files: Record<string, string | Buffer> = {}) {
+export function setUp(files: Record<string, string | Buffer> = {}, settings: Partial<WorkspacesOptions> = {}) {
   const home = scratch({ "root-2/x": "" });
   const [root, repo] = [join(home, "root"), join(home, "root/repo")];
   const git = gitFor(home);
@@ -24,13 +27,17 @@ export function setUp(files: Record<string, string | Buffer> = {}) {
     computer: () => "laptop",
     env: () => ({ ...git.env, PATH: `${join(home, "bin")}:${git.env.PATH}` }),
     rulebookAt: (workdir: string, rules: any) => new Rulebook(rules, placeAt(workdir, home)),
+    ...settings,
   };
   const workspaces = new Workspaces(options);
-  let [landings, turns] = [0, 0];
+  let [landings, turns, restores] = [0, 0, 0];
+
+  const shell = (cwd: string, command: string) =>
+    execFileSync("sh", ["-ec", command], { cwd, env: git.env, stdio: "pipe" }).toString().trimEnd();
 
   async function start(directory = repo, launch: any = {}, runId = "run"): Promise<any> {
-    const { rules = [] } = launch;
-    const open = await workspaces.open(runId, { workdir: directory, rules, ...launch } as any, () => Promise.reject());
+    const { rules = [], parcel } = launch;
+    const open = await workspaces.open(runId, { workdir: directory, rules, ...launch } as any, async () => parcel);
     const workspace = open.description;
     const ask = (query: object): Promise<any> => workspaces.answer({ runId, workspace, rules, ...query } as any);
     await open.checkpoint({});
@@ -39,19 +46,43 @@ export function setUp(files: Record<string, string | Buffer> = {}) {
       await work();
       return open.checkpoint({ closes: [id] });
     }
+    function fork(id: string, how: string, turnId: string, more = {}) {
+      const forkedFiles = { how, runId, point: { turnId, side: "after" }, travels: false, placed: false };
+      return start(directory, { forkedFiles, lastInherited: turnId, rules, ...more }, id);
+    }
+    /** The service erases a fork that was refused. */
+    function restore(turnId: string) {
+      const id = `restore_${++restores}`;
+      return fork(id, "restore", turnId).catch(async (error) => {
+        await workspaces.tidy(id, "erase");
+        throw error;
+      });
+    }
     return {
+      id: runId,
       open,
       ask,
+      /** What a person is told as the run begins. */
+      news: open.news.map(({ data }: any) => data.message).join("\n"),
       workdir: workspace.workdir,
       diff: () => ask({ type: "diff" }),
       paths: async () => (await ask({ type: "diff" })).files.map(({ path }: any) => path),
       turn,
       /** A turn in which the agent writes these files. */
       write: (files: Record<string, string | Buffer>) => turn(`turn_${++turns}`, () => write(workspace.workdir, files)),
-      fork(id: string, how: string, turnId: string, more = {}) {
-        const forkedFiles = { how, runId, point: { turnId, side: "after" }, travels: false, placed: false };
-        return start(directory, { forkedFiles, lastInherited: turnId, rules, ...more }, id);
+      /** A turn in which the agent runs this command. */
+      shell: (command: string) => turn(`turn_${++turns}`, () => shell(workspace.workdir, command)),
+      fork,
+      restore,
+      undo: () => restore(BEFORE_RESTORE),
+      /** Runs the repository's set-up command, as a daemon does once that is approved. */
+      async setUp() {
+        const setup = (await open.pendingSetup())!;
+        await setup.during(async () => shell(setup.directory, setup.command));
+        await setup.finish();
       },
+      close: () => workspaces.tidy(runId, "close"),
+      discard: () => workspaces.tidy(runId, "discard"),
       land: (action: any, more = {}) =>
         workspaces.land({
           type: "land",
@@ -78,7 +109,49 @@ export function setUp(files: Record<string, string | Buffer> = {}) {
     return remote;
   }
   const trash = (): Promise<any> => workspaces.answer({ type: "trash" });
-  return { home, root, repo, git, options, workspaces, start, startTurn, addRemote, trash };
+  /** The text of the files in the trash, by their paths. */
+  async function trashed() {
+    const items: any[] = await trash();
+    return Object.fromEntries(items.flatMap(({ path, files }) => files.map((it: string) => [it, read(path, it)])));
+  }
+  const untrash = (itemId: any): Promise<any> => workspaces.answer({ type: "trash_restore", itemId });
+
+  /** All that a refusal must leave as it was: the files, the index and the refs. */
+  const stateOf = (folder: string) =>
+    shell(
+      folder,
+      `find . -name .git -prune -o -type f -exec cksum {} + -exec stat -c '%a %n' {} + | sort
+      git ls-files --stage -v; git for-each-ref; git rev-parse HEAD`,
+    );
+
+  /** Goes on from another computer's parcel, in a clone of `remote`. */
+  function arrive(remote: string, parcel: Parcel | undefined) {
+    git(root, "clone", remote, "clone");
+    const forkedFiles = { how: "worktree", runId: "elsewhere", point: {}, travels: true, placed: true };
+    return start(join(root, "clone"), { forkedFiles, parcel }, "arrived");
+  }
+  const tools = { start, startTurn, addRemote, shell, stateOf, arrive, trash, trashed, untrash };
+  return { home, root, repo, git, options, workspaces, ...tools };
+}
+
+export const hasProgram = (name: string) => spawnSync(name, ["--version"]).status === 0;
+
+const mount = (folder: string) => spawnSync("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", folder]).status === 0;
+
+/** A disk of 4 MiB at `folder`, for as long as the test lasts. Undefined where none can be mounted, as without root. */
+export function smallDisk(folder: string) {
+  mkdirSync(folder, { recursive: true });
+  if (!mount(folder)) return undefined;
+  onTestFinished(() => void execFileSync("umount", ["--lazy", folder]));
+  const filler = join(folder, "filler");
+  return {
+    /** Leaves that many bytes free. */
+    fill(free = 0) {
+      const { bavail, bsize } = statfsSync(folder);
+      writeFileSync(filler, Buffer.alloc(Math.min(bavail * bsize, 4 << 20) - free));
+    },
+    empty: () => writeFileSync(filler, ""),
+  };
 }
 
 /** The name and content of every file in a folder. */

@@ -106,7 +106,8 @@ it("lands once if it is sent twice, logs who did it, and holds prompts meanwhile
   await service.ended(id, turn.id);
   expect(await land("key")).toEqual(await first);
   expect([readFileSync(`${gate}-log`, "utf8"), existsSync(join(repo, "c.txt"))]).toEqual(["ran\n", false]);
-  expect((await service.events(id)).filter(({ type }) => type.startsWith("land."))).toHaveLength(2);
+  const logged = (await service.events(id)).map(({ type }) => type).filter((type) => type.startsWith("land."));
+  expect(logged).toEqual(["land.requested", "land.started", "land.ended"]);
 });
 
 it("finishes a landing that a killed daemon had begun", async () => {
