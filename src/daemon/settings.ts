@@ -1,9 +1,11 @@
+import { readFile, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { split } from "shlex";
 import * as z from "zod";
 import { readJsonFile } from "../client/read-json-file.ts";
-import { writeSecretFile } from "../client/write-secret-file.ts";
+import { writeSecretFile, writeSecretText } from "../client/write-secret-file.ts";
 import { BearerToken, RemotePath, ServiceUrl, Slug } from "../wire/common.ts";
+import { editJson } from "./edit-json.ts";
 
 export const CommandLine = z
   .string()
@@ -64,6 +66,15 @@ export async function loadSettings(home: string): Promise<ComputerSettings> {
   return (await readJsonFile(settingsPath(home), ComputerSettings)) ?? ComputerSettings.parse({});
 }
 
-export function saveSettings(home: string, settings: ComputerSettings): Promise<void> {
-  return writeSecretFile(settingsPath(home), settings);
+/**
+ * Changes only what differs, so that a person's comments and layout stay. So does a link to a file that is kept elsewhere,
+ * unless that would put a token there for the first time: such a file is usually in a repository of dotfiles.
+ */
+export async function saveSettings(home: string, settings: ComputerSettings): Promise<void> {
+  const path = settingsPath(home);
+  const saved = await readJsonFile(path, ComputerSettings);
+  if (!saved) return writeSecretFile(path, settings);
+  const edited = editJson(new TextDecoder().decode(await readFile(path)), saved, settings);
+  const destination = settings.token && !saved.token ? path : await realpath(path);
+  await (edited === undefined ? writeSecretFile(destination, settings) : writeSecretText(destination, edited));
 }

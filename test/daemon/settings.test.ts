@@ -1,11 +1,13 @@
-import { statSync } from "node:fs";
+import { statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
+import fc from "fast-check";
 import { split } from "shlex";
 import { expect, it } from "vitest";
 import { applyFlags, computerOptions } from "../../src/cli/computer-options.ts";
+import { ownFilesIn } from "../../src/daemon/guard/own-files.ts";
 import { ComputerSettings, loadSettings, saveSettings, settingsPath } from "../../src/daemon/settings.ts";
-import { scratch } from "./scratch.ts";
+import { read, scratch, write } from "./scratch.ts";
 
 const load = (content: string | Buffer) => loadSettings(scratch({ "computer.json": content }));
 const none = ComputerSettings.parse({});
@@ -41,6 +43,52 @@ it("saves the token for its owner's eyes only", async () => {
   const home = scratch({ "computer.json": "{}" });
   await saveSettings(home, { ...none, token: "secret" });
   expect(statSync(settingsPath(home)).mode & 0o777).toBe(0o600);
+});
+
+it("saves only what has changed, and keeps the comments", async () => {
+  const text = `{\n  // mine\n  "token": "t",\n  "roots": ["/etc"],\n  // first\n  "sandbox": { "hidden": ["/srv"] },\n}\n`;
+  const home = scratch({ "computer.json": text });
+  await saveSettings(home, applyFlags(await loadSettings(home), {}));
+  expect(read(settingsPath(home))).toBe(text);
+  for (const sandbox of [false, true]) {
+    const changed = applyFlags(await loadSettings(home), { root: ["/usr"], sandbox });
+    await saveSettings(home, changed);
+    expect(await loadSettings(home)).toEqual(changed);
+  }
+  expect(read(settingsPath(home))).toMatch(/\/\/ mine\n {2}"token": "t",.*\/\/ first/s);
+});
+
+it("saves any settings so that they read the same", async () => {
+  const word = fc.string({ unit: "grapheme", minLength: 1, maxLength: 8 }).map((text) => `/a${text}z`);
+  const settings = fc.record({ roots: fc.array(word, { maxLength: 4 }), sandbox: fc.boolean() });
+  const texts = fc.constantFrom(
+    "{}",
+    "\uFEFF{\r\n // c\r\n}",
+    "{roots: ['/x', /* c */ '/y',], // c\n}",
+    '{"roots":[// c\n]} // c',
+  );
+  const home = scratch();
+  await fc.assert(
+    fc.asyncProperty(texts, fc.array(settings, { maxLength: 3 }), async (text, changes) => {
+      write(home, { "computer.json": text });
+      for (const change of changes.flatMap((it) => ComputerSettings.safeParse(it).data ?? [])) {
+        await saveSettings(home, change);
+        expect(await loadSettings(home)).toEqual(change);
+      }
+    }),
+  );
+});
+
+it.each([
+  ["keeps", '{"token": "t"}', true],
+  ["puts no first token through", "{}", false],
+])("%s a link to settings that are kept elsewhere", async (_, text, isLinked) => {
+  const [home, kept] = [scratch(), join(scratch({ kept: text }), "kept")];
+  symlinkSync(kept, settingsPath(home));
+  await saveSettings(home, { ...none, token: "t", roots: ["/usr"] });
+  expect((await loadSettings(home)).roots).toEqual(["/usr"]);
+  expect(read(kept).includes("/usr")).toBe(isLinked);
+  expect(ownFilesIn([home], "/usr")).toEqual(isLinked ? [home, kept] : [home]);
 });
 
 it("splits an agent's command like shell words, and anchors the files that it names", () => {

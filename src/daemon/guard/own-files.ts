@@ -35,6 +35,8 @@ export function ownFilesIn(folders: string[], workdir: string): string[] {
   const real = (path: string): string => follow(path) ?? path;
   const within = (folder: string): string[] =>
     isInside(folder, real(workdir)) ? PRIVATE_NAMES.map((name) => join(folder, name)).flatMap(within) : [folder];
-  const paths = [...new Set(folders.map(real).flatMap(within))].filter((path) => existsSync(path));
+  // A person may keep the settings, which hold a token, elsewhere behind a link.
+  const settings = folders.map((folder) => real(join(folder, "computer.json")));
+  const paths = [...new Set([...folders.map(real).flatMap(within), ...settings])].filter((path) => existsSync(path));
   return paths.filter((path) => !paths.some((other) => other !== path && isInside(other, path)));
 }
