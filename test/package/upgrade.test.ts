@@ -1,5 +1,5 @@
 // Real services and daemons of two versions, installed by npm from the service as a person's are.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { createTar } from "nanotar";
@@ -9,7 +9,7 @@ import { installCommand } from "../../src/domain/pairing-command.ts";
 import { VERSION } from "../../src/wire/version.ts";
 import { read, scratch, write } from "../daemon/scratch.ts";
 import { bareEnv, bin } from "../support/process.ts";
-import { gitFor } from "../support/repository.ts";
+import { gitFor, writeProgram } from "../support/repository.ts";
 import { Service, script, scriptedAgent } from "../support/service.ts";
 import { Cloudflare } from "./cloudflare.ts";
 import { offline, Shell } from "./shell.ts";
@@ -86,6 +86,19 @@ it.each(Object.entries(RELEASES))(
     expect([read(repository, "a.txt"), existsSync(join(repository, "new.txt"))]).toEqual(["by hand\n", true]);
   },
 );
+
+it("has a whole program throughout an upgrade, and restarts a daemon into it", async () => {
+  const { service, home, daemon, type, start } = await pairedWith(bin);
+  // This npm is killed as soon as the installed program is incomplete, as it would be by a shutdown at that moment.
+  const npm = (await type("command -v npm").output()).trim();
+  const killWhenIncomplete = `while kill -0 $! 2>/dev/null; do [ -e ${RUNHOLD} ] || kill -9 $!; done`;
+  writeProgram(join(home, "tools/npm"), `touch ~/npm-ran; ${npm} "$@" & ${killWhenIncomplete}; wait $!`);
+  expect(await type(`PATH=~/tools:$PATH ${RUNHOLD} upgrade --force`).output()).toContain("Installed version");
+  expect([existsSync(join(home, "npm-ran")), readdirSync(join(home, ".local/lib"))]).toEqual([true, ["node_modules"]]);
+  expect((await type(`${RUNHOLD} --version`).output()).trim()).toBe(VERSION);
+  await daemon.printed(/is online[\s\S]*is online/);
+  expect((await service.ended(await start({}, { say: "again" }))).text).toBe("again");
+});
 
 it("lets a refused daemon's agents finish or block, and upgrades it only to a program that starts", async () => {
   const [next, { service, home, daemon, type, start, deploy, computer }] = await Promise.all([

@@ -1,6 +1,6 @@
 /** Replaces this program with the package that a service offers. */
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { nodePath } from "../../daemon/drivers/programs.ts";
@@ -15,15 +15,19 @@ import { PROGRAM_FILE, packageFile } from "../package-files.ts";
 
 const INSTALL_WITHIN_MS = 5 * 60_000;
 const START_WITHIN_MS = 30_000;
+const PACKAGE_FOLDER = "lib/node_modules/runhold";
+
+const sha256 = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex");
 
 /** Changes whenever the program on the disk does, since its first file names the others by their hashes. */
 export async function installedBuild(): Promise<string> {
-  return createHash("sha256")
-    .update(await readFile(packageFile(PROGRAM_FILE)))
-    .digest("hex");
+  return sha256(await readFile(packageFile(PROGRAM_FILE)));
 }
 
-/** The package is first installed and started elsewhere, so that one which cannot run here replaces nothing. */
+/**
+ * The package is installed and started beside this one, and then renamed into its place. So one that cannot run here
+ * replaces nothing, and neither does an npm that is killed half-way.
+ */
 export async function installFrom(url: string, version: string, home: string): Promise<void> {
   const prefix = /^(.*)\/lib\/node_modules\/runhold\/$/.exec(packageFile(""))?.[1];
   if (prefix === undefined || existsSync(packageFile("wrangler.toml"))) {
@@ -34,17 +38,33 @@ export async function installFrom(url: string, version: string, home: string): P
     if (!(error instanceof RunholdError)) throw error;
     throw new RunholdError("in_use", "An upgrade is under way already. Wait for it to end.");
   });
-  const trial = join(home, "upgrade/trial");
+  // Several homes may share one program, and each has a lock of its own.
+  const trial = join(prefix, "lib", `.runhold-${sha256(home).slice(0, 12)}`);
   try {
     const source = url + daemonPackageOf(version);
+    await rm(trial, { recursive: true, force: true });
     await npmInstall(source, trial);
-    await requireStarts(join(trial, "lib/node_modules/runhold", PROGRAM_FILE));
-    await npmInstall(source, prefix);
+    await requireStarts(join(trial, PACKAGE_FOLDER, PROGRAM_FILE));
+    if (!swapPackage(prefix, trial)) await npmInstall(source, prefix);
   } catch (error) {
     throw new RunholdError("upstream_failed", `This is still version ${VERSION}. ${messageOf(error)}`);
   } finally {
     await rm(trial, { recursive: true, force: true });
     await unlock();
+  }
+}
+
+/** False where a folder cannot be renamed, as in a layer of a container's image. */
+function swapPackage(prefix: string, trial: string): boolean {
+  const [installed, replaced] = [join(prefix, PACKAGE_FOLDER), join(trial, "replaced")];
+  try {
+    renameSync(installed, replaced);
+    renameSync(join(trial, PACKAGE_FOLDER), installed);
+    return true;
+  } catch (error) {
+    if (existsSync(replaced)) renameSync(replaced, installed);
+    if ((error as NodeJS.ErrnoException).code === "EXDEV") return false;
+    throw error;
   }
 }
 
