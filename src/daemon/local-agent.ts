@@ -20,6 +20,7 @@ import { Redactor } from "./launchers/redact.ts";
 import { AgentChild } from "./process/agent-child.ts";
 import { converse } from "./process/converse.ts";
 import type { Supervised, Supervisor } from "./process/supervisor.ts";
+import { directoryIdentity } from "./roots.ts";
 import type { AgentContext, AgentExit, SupervisedAgent } from "./run/services.ts";
 import { clientTerminals } from "./served/client-terminal.ts";
 import { readTextFile, writeTextFile } from "./served/files.ts";
@@ -47,6 +48,7 @@ export class LocalAgent implements SupervisedAgent {
   readonly #context: AgentContext;
   readonly #options: LocalAgentOptions;
   readonly #redactor = new Redactor();
+  readonly #directory?: string;
   #child?: Promise<AgentChild>;
   #terminals?: Terminals;
   #seat?: Promise<Seat>;
@@ -58,8 +60,13 @@ export class LocalAgent implements SupervisedAgent {
   constructor(context: AgentContext, options: LocalAgentOptions) {
     this.#context = context;
     this.#options = options;
+    this.#directory = directoryIdentity(context.workdir);
     this.#redactor.hidePathsOf(options.launcher.command);
     for (const { token } of context.launch.mcpServers) this.#redactor.hideSecret(token);
+  }
+
+  hasLostDirectory(): boolean {
+    return directoryIdentity(this.#context.workdir) !== this.#directory;
   }
 
   async prepare(): Promise<void> {

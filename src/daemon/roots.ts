@@ -30,6 +30,16 @@ export async function requireWorktree(workdir: string): Promise<void> {
   throw new AgentError("workdir_missing", `The run's worktree has been removed. ${fix}`);
 }
 
+/** Differs once the directory is removed, or another takes its name. */
+export function directoryIdentity(path: string): string | undefined {
+  try {
+    const { dev, ino } = statSync(path, { bigint: true });
+    return `${dev}:${ino}`;
+  } catch {
+    return undefined;
+  }
+}
+
 export function isDirectory(path: string): Promise<boolean> {
   return stat(path).then(
     (stats) => stats.isDirectory(),

@@ -272,7 +272,7 @@ export type Diff = z.infer<typeof Diff>;
 
 export const RunDiff = Diff.extend({
   takenAt: Timestamp,
-  /** The computer could not be asked, so this is the last diff that was taken. */
+  /** The computer is away or could not take a new one, so this is the last diff that was taken. */
   stale: z.boolean(),
   /** The run is closed, and this is its diff as of then. */
   frozen: z.boolean().optional(),

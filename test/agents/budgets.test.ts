@@ -28,6 +28,18 @@ it("stops Claude inside the turn that spends its cost, and lets it go on once th
   expect(existsSync(join(run.workdir, "late"))).toBe(true);
 });
 
+it("comes to rest when it is a sub-agent of Claude that spends the cost", async () => {
+  const run = await start();
+  await run.turn("say hello");
+  const each = (await run.get()).usage.cost!.amount;
+  await lab.api.updateRun({ id: run.id, budget: { cost: 2.5 * each } });
+  const task = { description: "w", prompt: "run sleep 600; touch late", subagent_type: "general-purpose" };
+  await run.turn(`tool Agent ${JSON.stringify(task)}`);
+  await expect.poll(run.get).toMatchObject({ status: "idle", budgetSpent: "cost" });
+  expect((await run.get()).background ?? []).toEqual([]);
+  await expect.poll(() => lab.agentProcesses().filter(({ args }) => args === "sleep 600")).toEqual([]);
+});
+
 it("counts every request once, through a compaction, a kill and a cleared conversation", async () => {
   const run = await start();
   const before = lab.model.requests.length;

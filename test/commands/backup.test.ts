@@ -1,9 +1,11 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { MiB } from "../../src/wire/limits.ts";
+import { read } from "../daemon/scratch.ts";
 import { serveHttp } from "../support/loopback.ts";
 import { Runhold } from "../support/process.ts";
+import { gitFor } from "../support/repository.ts";
 import { Service, script } from "../support/service.ts";
 
 it("moves a whole service to an empty one, through a refused file and an interrupted restore", {
@@ -87,4 +89,28 @@ it("moves a whole service to an empty one, through a refused file and an interru
   expect((await to.turn(id, "recall")).text).toBe("earlier prompts: 3");
   expect((await to.events(id)).filter(({ type }) => type === "notice")).toEqual([]);
   await expect.poll(() => hooks, { message: "only the new turn is notified of" }).toBe(4);
+});
+
+it("has the unpushed work of a computer that was lost, for a fork on another", { timeout: 120_000 }, async () => {
+  const [from, to] = await Promise.all([Service.start(), Service.start()]);
+  onTestFinished(async () => void (await Promise.all([from.stop(), to.stop()])));
+  const lost = await from.connect();
+  const git = gitFor(lost.home);
+  const remote = git.init(join(to.home, "remote"), { "a.txt": "a\n" });
+  const workdir = join(lost.workdir, "site");
+  git(lost.workdir, "clone", remote, workdir);
+  git.commit(workdir, { "unpushed.txt": "mine\n" });
+  const { id } = await from.api.createRun({ agent: "scripted", workdir, prompt: script({ touch: "new.txt" }) });
+  await from.ended(id);
+  // It sends the run's files as it stops, if it has not yet.
+  await lost.stop();
+  const file = join(to.home, "runhold.backup");
+  expect((await from.cli(["backup", file])).code).toBe(0);
+  rmSync(lost.home, { recursive: true });
+
+  expect((await to.cli(["restore", file])).code).toBe(0);
+  const spare = await to.connect({ name: "spare" });
+  gitFor(spare.home)(spare.workdir, "clone", remote, "site");
+  const fork = await to.api.forkRun({ id, targetId: spare.id });
+  expect([read(fork.workdir!, "unpushed.txt"), read(fork.workdir!, "new.txt")]).toEqual(["mine\n", ""]);
 });

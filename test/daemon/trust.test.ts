@@ -35,6 +35,15 @@ it("asks nothing in a folder that has no commands", async () => {
   expect(await computer().open("plain")).toEqual({ asked: false, runs: true });
 });
 
+it.each(["proxyAuthHelper", "fileSuggestion", "statusLine", "subagentStatusLine"])(
+  "asks about a folder whose only command is its %s",
+  async (key) => {
+    const { home, open } = computer();
+    write(home, { "plain/.claude/settings.json": JSON.stringify({ [key]: { type: "command", command: "make" } }) });
+    expect(await open("plain")).toEqual({ asked: true, runs: false });
+  },
+);
+
 it.each([
   ["allow", { asked: false, runs: true }],
   ["reject", { asked: true, runs: false }],

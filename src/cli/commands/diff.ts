@@ -25,7 +25,7 @@ export async function diff(name: string, flags: ClientFlags & { nameStatus?: boo
   if (taken.version) await noteReviewed(id, taken.version);
   if (flags.json) return sayJson(taken);
   const { files, incomplete } = taken;
-  if (taken.stale) note(`The computer could not be asked, so this is from ${ago(taken.takenAt)}.`, "yellow");
+  if (taken.stale) note(`The computer gave no new diff, so this one is from ${ago(taken.takenAt)}.`, "yellow");
   if (files.length === 0 && incomplete.length === 0 && !taken.leftOut?.length) note("Nothing has changed.");
   for (const file of files) (flags.nameStatus ? printStatus : printPatch)(file);
   for (const line of describeLeftOut(taken.leftOut)) note(line);

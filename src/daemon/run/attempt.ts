@@ -17,6 +17,7 @@ import { BudgetWatch } from "./budget-watch.ts";
 import {
   type AttemptEnding,
   alreadyRan,
+  DIRECTORY_LOST,
   detachedEnded,
   exitFailure,
   idleStop,
@@ -185,7 +186,9 @@ export class Attempt {
     if (this.#stopping) return;
     switch (order.type) {
       case "prompt":
-        if (order.attempt === this.number) this.#turns.prompt(order);
+        if (order.attempt !== this.number) break;
+        if (this.#session && !this.#turns.isInTurn && this.#agent?.hasLostDirectory?.()) void this.stop(DIRECTORY_LOST);
+        else this.#turns.prompt(order);
         break;
       case "hand_over":
         if (order.attempt === this.number) void this.stop({ reason: "handed_over" });

@@ -16,6 +16,7 @@ export interface AttemptEnding {
     | "restored"
     | "handed_over"
     | "terminal_left"
+    | "directory_lost"
     | "faulted";
   error?: Failure;
   /** Why its background tasks were stopped, where `reason` does not say enough. */
@@ -81,6 +82,12 @@ export function faulted(computer: string, cause: string): AttemptEnding {
   const message = `The agent on "${computer}" was stopped, because ${cause}. ${CONTINUE}`;
   return { reason: "faulted", error: { code: "daemon_fault", message } };
 }
+
+/** No turn is cut. The prompt that waits goes to a new agent, which starts in the new directory or says that there is none. */
+export const DIRECTORY_LOST: AttemptEnding = {
+  reason: "directory_lost",
+  taskReason: "Its agent was stopped, since the run's directory has been removed or replaced.",
+};
 
 export function alreadyRan(computer: string): Failure {
   const cause = `"${computer}" has given this prompt to the agent before, and the record of that was lost.`;

@@ -99,6 +99,8 @@ export interface SupervisedAgent {
     signal: AbortSignal,
     show: (text: string) => void,
   ): Promise<string | undefined>;
+  /** Whether the directory in which it started has been removed or replaced. */
+  hasLostDirectory?(): boolean;
   /** Names the processes that the agent has left running outside its tasks, which `stop` is about to end. */
   detachedProcesses?(): Promise<string[]>;
   /** Resolves once nothing of the agent is left. */
