@@ -9,9 +9,12 @@ export function parseFlag<T>(flag: string, schema: z.ZodType<T>, value: unknown)
   return parsed.value;
 }
 
-const TypedTime = z.union([Moment, z.iso.datetime({ local: true })], {
-  error: "must be an ISO 8601 date or time, such as 2030-01-31T09:00",
-});
+const TypedTime = z
+  .string()
+  .refine(
+    (time) => Moment.safeParse(time).success || z.iso.datetime({ local: true }).safeParse(time).success,
+    "must be an ISO 8601 date or time, such as 2030-01-31 or 2030-01-31T09:00",
+  );
 
 /** A time without a zone is this computer's, and a date alone is its start here. */
 export function parseTime(flag: string, typed: string | undefined): string | undefined {

@@ -64,7 +64,7 @@ export function budgetFailure(runId: string, budget: Budget, spent: Spent): Fail
 export function describeAmount(kind: BudgetKind, amount: number, currency = "in cost"): string {
   return kind === "cost"
     ? `${amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 })} ${currency}`
-    : `${amount.toLocaleString("en", { maximumFractionDigits: 1 })} ${kind}`;
+    : `${amount.toLocaleString("en", { maximumFractionDigits: 1 })} ${amount === 1 ? kind.slice(0, -1) : kind}`;
 }
 
 export function describeBudget(budget: Budget, currency?: string): string {

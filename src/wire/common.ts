@@ -10,6 +10,12 @@ export const Moment = z
   // Times are stored in UTC and compared as text, which needs a year of four digits.
   .refine((time) => !(new Date(time).getUTCFullYear() > 9999), "must be before the year 10000 in UTC");
 
+/** A span excludes its end. One that holds no time is refused, since its answer would read as "nothing happened". */
+export const endsAfterStart = z.refine<{ since?: string; until?: string }>(
+  ({ since, until }) => !(since && until && Date.parse(until) <= Date.parse(since)),
+  { path: ["until"], error: "must be after since. A date means its start, so for one whole day give the next day" },
+);
+
 /** The name of an agent, binding, launcher or MCP server: safe in a URL, and the same in any letter case. */
 export const Slug = z
   .string()

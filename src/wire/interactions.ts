@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { PolicyRule } from "./agents.ts";
-import { Moment, PageQuery, Timestamp, UserName } from "./common.ts";
+import { endsAfterStart, Moment, PageQuery, Timestamp, UserName } from "./common.ts";
 import { PermissionOption, ToolCall } from "./content.ts";
 
 /** Who made a decision. */
@@ -68,5 +68,5 @@ export const InteractionQuery = RunInteractionQuery.extend({
   user: UserName.optional().describe("Who answered."),
   since: Moment.optional().describe("Asked at or after this time."),
   until: Moment.optional().describe("Asked before this time."),
-});
+}).check(endsAfterStart);
 export type InteractionQuery = z.infer<typeof InteractionQuery>;

@@ -1,6 +1,6 @@
 /** What a run may spend, what its agent's account has left, and what runs have spent. */
 import * as z from "zod";
-import { Moment, Timestamp } from "./common.ts";
+import { endsAfterStart, Moment, Timestamp } from "./common.ts";
 import { Cost } from "./content.ts";
 
 const amount = z.number().positive("must be more than 0");
@@ -49,21 +49,23 @@ export type QuotaWindow = z.infer<typeof QuotaWindow>;
 export const UsageGroup = z.enum(["day", "agent", "user", "target"]);
 export type UsageGroup = z.infer<typeof UsageGroup>;
 
-export const UsageQuery = z.object({
-  since: Moment.optional().describe(
-    "Usage is kept by the quarter of an hour, and one counts if any of it is in the range.",
-  ),
-  until: Moment.optional(),
-  groupBy: UsageGroup.default("day"),
-  timeZone: z.string().trim().max(100).optional().describe("Days are those of this zone, such as Asia/Kolkata."),
-  utcOffset: z.coerce
-    .number()
-    .int()
-    .min(-720)
-    .max(840)
-    .default(0)
-    .describe("Without a zone, days begin this many minutes ahead of UTC."),
-});
+export const UsageQuery = z
+  .object({
+    since: Moment.optional().describe(
+      "Usage is kept by the quarter of an hour, and one counts if any of it is in the range.",
+    ),
+    until: Moment.optional().describe("Spent before this time."),
+    groupBy: UsageGroup.default("day"),
+    timeZone: z.string().trim().max(100).optional().describe("Days are those of this zone, such as Asia/Kolkata."),
+    utcOffset: z.coerce
+      .number()
+      .int()
+      .min(-720)
+      .max(840)
+      .default(0)
+      .describe("Without a zone, days begin this many minutes ahead of UTC."),
+  })
+  .check(endsAfterStart);
 export type UsageQuery = z.infer<typeof UsageQuery>;
 
 export const UsageTotal = z

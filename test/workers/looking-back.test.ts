@@ -145,6 +145,8 @@ it("adds up usage by the day on which it was spent, and keeps unknown cost apart
     { key: "2040-05-03", inputTokens: 4000, outputTokens: 1 },
     { key: "2040-05-04", inputTokens: 0, outputTokens: 0 },
   ]);
+  for (const list of [api.getUsage, api.listInteractions])
+    await expect(list({ since: "2040-05-02", until: "2040-05-02" })).rejects.toThrow("give the next day");
   expect((await api.getUsage({ until: "2040-05-02", utcOffset: 120 })).items).toMatchObject([
     { key: "2040-05-02", inputTokens: 10 },
   ]);

@@ -50,7 +50,7 @@ export function defineAutomationCommands(program: Command): void {
   defineRemote(program, "usage", "add up tokens and cost", "usage", "usage --by agent --since 2026-05-01")
     .option("--by <group>", "day (the default), agent, user or computer", oneOf("day", "agent", "user", "computer", "target"))
     .option("--since <time>", "from this date here, or ISO 8601 time")
-    .option("--until <time>", "up to it")
+    .option("--until <time>", "before this date or time; a date's own day is left out")
     .action(lookingBack("usage"));
 
   defineRemote(program, "retention", "show the storage in use, or set how long runs are kept", "retention", "retention --closed-days 30 --idle-days 90 --dry-run")

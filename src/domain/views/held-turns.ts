@@ -4,6 +4,7 @@ import type { Hold } from "../../wire/events.ts";
 export function howToRelease(runId: string, { reason }: Hold): string {
   const drop = `drop them with "runhold cancel ${runId}"`;
   if (reason === "quota") return `Held prompts run once the quota has reset. You can also ${drop}.`;
-  const release = reason === "budget" ? `by raising "runhold budget ${runId}"` : `with "runhold release ${runId}"`;
+  const release =
+    reason === "budget" ? `by raising the budget with "runhold budget ${runId}"` : `with "runhold release ${runId}"`;
   return `Let held prompts run ${release}, or ${drop}.`;
 }
