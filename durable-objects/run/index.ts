@@ -281,6 +281,8 @@ export class Run extends SocketObject implements RunObject {
   async erase(by: By, keptFor?: string): Promise<void> {
     const coordinator = this.#stored;
     if (!coordinator?.log.state) return;
+    // Whoever waits for a landing that has not begun is told that it was withdrawn.
+    if (coordinator.state().landing) coordinator.log.execute([{ type: "cancel", by }]);
     coordinator.log.execute([{ type: "close", by }]);
     this.#erasing = true;
     this.ctx.storage.kv.put(ERASING, true);

@@ -17,6 +17,8 @@ import { ago, printListing } from "../terminal/table.ts";
 import { oneLine } from "../terminal/text.ts";
 import { followFirstPrompt } from "./follow.ts";
 
+const LAST_EVENTS = 50;
+
 interface ForkFlags extends ClientFlags, LocationFlags {
   turn?: string;
   again?: boolean;
@@ -47,9 +49,19 @@ export async function fork(name: string, typed: string | undefined, flags: ForkF
     budget: budgetOf(flags),
   };
   const run = await waitFor("Forking", client.forkRun({ ...request, ...(await locationOf(client, flags)) }));
+  const follows = !flags.detach && (prompt || again);
+  if (!follows) await noteFiles(client, run);
   if (files === "restore") note(`To have the files back that this replaced: runhold fork ${run.id} --undo`, "dim");
-  if (flags.detach || !(prompt || again)) return reportNew(flags, run);
-  await followFirstPrompt(client, run, flags);
+  if (follows) await followFirstPrompt(client, run, flags);
+  else reportNew(flags, run);
+}
+
+/** A new fork's log ends with which files it has, which it lacks, and which went to the trash. */
+async function noteFiles(client: Client, { id, lastSeq }: Run): Promise<void> {
+  const { items } = await client.listEvents({ id, after: Math.max(0, lastSeq - LAST_EVENTS) });
+  const notices = items.flatMap((event) => (event.type === "notice" ? event.data : []));
+  for (const { severity, message } of notices.slice(notices.findLastIndex(({ code }) => code === "forked")))
+    note(message, severity === "info" ? undefined : "yellow");
 }
 
 async function locationOf(client: Client, { folder, target, cwd }: LocationFlags): Promise<RunLocation> {

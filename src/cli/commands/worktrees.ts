@@ -39,11 +39,9 @@ export async function prune(flags: WorktreeFlags & { force?: boolean; yes?: bool
   if (doomed.length > 0) await requireConsent(flags, "remove these worktrees, and put their work in the trash");
   const pruned = await waitFor("Pruning", client.pruneWorktrees({ id, force: flags.force }));
   const { length } = pruned.removed;
-  report(
-    flags,
-    pruned,
-    `Removed ${plural(length, "worktree")}, of ${sizeOf(pruned.removed)}. What existed only there is in: runhold trash`,
-  );
+  const removed = `Removed ${plural(length, "worktree")}, of ${sizeOf(pruned.removed)}.`;
+  const trashed = "If anything existed only there, it is in the trash. See: runhold trash";
+  report(flags, pruned, length > 0 ? `${removed} ${trashed}` : "No worktree was removed.");
   const kept = pruned.kept.filter(holdsWork);
   if (flags.force && kept.length > 0) process.exitCode = 1;
   for (const worktree of kept) note(`Kept ${describe(worktree)}`, "yellow");

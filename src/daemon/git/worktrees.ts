@@ -5,7 +5,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { withScratch } from "../scratch.ts";
 import { branchRef } from "./branches.ts";
-import { act, complaintOf, fields, GitRefusal, run, withoutHooks } from "./exec.ts";
+import { act, complaintOf, fields, GitRefusal, lines, run, withoutHooks } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { readablePath } from "./raw-path.ts";
 import { findRepository, type Repository, rebasedBranch } from "./repository.ts";
@@ -53,7 +53,13 @@ export async function deleteBranch(repository: Git, branch: string): Promise<boo
 /** The top of the checkout that has a branch checked out, or is rebasing it. */
 export async function checkoutWith(git: Git, branch: string): Promise<string | undefined> {
   let top = "";
-  for (const line of (await fields(git, ["worktree", "list", "--porcelain", "-z"])).map(readablePath)) {
+  const list = ["worktree", "list", "--porcelain"];
+  // Before 2.36 git has no `-z` here, and takes it that no path has a line break.
+  const listed = await fields(git, [...list, "-z"]).then(
+    (raw) => raw.map(readablePath),
+    () => lines(git, list),
+  );
+  for (const line of listed) {
     if (line.startsWith("worktree ")) top = line.slice("worktree ".length);
     if (!existsSync(top)) continue;
     if (line === `branch ${branchRef(branch)}`) return top;

@@ -33,11 +33,14 @@ export function forkPointOf(
   const named = undoes ? undefined : turnId;
   const events = named === undefined ? undefined : log.turn(named);
   if (named !== undefined && !events) return refuse("not_found", `This run has no turn "${named}".`);
-  if (events && !events.ended)
+  if (events && !events.ended && !before)
     return refuse("in_use", "That turn has not ended. Wait for it, or fork from an earlier one.");
 
   const { turns, isWhole } = latestTurns(reader, events?.ended?.seq ?? run.lastSeq, limits.inheritedBytes);
-  let index = turns.findLastIndex((turn) => isOver(turn) && (named ?? turn.id) === turn.id);
+  // What came before a turn is known once it has begun, and one whose computer has died may not end for a long time.
+  const isCandidate = (turn: Turn): boolean =>
+    isOver(turn) || (before === true && turn.status === "running" && !isImplied(turn));
+  let index = turns.findLastIndex((turn) => isCandidate(turn) && (named ?? turn.id) === turn.id);
   const chosen = turns[index];
   if (!chosen) {
     const cause = named ? "The agent never got that turn's prompt" : "No turn of this run has ended yet";
