@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
 import { root } from "../support/process.ts";
+import { gitFor } from "../support/repository.ts";
 import { script } from "../support/service.ts";
 import { button, link, sees, tabTo, usualSizes } from "./browser.ts";
 import { repository } from "./scene.ts";
@@ -118,6 +119,7 @@ it("uses the saved folder while the list of folders is still loading, and shows 
   writeFileSync(join(run.workdir!, "ends.txt"), "one\r\ntwo");
   chmodSync(join(run.workdir!, "run.sh"), 0o755);
   symlinkSync("notes.txt", join(run.workdir!, "latest"));
+  gitFor(computer.home)(run.workdir!, "add", "latest");
   await sees(page.locator(".run-header"), "project · scripted");
   await link(page, "Changes").click();
   for (const mark of ["now executable", "symbolic link", "CRLF", "No newline at end of file"]) await sees(page, mark);

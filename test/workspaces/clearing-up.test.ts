@@ -98,7 +98,9 @@ it("names the branch that goes and the one that stays, if the agent has switched
   const { repo, git, start } = setUp();
   const run = await start(repo, worktree);
   await run.shell("git switch -c own; git commit --allow-empty -m mine");
-  expect(await planFor(run)).toMatch(/removes its worktree and the branch runhold\/run. The branch own stays. .*holds nothing/);
+  expect(await planFor(run)).toMatch(
+    /removes its worktree and the branch runhold\/run. The branch own stays. .*holds nothing/,
+  );
   expect(describeTidied(await run.discard())).toBe(
     "The worktree and the branch runhold/run were removed. The branch own stays.",
   );

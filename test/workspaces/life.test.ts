@@ -1,41 +1,18 @@
-// A task's life through the real service, daemon and CLI. The shell agent's prompts are its edits.
+// A task's life through the real service, daemon and CLI.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { write } from "../daemon/scratch.ts";
-import { gitFor, writeProgram } from "../support/repository.ts";
-import { type Computer, Service } from "../support/service.ts";
+import { writeProgram } from "../support/repository.ts";
+import { computer, create, finished, git, newRepository, said, service, useService } from "./serving.ts";
 
-let service: Service;
-let computer: Computer;
-let git: ReturnType<typeof gitFor>;
-let repositories = 0;
+useService();
 
-beforeAll(async () => {
-  service = await Service.start();
-  computer = await service.connect();
-  git = gitFor(computer.home);
-  // The rules leave the set-up commands to a person, and allow the rest.
-  const rules: any = [{ decision: "ask", command: "sh setup*" }, { decision: "allow" }];
-  await service.api.createRevision({ name: "shell", launcher: "shell", permissionPolicy: { rules } });
-});
-afterAll(() => service.stop());
-
-const newRepository = (files = {}) =>
-  git.init(join(computer.workdir, `repo-${++repositories}`), { "a.txt": "a\n", ".gitignore": "deps\n", ...files });
 const withSetup = (script: string, name = "setup") => ({
   [name]: script,
   "runhold.json": `\uFEFF${JSON.stringify({ worktree: { setup: `sh ${name}` } })}\r\n`,
 });
-const create = (workdir: string, prompt?: any, more = {}) =>
-  service.api.createRun({ agent: "shell", workdir, worktree: true, prompt, ...more });
-
-async function finished(workdir: string, prompt: any, more = {}) {
-  const { id } = await create(workdir, prompt, more);
-  await service.ended(id);
-  return service.api.getRun({ id });
-}
 
 const setupWarning = async (id: string) => (await service.event(id, ({ data }) => data.code === "setup_failed")).data;
 
@@ -66,6 +43,14 @@ it("asks for a set-up command the first time and when it changes, and runs it be
   await service.ended(third.id);
   expect((await setupWarning(third.id)).message).toContain("not approved");
   expect((await service.api.getDiff({ id: third.id })).files).toEqual([]);
+});
+
+it("lets two worktrees go on that wait on one set-up question", async () => {
+  const repo = newRepository(withSetup("echo ready > deps"));
+  const runs = [await create(repo, "test -e deps"), await create(repo, "test -e deps")];
+  await service.event(runs[1]!.id, "interaction.requested");
+  await answer(runs[0]!.id, "allow");
+  for (const { id } of runs) expect((await service.ended(id)).text).toBe("Exit code 0.");
 });
 
 it("stops a set-up command on a cancel, and says when runhold.json has a mistake", async () => {
@@ -165,12 +150,11 @@ it("says what a discard would lose, clears up what was owed while the computer w
   const [discarded, spare, kept, deleted] = await Promise.all(
     ["touch lost.txt", "true", "touch kept.txt", "touch d"].map((it) => finished(repo, it)),
   );
-  expect(await service.cli(["discard", discarded!.id])).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("lost.txt"),
-  });
+  expect(await said("discard", discarded!.id)).toMatch(/^2: .*not committed \(1\): lost.txt/s);
   await computer.stop();
-  await service.api.discardRun({ id: discarded!.id });
+  expect(await said("discard", discarded!.id, "--yes")).toMatch(
+    /^0: .*once the computer is back.*as of the last diff \(1\): lost.txt.*when its computer is next online/s,
+  );
   for (const { id } of [spare!, kept!]) await service.api.closeRun({ id });
   await service.api.deleteRun({ id: deleted!.id });
   await computer.start();
@@ -182,6 +166,26 @@ it("says what a discard would lose, clears up what was owed while the computer w
   await expect.poll(() => existsSync(kept!.workdir!)).toBe(false);
   expect((await service.cli(["worktrees", "prune", "--force", "--yes"])).stdout).toContain("Removed 1 worktree");
   expect([git(repo, "branch"), git(repo, "worktree", "list").includes("\n")]).toEqual(["* main", false]);
+});
+
+it("shows a guest who cannot answer approvals only the files of the diff, and logs any other that is read", async () => {
+  const repo = newRepository({ "b.txt": "b\n" });
+  write(repo, { deps: "ignored" });
+  const scopes = ["run_read", "run_write", "workspace_read"] as const;
+  const tokenWith = async (...more: "interaction_respond"[]) =>
+    service.clientFor((await service.api.createToken({ user: "guest", scopes: [...scopes, ...more] })).token);
+  const [guest, approver] = [await tokenWith(), await tokenWith("interaction_respond")];
+  await service.api.updateTarget({ id: computer.id, sharedWith: ["guest"] });
+  const { id } = await guest.createRun({ agent: "shell", targetId: computer.id, workdir: repo });
+  await service.turn(id, "echo 1 > a.txt; ln -s deps link");
+
+  expect((await guest.getFile({ id, path: "a.txt" })).text).toBe("1\n");
+  for (const path of ["b.txt", "deps", "link", "missing"])
+    await expect(guest.getFile({ id, path }), path).rejects.toThrow("is not in the run's diff");
+  expect((await approver.getFile({ id, path: "deps" })).text).toBe("ignored");
+  const viewed = (await service.events(id)).filter(({ type }) => type === "file.viewed");
+  expect(viewed).toMatchObject([{ data: { path: "deps", by: { user: "guest" } } }]);
+  await expect(approver.listTrash({ id: computer.id })).rejects.toMatchObject({ code: "forbidden" });
 });
 
 it("gives the agent attached files, from the disk and from standard input, and removes them with the run", async () => {
@@ -199,6 +203,6 @@ it("gives the agent attached files, from the disk and from standard input, and r
   await expect.poll(() => existsSync(paths[0])).toBe(false);
   expect(await service.cli(["prompt", id, "x", "--attach", "nope"])).toMatchObject({
     code: 2,
-    stderr: /Cannot attach nope/,
+    stderr: expect.stringContaining("Cannot attach nope"),
   });
 });
