@@ -38,6 +38,11 @@ export async function land(name: string, action: LandAction, flags: LandFlags): 
   } catch (error) {
     if (!(error instanceof RunholdError)) throw error;
     if (error.code === "changes_moved") throw new RunholdError(error.code, `${error.message} Run: runhold diff ${id}`);
+    if (error.code === "unreachable")
+      throw new RunholdError(
+        error.code,
+        `${error.message}\nIf the landing had begun, it will be finished. See how it ends with: runhold watch ${id}`,
+      );
     if (error.code !== "merge_conflict" || !error.files || !findKeyboard()) throw error;
     note(error.message, "yellow");
     await offerConflict(client, id, flags.into, error.files);
@@ -61,7 +66,7 @@ export async function discard(name: string, flags: ClientFlags & { yes?: boolean
       .getWorkspace({ id })
       .then(planDiscard, async () => planLateDiscard(await lastDiff()));
     note([summary, ...trashed].join("\n  "), trashed.length > 0 ? "yellow" : undefined);
-    await requireConsent(flags, `discard "${title ?? id}"`);
+    await requireConsent(flags, `discard "${title ?? id}"`, "Nothing has been changed.");
   }
   const run = await waitFor("Discarding", client.discardRun({ id }));
   const { tidied } = run;

@@ -36,7 +36,8 @@ export async function prune(flags: WorktreeFlags & { force?: boolean; yes?: bool
   const holdsWork = ({ run, keptBecause }: Worktree): boolean => run !== "open" && keptBecause !== undefined;
   const doomed = flags.force ? (await client.listWorktrees({ id })).items.filter(holdsWork) : [];
   for (const worktree of doomed) note(describe(worktree), "yellow");
-  if (doomed.length > 0) await requireConsent(flags, "remove these worktrees, and put their work in the trash");
+  if (doomed.length > 0)
+    await requireConsent(flags, "remove these worktrees, and put their work in the trash", "Nothing has been changed.");
   const pruned = await waitFor("Pruning", client.pruneWorktrees({ id, force: flags.force }));
   const { length } = pruned.removed;
   const removed = `Removed ${plural(length, "worktree")}, of ${sizeOf(pruned.removed)}.`;

@@ -22,11 +22,15 @@ export async function answerTo<T>(question: Promise<T>): Promise<Exclude<T, symb
   return answer as Exclude<T, symbol>;
 }
 
-/** Asks before something that cannot be undone. A script must say `--yes`. */
-export async function requireConsent({ yes }: { yes?: boolean }, deed: string): Promise<void> {
+/** Asks before something that is hard to undo. A script must say `--yes`. */
+export async function requireConsent(
+  { yes }: { yes?: boolean },
+  deed: string,
+  outlook = "It cannot be undone.",
+): Promise<void> {
   if (yes) return;
   const keyboard = findKeyboard();
-  if (!keyboard) throw new RunholdError("invalid_request", `Add --yes to ${deed}. It cannot be undone.`);
+  if (!keyboard) throw new RunholdError("invalid_request", `Add --yes to ${deed}. ${outlook}`);
   const agreed = await confirm({ ...keyboard, message: `Really ${oneLine(deed)}?`, initialValue: false });
   if (agreed !== true) throw new RunholdError("forbidden", "Nothing was changed.");
 }

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import prettyBytes from "pretty-bytes";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { plural } from "../../domain/plural.ts";
 import { describeContents, describeRestored, TRASH_REASONS } from "../../domain/views/trash.ts";
 import type { Computer } from "../../wire/computers.ts";
@@ -44,7 +45,8 @@ export function TrashDialog({ computer: { id, name }, close }: { computer: Compu
                   <div>
                     <strong>{TRASH_REASONS[item.reason]}</strong>: {describeContents(item)}
                     <small>
-                      {item.directory}, {prettyBytes(item.bytes)}, until {formatDate(item.expiresAt)}
+                      {item.directory}, {prettyBytes(item.bytes)}, until {formatDate(item.expiresAt)}.{" "}
+                      <Link href={`/runs/${item.runId}`}>Its run</Link>
                     </small>
                   </div>
                   <Button

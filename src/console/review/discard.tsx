@@ -37,9 +37,11 @@ export function DiscardDialog({ run: { id }, close, onDiscarded }: DiscardProps)
       <p>{summary}</p>
       {trashed.length > 0 && (
         <Callout tone="warning">
-          {trashed.map((line) => (
-            <p key={line}>{line}</p>
-          ))}
+          <div className="stack">
+            {trashed.map((line) => (
+              <p key={line}>{line}</p>
+            ))}
+          </div>
         </Callout>
       )}
       <p>The run's history stays.</p>

@@ -86,7 +86,9 @@ function Landing({ run, workspace, close }: LandingProps): ReactNode {
       )}
       <Button
         type="submit"
-        tone={conflict || refusal?.code === "changes_moved" ? undefined : "primary"}
+        tone={
+          conflict || refusal?.code === "changes_moved" || refusal?.code === "hooks_changed" ? undefined : "primary"
+        }
         guarded
         busy={land.isPending}
       >

@@ -14,8 +14,9 @@ import {
 import type { Git } from "../git/git.ts";
 import { clearMarks, GITLINK, type IndexEntry, setEntries, withDraftIndex, writeTree } from "../git/index-file.ts";
 import { commitsOf, type OperationFiles, readOperation } from "../git/operation.ts";
-import type { RawPath } from "../git/raw-path.ts";
+import { type RawPath, readablePath } from "../git/raw-path.ts";
 import { readStatus, type Status } from "../git/status.ts";
+import { hasMadeCommits } from "../git/submodules.ts";
 import type { Checkout, Worktree } from "./checkout.ts";
 import { Disk } from "./disk.ts";
 import { blobIdOf, reproducibleAmong } from "./reproducible.ts";
@@ -68,13 +69,13 @@ const submodulesIn = (entries: IndexEntry[]): RawPath[] =>
 const conflictsIn = (entries: IndexEntry[]): IndexEntry[] => entries.filter(({ stage }) => stage > 0);
 const withoutSlash = (path: RawPath): RawPath => path.replace(/\/$/, "");
 
-/** The stamp of each file that is not just as the checkout's commit has it. Caches are passed over. */
+/** The stamp of each file that is not just as the checkout's commit has it. Ignored caches are passed over. */
 export async function stampsBeyondCommit(checkout: Checkout): Promise<Map<RawPath, string | undefined>> {
   const { status, entries } = await survey(checkout, checkout.git, false);
   const disk = new Disk(checkout.top);
-  const paths = [...status.unstaged, ...status.staged, ...status.ignored, ...status.clones, ...submodulesIn(entries)];
+  const paths = [...status.ignored, ...status.clones, ...submodulesIn(entries)];
   const files = paths.flatMap((path) => (disk.isInCache(path) ? [] : [...disk.filesUnder(withoutSlash(path))]));
-  return new Map(files.map((path) => [path, disk.stamp(path)]));
+  return new Map([...status.unstaged, ...status.staged, ...files].map((path) => [path, disk.stamp(path)]));
 }
 
 /** `folder` is where its files are, if they have been moved. Only then is anything written to the repository. */
@@ -100,10 +101,11 @@ async function filesIn(checkout: Worktree, git: Git, head: string | undefined): 
   const newUnder = (path: RawPath): RawPath[] =>
     disk.isInCache(path) ? [] : [...disk.filesUnder(withoutSlash(path))].filter(isNew);
 
-  const untracked = new Set(status.untracked);
-  const differing = [...new Set([...status.staged, ...status.unstaged.filter(isNew)])];
-  const changed = differing.filter((path) => !untracked.has(path) || !disk.isInCache(path));
-  const submodules = submodulesIn(entries).filter((path) => changed.includes(path) || newUnder(path).length > 0);
+  // What git does not ignore is in the diff, and so is work, even in a folder with a cache's name.
+  const changed = [...new Set([...status.staged, ...status.unstaged.filter(isNew)])];
+  const submodules = submodulesIn(entries).filter(
+    (path) => changed.includes(path) || newUnder(path).length > 0 || hasMadeCommits(join(disk.top, readablePath(path))),
+  );
   const repositories = [...submodules, ...status.clones.filter((path) => newUnder(path).length > 0)];
   const ignored = new Map(status.ignored.map((path) => [path, newUnder(path)]));
   const editedCopies = new Set([...ignored.values()].flat().filter((path) => provided.wasCopied(path)));

@@ -29,6 +29,8 @@ const cannotTell = (error: unknown): string => `Git cannot tell what it holds: $
 
 async function reasonIn(checkout: Worktree, holdings: Holdings, folder = checkout.top): Promise<string | undefined> {
   const { unsaved, commits, leftovers } = holdings;
+  if (unsaved[0] && unsaved.every((path) => checkout.provided.wasCopied(path)))
+    return `Its copy of ${readablePath(unsaved[0])} has been edited, and no landing takes that along.`;
   if (unsaved[0])
     return `It has ${plural(unsaved.length, "file")} with changes that are not committed, such as ${readablePath(unsaved[0])}.`;
   if (commits.length > 0) return `It has ${plural(commits.length, "commit")} that no other branch or remote has.`;
@@ -125,7 +127,16 @@ async function holdCommits(
     `In Runhold's trash as ${itemId}`,
   );
   await moveRefs(git, [{ ref: trashRefOf(itemId), to: holder }], "trash");
-  return { record: checkout.record, holder, head, current, own, deleted, conflicts, operation };
+  return {
+    record: checkout.record,
+    holder,
+    head,
+    current: holdings.head ? current : own?.branch,
+    own,
+    deleted,
+    conflicts,
+    operation,
+  };
 }
 
 /** A repository that is gone has no ref to remove. */

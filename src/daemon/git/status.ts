@@ -7,8 +7,6 @@ export interface Status {
   branch?: string;
   /** Files that differ from the index, or that it lacks. */
   unstaged: RawPath[];
-  /** Those of them that it lacks. */
-  untracked: RawPath[];
   /** Entries of the index that differ from the commit. */
   staged: RawPath[];
   /** Repositories inside this one that the index lacks. */
@@ -25,7 +23,7 @@ const STATUS = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind
 const EVERY_FILE = ["--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"];
 
 export async function readStatus(git: Git, excluded: string[] = []): Promise<Status> {
-  const status: Status = { unstaged: [], untracked: [], staged: [], clones: [], ignored: [] };
+  const status: Status = { unstaged: [], staged: [], clones: [], ignored: [] };
   const pathspec = excluded.map((path) => `:(exclude,literal)${path}`);
   for (const entry of await fields(git, [...STATUS, ...EVERY_FILE, "--", ...pathspec])) {
     const words = entry.split(" ");
@@ -38,8 +36,7 @@ export async function readStatus(git: Git, excluded: string[] = []): Promise<Sta
     } else if (kind === "!") status.ignored.push(path);
     else if (path.endsWith("/")) status.clones.push(path.slice(0, -1));
     else {
-      if (kind === "?") status.untracked.push(path);
-      else if (code[0] !== ".") status.staged.push(path);
+      if (kind !== "?" && code[0] !== ".") status.staged.push(path);
       if (kind !== "1" || code[1] !== ".") status.unstaged.push(path);
     }
   }

@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { orElse } from "../or-else.ts";
 import { act, ask, complaintOf, fields, run } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { readablePath } from "./raw-path.ts";
@@ -48,6 +49,22 @@ async function cloneFrom(original: Git, worktree: Git, section: string, path: st
   const origin = await ask(original, ["config", "--get", "remote.origin.url"]);
   if (origin) await run(copy, ["remote", "set-url", "--", "origin", origin]);
   return !failure;
+}
+
+/**
+ * Whether a commit or a stash was made in the clone of a submodule, or of one inside it. Its files need not show that. The
+ * logs are read without git, since an agent may have written the clone's configuration.
+ */
+export function hasMadeCommits(folder: string): boolean {
+  const textOf = (file: string): string => orElse(() => readFileSync(file, "utf8"), "");
+  const link = /^gitdir: (.*)/.exec(textOf(join(folder, ".git")))?.[1];
+  if (!link) return false;
+  const gitDir = resolve(folder, link);
+  return orElse(() => readdirSync(gitDir, { recursive: true, encoding: "utf8" }), []).some(
+    (path) =>
+      path.endsWith("logs/refs/stash") ||
+      (path.endsWith("logs/HEAD") && /\t(commit|cherry-pick|revert|am|merge)\b/.test(textOf(join(gitDir, path)))),
+  );
 }
 
 /**

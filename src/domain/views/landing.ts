@@ -49,9 +49,11 @@ export function planDiscard({ unsaved, sharedWith, worktree }: WorkspaceFacts): 
       summary: `This closes the run. Its worktree and branch stay, since the run ${sharedWith} works there.`,
       trashed: [],
     };
-  if (!worktree || !unsaved)
+  if (!unsaved)
     return {
-      summary: "This closes the run. Whatever is left of its worktree goes to the computer's trash.",
+      summary: worktree
+        ? "This closes the run. Git cannot tell what its worktree holds, so all its files go to the computer's trash, for 30 days."
+        : "This closes the run. Its worktree is gone already. If its branch is left, that goes to the computer's trash.",
       trashed: [],
     };
   const { removedBranch, keptBranch } = unsaved;
@@ -99,7 +101,7 @@ export function describeTidied({
         trashId &&
           `What existed only there is in the computer's trash. To have it back: runhold trash restore ${trashId}`,
       ]
-    : ["The worktree was kept.", reason, !sharedWith && "Land the run, or discard it."];
+    : ["The worktree was kept.", reason, !sharedWith && "Land or copy what you need, or discard the run."];
   return sentences.filter(Boolean).join(" ");
 }
 

@@ -21,8 +21,13 @@ export function describeContents({ files, fileCount, commitCount }: TrashItem): 
 }
 
 export function describeRestored({ item, worktree, replaced }: RestoredFromTrash): string {
-  if (worktree)
-    return `The worktree is back at ${item.directory}${worktree.branch ? `, on the branch ${worktree.branch}` : ""}. Its run stays closed, and can be landed or forked.`;
+  if (worktree) {
+    const next =
+      worktree.runIds.length > 0
+        ? "Its run stays closed, and can be landed or forked."
+        : "Its run has been deleted, so use git there.";
+    return `The worktree is back at ${item.directory}${worktree.branch ? `, on the branch ${worktree.branch}` : ""}. ${next}`;
+  }
   const back = `Put ${plural(item.fileCount, "file")} back in ${item.directory}.`;
   return replaced ? `${back} What was there is now in the trash, as ${replaced}.` : back;
 }

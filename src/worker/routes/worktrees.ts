@@ -60,13 +60,15 @@ export const worktreeHandlers = handlersFor({
   async restoreFromTrash({ platform, caller, params: { id, itemId } }) {
     const computer = await computerWithWorktrees(platform, caller, id);
     const restored = await askComputer(platform, computer, { type: "trash_restore", itemId }, RestoredFromTrash);
+    const runIds: string[] = [];
     for (const runId of restored.worktree?.runIds ?? []) {
       // The worktree of a run that has been deleted comes back too, and has no log.
       const access = await findRun(platform, caller, runId).catch(() => undefined);
-      if (access?.computer.id === computer.id)
-        await execute(platform, access, { type: "note_restored", by: actingAs(caller, "api") });
+      if (access?.computer.id !== computer.id) continue;
+      await execute(platform, access, { type: "note_restored", by: actingAs(caller, "api") });
+      runIds.push(runId);
     }
-    return restored;
+    return { ...restored, worktree: restored.worktree && { ...restored.worktree, runIds } };
   },
 
   async emptyTrash({ platform, caller, params }) {
