@@ -32,6 +32,9 @@ it.each([
   { name: "a commit on no branch", work: "git switch --detach; git commit --allow-empty -m mine", said: "(1): mine" },
   { name: "a nested clone", work: "git init web; git -C web commit --allow-empty -m mine", said: "(1): web", probe: "git -C web log" },
   { name: "a commit in a submodule", before: SUBMODULE, work: "git -C lib commit --allow-empty -m mine", said: "(1): lib", probe: "git -C lib log" },
+  { name: "a branch in a submodule", before: SUBMODULE, work: "cd lib; git switch -c fix; git commit --allow-empty -m mine; git checkout HEAD^", said: "(1): lib", probe: "git -C lib log fix" },
+  { name: "a stash in a submodule", before: SUBMODULE, work: "cd lib; echo mine > new; git stash -u", said: "(1): lib", probe: "git -C lib stash list" },
+  { name: "a fixture under node_modules", work: "mkdir -p t/node_modules; echo mine > t/node_modules/x", said: "(1): t/node_modules/x" },
   { name: "an ignored file in a submodule", before: SUBMODULE, work: "echo '*' > lib/.gitignore; echo mine > lib/notes", said: "(1): lib" },
   { name: "an open merge", work: `${DIVERGE}; git merge side || echo half >> a.txt; echo staged > b; git add b; rm b`, said: "(2): b, a.txt", probe: "git status" },
   { name: "an open rebase with an autostash", work: `${DIVERGE}; echo mine > sub/old.txt; ! git rebase --autostash side`, said: "autostash", probe: 'git status; git show $(cat "$(git rev-parse --git-path rebase-merge/autostash)"):sub/old.txt' },
@@ -107,8 +110,22 @@ it("names the branch that goes and the one that stays, if the agent has switched
   expect(git(repo, "branch")).toBe("* main\n  own");
 });
 
+it("keeps the branch of a worktree that was deleted by hand, and has both back after a discard", async () => {
+  const { repo, git, start, shell, untrash } = setUp();
+  const run = await start(repo, worktree);
+  await run.shell("git commit --allow-empty -m mine");
+  shell(repo, `rm -r ${run.workdir}; git worktree prune`);
+  expect((await run.close()).reason).toContain("1 commit");
+  expect(await planFor(run)).toContain("Its worktree is gone already");
+  await untrash((await run.discard()).trashId);
+  await run.land("merge");
+  expect(git(repo, "log", "--format=%s")).toBe("mine\nfirst");
+});
+
 it("follows no link out of a worktree that it removes", async () => {
-  const { repo, start } = setUp(setup("ln -s ../../root/repo/ignored node_modules"));
+  const { repo, start } = setUp(
+    setup("ln -s ../../root/repo/ignored node_modules; mkdir sub/node_modules; touch sub/node_modules/x"),
+  );
   write(repo, { "ignored/package": "the user's" });
   const run = await start(repo, worktree);
   await run.setUp();

@@ -24,6 +24,14 @@ it("takes a discard back, and the run can then be landed", async () => {
   await expect.poll(() => existsSync(workdir!)).toBe(false);
 });
 
+it("brings back the worktree of a run that has been deleted, and says that the run is gone", async () => {
+  const { id, workdir } = await finished(newRepository(), "echo 1 > a.txt");
+  const itemId = idIn(await said("discard", id, "--yes"));
+  await service.api.deleteRun({ id });
+  expect(await said("trash", "restore", itemId)).toContain("Its run has been deleted, so use git there.");
+  expect(read(workdir!, "a.txt")).toBe("1\n");
+});
+
 it("lists what a restore replaced, puts it back, and is emptied only on a yes", async () => {
   const repo = newRepository();
   const { id } = await finished(repo, "echo 1 > a.txt", { worktree: false });
