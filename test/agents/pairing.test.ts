@@ -39,13 +39,14 @@ it("brings a computer online with one command, runs an agent that only its login
   });
   await expect.poll(() => printed, { timeout: 150_000 }).toContain("is online");
 
-  const { online, launchers, warnings } = await service.api.getTarget({ id });
-  expect({ online, warnings }).toEqual({ online: true, warnings: [] });
+  // The adapter is still being installed, and its run waits for that.
+  const { launchers } = await service.api.getTarget({ id });
   expect(launchers.map(({ name }) => name)).toEqual(expect.arrayContaining(["codex", "codex-acp"]));
-  for (const agent of ["codex", "codex-acp"]) {
+  for (const agent of ["codex-acp", "codex"]) {
     const run = await service.api.createRun({ agent, workdir: "~/empty", prompt: "say paired" });
     expect(await service.ended(run.id)).toMatchObject({ stopReason: "end_turn", text: "paired" });
   }
+  await expect.poll(() => service.api.getTarget({ id })).toMatchObject({ online: true, warnings: [] });
 
   expect(`${execFileSync(join(home, ".local/bin/runhold"), ["--version"], { env })}`.trim()).toBe(VERSION);
   expect(statSync(join(home, "runhold/computer.json")).mode & 0o777).toBe(0o600);

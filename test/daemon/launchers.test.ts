@@ -61,6 +61,7 @@ it("installs a missing adapter in the background, without its bundled CLI", asyn
   const home = scratch({ "bin/codex": cli, "bin/npm": npm });
   const catalog = await catalogIn(home);
   expect(catalog.warnings.join()).toContain("being installed");
+  expect(catalog.launchers).toContainEqual({ name: "codex-acp", driver: "acp" });
   expect((await catalog.find("codex-acp", "laptop")).name).toBe("codex-acp");
   expect(read(home, "args")).toContain("--omit=optional");
 });
@@ -69,6 +70,7 @@ it("warns when an adapter cannot be installed", async () => {
   const npm = "#!/bin/sh\necho npm error code ENOTFOUND >&2; exit 1\n";
   const catalog = await catalogIn(scratch({ "bin/codex": cli, "bin/npm": npm }));
   await expect.poll(() => catalog.warnings.join()).toMatch(/"codex-acp" is unavailable.*failed.*ENOTFOUND/);
+  expect(catalog.launchers.map(({ name }) => name)).not.toContain("codex-acp");
 });
 
 it("hides a launcher's files and a secret in a stack trace", () => {

@@ -4,6 +4,7 @@ import { split } from "shlex";
 import type { Launcher } from "../../wire/computers.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { AgentError } from "../drivers/driver.ts";
+import { drivers } from "../drivers/index.ts";
 import { installCompanions } from "./companions.ts";
 import {
   type BrokenLauncher,
@@ -63,18 +64,29 @@ export class Catalog {
     return this.#found.env;
   }
 
+  /** One whose companion is being installed is offered already, since a run waits for that. */
   get launchers(): Launcher[] {
-    return this.#found.ready.map(({ name, driver, version, traits }) => ({
+    const ready = this.#found.ready.map(({ name, driver, version, traits }) => ({
       name,
       driver: driver.name,
       version,
       neverAsks: traits?.neverAsks,
     }));
+    const awaited = drivers.flatMap((driver) =>
+      driver.launchers
+        .filter(({ name }) => this.#isAwaited(name))
+        .map(({ name, neverAsks }) => ({ name, driver: driver.name, neverAsks })),
+    );
+    return [...ready, ...awaited];
   }
 
   get warnings(): string[] {
     const { warning, broken } = this.#found;
-    const faults = broken.map((launcher) => `"${launcher.name}" is unavailable. ${this.#faultOf(launcher)}`);
+    const faults = broken.map((launcher) =>
+      this.#isAwaited(launcher.name)
+        ? `The adapter for "${launcher.name}" is being installed. Its runs wait for that.`
+        : `"${launcher.name}" is unavailable. ${this.#faultOf(launcher)}`,
+    );
     return warning ? [warning, ...faults] : faults;
   }
 
@@ -110,6 +122,10 @@ export class Catalog {
     return [...new Set(paths)].filter(isExecutable).sort().join();
   }
 
+  #isAwaited(name: string): boolean {
+    return this.#installing !== undefined && this.#found.broken.some((it) => it.name === name && lacksCompanion(it));
+  }
+
   #faultOf(launcher: BrokenLauncher): string {
     return launcher.failure.message + (lacksCompanion(launcher) ? this.#installNote : "");
   }
@@ -126,16 +142,15 @@ export class Catalog {
 
   async #install(): Promise<void> {
     const { companions, signal, onChange } = this.#options;
-    this.#installNote = " That is being installed.";
+    this.#installNote = "";
     try {
       await installCompanions(companions, this.#found.env, signal);
-      this.#installNote = "";
       await this.#refreshing;
       await this.refresh();
     } catch (error) {
       this.#installNote = ` Installing it failed: ${messageOf(error)} Check that npm works, and connect again.`;
-      onChange();
     }
     this.#installing = undefined;
+    onChange();
   }
 }
