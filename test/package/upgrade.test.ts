@@ -27,7 +27,12 @@ async function pairedWith(program: string) {
     shells.push(new Shell(line, home, { ...bareEnv(home), RUNHOLD_COMPANIONS: home }));
     return shells.at(-1)!;
   };
-  const repository = gitFor(home).init(join(home, "site"), { "a.txt": "a\n" });
+  const repository = gitFor(home).init(join(home, "site"), {
+    "a.txt": "a\n",
+    ".gitignore": ".env",
+    ".worktreeinclude": ".env",
+  });
+  write(repository, { ".env": "KEY=1\n" });
   const { id, pairing } = await service.api.createTarget({ name: "laptop" });
   const daemon = type(`${pairing.command} --agent ${quote(scriptedAgent())}`);
   await daemon.printed(/is online/);
@@ -48,7 +53,7 @@ it.each(Object.entries(RELEASES))(
     const edited = await start({ worktree: true }, { touch: "new.txt" }, { say: "made" });
     await service.ended(edited);
     const worktree = (await service.api.getRun({ id: edited })).workdir!;
-    write(worktree, { "a.txt": "by hand\n" });
+    write(worktree, { "a.txt": "by hand\n", ".env": "KEY=2\n" });
     const [go, said] = [join(home, "go"), join(home, "said")];
     const spooled = await start({}, { say: "before, " }, { waitFor: go }, { say: "offline" }, { touch: said });
     const blocked = await start({}, { permission: "make" });
@@ -72,7 +77,8 @@ it.each(Object.entries(RELEASES))(
     expect(daemon.stderr).toContain(installCommand(service.url));
 
     await type(step.replace(/^runhold/, RUNHOLD)).output();
-    await type(`${RUNHOLD} connect`).printed(/is online/);
+    const upgraded = type(`${RUNHOLD} connect`);
+    await upgraded.printed(/is online/);
     expect(await computer()).toMatchObject({ online: true, version: VERSION });
     expect(await service.ended(spooled)).toMatchObject({ stopReason: "end_turn", text: "before, offline" });
     expect((await service.ended(blocked)).error.code).toBe("daemon_stopped");
@@ -84,6 +90,12 @@ it.each(Object.entries(RELEASES))(
     expect(files.map(({ path }) => path).sort()).toEqual(["a.txt", "later.txt", "new.txt"]);
     expect(await service.api.landRun({ id: edited, action: "merge" })).toMatchObject({ branch: "main" });
     expect([read(repository, "a.txt"), existsSync(join(repository, "new.txt"))]).toEqual(["by hand\n", true]);
+    expect([read(repository, ".env"), read(worktree, ".env")]).toEqual(["KEY=1\n", "KEY=2\n"]);
+    // The first release copied nothing into a worktree.
+    if (was === "0.1.0") return;
+    await service.api.closeRun({ id: edited });
+    await expect.poll(() => upgraded.stderr).toMatch(/Kept the worktree.*\.env/);
+    expect(read(worktree, ".env")).toBe("KEY=2\n");
   },
 );
 

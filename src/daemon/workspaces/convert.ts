@@ -10,6 +10,7 @@ import type { Checkout } from "../checkouts/checkout.ts";
 import { Disk } from "../checkouts/disk.ts";
 import { isFileEntry } from "../checkouts/fast-forward.ts";
 import type { WorktreeRecord } from "../checkouts/record.ts";
+import { blobIdOf } from "../checkouts/reproducible.ts";
 import { onDisk, rawPath } from "../git/raw-path.ts";
 import { findRepository, Repository } from "../git/repository.ts";
 import { changesBetween, writeFiles } from "../git/trees.ts";
@@ -82,6 +83,7 @@ async function convertRun(registry: Registry, runId: string, folder: string): Pr
   if (!old) return;
   const checkout = await checkoutFor(registry, old);
   await checkout?.save({ runs: [...new Set([...checkout.runs, runId])] });
+  if (checkout && old.worktree) await noteCopies(checkout, old.worktree);
   const entries = readEntries(join(folder, "ledger.jsonl"), OldEntry).map(
     ({ checkpoint, ...entry }): LedgerEntry => ({
       ...entry,
@@ -134,6 +136,16 @@ async function checkoutFor({ services: { checkouts } }: Registry, old: OldRecord
   return (
     checkouts.get(id) ?? checkouts.create({ id, top: top ?? folder, repository: found, runs: [], worktree: record })
   );
+}
+
+/** The old record only named what was copied in. A file that differs from its original is taken to have been edited. */
+async function noteCopies({ top, provided }: Checkout, old: z.infer<typeof OldWorktree>): Promise<void> {
+  const [disk, source] = [new Disk(top), new Disk(old.source)];
+  const files = old.provided.filter((path) => !path.endsWith("/")).map(rawPath);
+  for (const path of files.filter((it) => disk.stamp(it) && source.stamp(it))) {
+    const isSame = (await blobIdOf(disk, path, "sha1")) === (await blobIdOf(source, path, "sha1"));
+    await provided.note(isSame ? disk : source, [path], "copied");
+  }
 }
 
 /** The old store only borrowed the repository's objects, and had the only copy of what a restore replaced. */
