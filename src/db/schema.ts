@@ -47,6 +47,7 @@ export const computers = sqliteTable(
     launchers: text({ mode: "json" }).$type<Launcher[]>().notNull(),
     warnings: text({ mode: "json" }).$type<string[]>().notNull(),
     roots: text({ mode: "json" }).$type<string[]>().notNull(),
+    /** Unused. A deployment migrates before it uploads, so dropping it would fail the 0.2.0 Worker that still serves. */
     features: text({ mode: "json" }).$type<string[]>().notNull().default([]),
     sandbox: text({ mode: "json" }).$type<SandboxState>(),
     createdAt: text().notNull(),

@@ -32,7 +32,7 @@ it.each(["claude", "codex"])(
   "forks %s with its own turns before a compaction, and the summary after",
   async (agent) => {
     const workdir = lab.newRepository();
-    const { id } = await lab.api.createRun({ agent, workdir });
+    const { id, threadId } = await lab.api.createRun({ agent, workdir });
     const turns: string[] = [];
     for (const prompt of ["say one", "say two", "/compact", "say three"])
       turns.push((await lab.service.turn(id, prompt)).events[0].turnId);
@@ -41,7 +41,11 @@ it.each(["claude", "codex"])(
     expect(await recalledBy({ id, turnId: turns[3]! })).toMatchObject({ isSummarised: true });
     if (agent !== "claude") return;
     const stored = readdirSync(join(lab.home, ".claude/projects", workdir.replace(/\W/g, "-")));
-    expect(stored.filter((name) => name.endsWith(".jsonl"))).toHaveLength(1);
+    // The original and its two forks. The cut copies from which those began are gone.
+    const handles = new Set<string>();
+    for (const run of (await lab.api.listRuns({ threadId })).items)
+      handles.add(`${(await lab.service.event(run.id, "session.saved")).data.handle}.jsonl`);
+    expect(stored.filter((name) => name.endsWith(".jsonl")).sort()).toEqual([...handles].sort());
   },
 );
 

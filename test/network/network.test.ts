@@ -4,6 +4,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, it, type TestContext } from "vitest";
 import { followEvents } from "../../src/client/events.ts";
+import { LINK_VERSION } from "../../src/wire/link.ts";
 import { Editor } from "../support/editor.ts";
 import { serveHttp } from "../support/loopback.ts";
 import { Relay } from "../support/relay.ts";
@@ -198,5 +199,5 @@ it("sends requests and sockets through HTTP_PROXY, except to hosts in NO_PROXY",
   await service.connect({ name: "direct", env: { HTTP_PROXY: proxy.url, NO_PROXY: "127.0.0.1" } });
   expect(tunnelled).toEqual([]);
   await service.connect({ name: "proxied", env: { HTTP_PROXY: proxy.url } });
-  expect(tunnelled).toEqual(expect.arrayContaining(["POST /v1/pair", "GET /v1/link?version=1"]));
+  expect(tunnelled).toEqual(expect.arrayContaining(["POST /v1/pair", `GET /v1/link?version=${LINK_VERSION}`]));
 });
