@@ -34,9 +34,9 @@ it.each([
     expect(readFileSync(join(repository, "a.txt"), "utf8")).toBe(text);
 
     // Only its computer knows whether a closed run still has its worktree.
-    const asked = page.waitForResponse(ending === "merged" ? /\/workspace$/ : /\/diff$/);
+    const asked = ending === "merged" ? page.waitForResponse(/\/workspace$/) : undefined;
     await page.goto(`/runs/${id}/changes`);
-    await (await asked).finished();
+    await (await asked)?.finished();
     await sees(page, "1 file changed");
     for (const name of ["Land", "Discard", "Open a file"]) expect(await button(page, name).count(), name).toBe(0);
   },

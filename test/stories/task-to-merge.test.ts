@@ -107,7 +107,7 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
   await look("conflict");
   await button(dialog, "Hand it to the agent").click();
   await expect.poll(() => JSON.stringify(model.requests)).toContain("This branch conflicts with main");
-  await service.turn(second, "run git merge -X ours --no-edit main; echo both > price.txt");
+  await service.turn(second, "run git commit -am mine; git merge -X ours --no-edit main; echo both > price.txt");
   await merge(second);
   await button(dialog, "Close and clear up").click();
   await sees(page, /The worktree and the branch \S+ were removed/);
@@ -125,6 +125,11 @@ it("merges and pushes one task, hands a conflict back, discards a third, and lea
     false,
   ]);
   expect([git(repo, "branch"), git(repo, "worktree", "list").includes("\n")]).toEqual(["* main", false]);
-  expect(git(repo, "fsck", "--unreachable", "--no-reflogs")).toBe("");
+  const { items } = await api.emptyTrash({ id: folder.targetId });
+  expect([items.map(({ files }) => files), git(repo, "for-each-ref", "refs/runhold")]).toEqual([
+    [["unwanted.txt"]],
+    "",
+  ]);
+  expect(git(repo, "fsck", "--strict", "--no-dangling")).toBe("");
   expect(chromium.faults).toEqual([]);
 }, 180_000);

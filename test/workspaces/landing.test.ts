@@ -106,12 +106,12 @@ it("commits only what the run's turns changed in the user's own checkout", async
 });
 
 it("pushes without force, and opens one pull request with gh", async () => {
-  const { home, repo, git, start } = setUp();
+  const { home, root, repo, git, start } = setUp();
   const run = await start(repo, worktree);
   await run.write({ "work.txt": "x" });
   await expect(run.land("push")).rejects.toThrow("no remote");
-  git(home, "init", "--bare", "remote.git");
-  git(repo, "remote", "add", "origin", join(home, "remote.git"));
+  git(root, "init", "--bare", "remote.git");
+  git(repo, "remote", "add", "origin", "../remote.git");
   await expect(run.land("push", { into: "main" })).rejects.toThrow("Merge into it first");
   const url = "https://forge.example/pull/7";
   writeProgram(
@@ -123,7 +123,7 @@ it("pushes without force, and opens one pull request with gh", async () => {
     url,
     leftOut: [],
     branch: "runhold/run",
-    commit: git(join(home, "remote.git"), "rev-parse", "runhold/run"),
+    commit: git(join(root, "remote.git"), "rev-parse", "runhold/run"),
   });
   expect(readFileSync(join(home, "asked"), "utf8")).toBe(
     "pr|create|--head|runhold/run|--base|main|--title|Title|--body|Body|",

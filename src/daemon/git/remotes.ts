@@ -1,4 +1,5 @@
 /** Remotes: finding them, fetching from them and pushing to them. */
+import { resolve } from "node:path";
 import { branchRef } from "./branches.ts";
 import { act, ask, complaintOf, inEnglish, lines, runBeside } from "./exec.ts";
 import type { Git } from "./git.ts";
@@ -28,6 +29,13 @@ export async function pushRemoteOf(git: Git, branch: string): Promise<string | u
     if (configured && remotes.includes(configured)) return configured;
   }
   return remotes.length === 1 ? remotes[0] : remotes.find((remote) => remote === "origin");
+}
+
+/** For a worktree, from whose folder a remote such as `../shop.git` is not where it is from the user's checkout. */
+export async function withRemoteAsFrom(source: string | undefined, git: Git, remote: string): Promise<Git> {
+  const url = await ask(git, ["config", "--get", `remote.${remote}.url`]);
+  if (!source || !url || !/^\.\.?\//.test(url)) return git;
+  return git.with({ config: { [`url.${resolve(source, url)}.insteadOf`]: url } });
 }
 
 /** Undefined if the remote cannot be reached, or names none. */

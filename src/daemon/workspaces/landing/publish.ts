@@ -1,7 +1,7 @@
 /** Pushing a run's work, and opening a pull request for it. */
 import { messageOf } from "../../../wire/errors.ts";
 import { branchRef, commitOf, commitsNotOn, isAncestor } from "../../git/branches.ts";
-import { defaultBranchOf, openPullRequest, pushBranch, pushRemoteOf } from "../../git/remotes.ts";
+import { defaultBranchOf, openPullRequest, pushBranch, pushRemoteOf, withRemoteAsFrom } from "../../git/remotes.ts";
 import { checkHistory } from "./checks.ts";
 import { type PreparedCommit, putOnBranch, takeOffBranch } from "./commit.ts";
 import { type LandingContext, landFailed } from "./context.ts";
@@ -19,15 +19,16 @@ export async function push(
   branch: string,
   remote: string,
 ): Promise<string> {
-  const { git, hooks } = context;
+  const { git, hooks, checkout } = context;
   const tip = branch === context.branch ? commit.tip : await commitOf(git, branchRef(branch));
   if (!tip) throw landFailed(`The repository has no branch "${branch}" to push.`);
   if (!(await isAncestor(git, commit.tip, tip)))
     throw landFailed(`${branch} does not have this run's work, so it was not pushed. Merge into it first.`);
   await checkHistory(context, commitsNotOn(remote, tip));
 
+  const pusher = await withRemoteAsFrom(checkout.worktree?.source, hooks.git, remote);
   await putOnBranch(context, commit);
-  const complaint = await pushBranch(hooks.git, remote, branch, tip).catch(messageOf);
+  const complaint = await pushBranch(pusher, remote, branch, tip).catch(messageOf);
   if (!complaint) return tip;
   const left = await takeOffBranch(context, commit).then(
     () => (commit.move ? "Nothing was committed or pushed." : "Nothing was pushed."),
