@@ -71,6 +71,8 @@ export default defineConfig({
       inWorkerd("workers", { include: ["test/workers/*.test.ts"], exclude: [ACCESS] }),
       inWorkerd("access", { include: [ACCESS] }),
       { test: { ...patient, name: "e2e", include: ["test/{e2e,stored}/*.test.ts"] } },
+      { test: { ...patient, name: "model", include: ["test/model/histories.test.ts"] } },
+      { test: { ...patient, name: "mutants", include: ["test/model/mutants.test.ts"] } },
       { test: { ...patient, name: "commands", include: ["test/{commands,workspaces}/*.test.ts"] } },
       {
         test: {

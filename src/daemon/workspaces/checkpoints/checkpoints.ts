@@ -108,7 +108,10 @@ export class Checkpoints {
     await source.#queue(() => this.store.takeObjectsOf(source.store));
     if (this.ledger.entries.length > 0) return;
     await this.withheld.inherit(source.withheld);
-    for (const entry of entries) this.ledger.add({ ...entry, inherited: true, storedBytes: 0 });
+    // All that was done in a worktree is in the diff of each run that shares it.
+    const isSameWork = source.checkout === this.checkout && this.checkout.worktree !== undefined;
+    for (const entry of entries)
+      this.ledger.add({ ...entry, inherited: entry.inherited || !isSameWork, storedBytes: 0 });
   }
 
   async #createStore(): Promise<void> {

@@ -2,7 +2,6 @@ import { Disk } from "../../checkouts/disk.ts";
 import { isFileEntry } from "../../checkouts/fast-forward.ts";
 import type { Locked } from "../../checkouts/lock.ts";
 import { switchTo } from "../../checkouts/switch.ts";
-import type { StoredItem } from "../../checkouts/trash.ts";
 import type { ObjectStore } from "../../git/object-store.ts";
 import { type RawPath, rawPath } from "../../git/raw-path.ts";
 import { type TreeChange, writeFiles } from "../../git/trees.ts";
@@ -20,14 +19,14 @@ export interface Putting {
   prefix?: string;
 }
 
-/** Gives a checkout some of a checkpoint's files, all or none. It returns what went to the trash. */
-export function putFiles(
+/** Gives a checkout some of a checkpoint's files, all or none. */
+export async function putFiles(
   checkout: Locked,
   { runId, store, checkpoint, changes, seen, prefix = "" }: Putting,
-): Promise<StoredItem | undefined> {
+): Promise<void> {
   const files = changes.filter(({ before, after }) => isFileEntry(before) || isFileEntry(after));
-  if (files.length === 0) return Promise.resolve(undefined);
-  return switchTo(checkout, { runId, reason: "restore" }, async (draft) => {
+  if (files.length === 0) return;
+  await switchTo(checkout, { runId, reason: "restore" }, async (draft) => {
     const written = files.flatMap(({ path, after }) => (isFileEntry(after) ? path : []));
     await writeFiles(store.forCheckout(checkout.top), checkpoint.files, written, draft.fresh);
     const [disk, modes] = [new Disk(checkout.top), new Map(checkpoint.modes)];

@@ -54,7 +54,7 @@ export async function restore(workspace: Workspace, checkout: Locked, target: Ch
     });
   }
   withheld.adopt(changes.map(({ path }) => path));
-  const trashed = await putFiles(checkout, {
+  await putFiles(checkout, {
     runId: workspace.runId,
     store,
     checkpoint: target,
@@ -63,6 +63,8 @@ export async function restore(workspace: Workspace, checkout: Locked, target: Ch
     prefix: workspace.prefix,
   });
 
+  // The switch may be that of an earlier daemon.
+  const trashed = checkout.services.trash.list().find(({ runId }) => runId === workspace.runId);
   const { shown } = new Filter(workspace);
   const unstored = [...new Set(changedAmong(target.unstored, now.unstored).map(({ path }) => shown(path)))];
   return [
