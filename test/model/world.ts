@@ -104,7 +104,8 @@ export class World {
     const after = this.snapshot();
     oracle.nothingIsLost(before, after, this.trashFolders());
     oracle.isSound(after);
-    if (reply.error) {
+    // The trash loses an item last, so a second try may find that the first has done it all.
+    if (reply.error && !(wasKilled && reply.error.code === "not_found")) {
       const isExpected = REFUSALS.test(reply.error.code ?? "") || /lock|disk/.test(fault);
       assert(isExpected, `An unexpected failure: ${reply.error.stack}`);
       oracle.nothingHasChanged(before, after, reply.error.message);

@@ -48,6 +48,8 @@ export async function prune(flags: WorktreeFlags & { force?: boolean; yes?: bool
   for (const worktree of kept) note(`Kept ${describe(worktree)}`, "yellow");
   if (kept.length > 0)
     note(
-      flags.force ? "Discard one of those runs to see why it stays." : "Land or discard those runs, or add --force.",
+      flags.force
+        ? "Discard one of those runs to see why it stays."
+        : "Land those runs, or add --force to move what they hold to the trash.",
     );
 }

@@ -68,8 +68,9 @@ export async function addWorktree(checkouts: Checkouts, source: Git, request: Wo
   // Two runs that ask for one branch take turns, so that the second is refused before it has anything to clear up.
   const topic = `${found.repository.commonDir} ${branch}`;
   const add = async (locked: Locked): Promise<string[]> => {
-    await requireFreeBranch(source, branch, where);
-    await checkout.save();
+    await requireFreeBranch(source, branch, where)
+      .then(() => checkout.save())
+      .catch((error) => checkouts.forget(checkout).then(() => Promise.reject(error)));
     try {
       await registerWorktree(source, top, { branch, commit: commit ?? baseCommit });
       await checkOut(locked, found.repository);
@@ -79,16 +80,18 @@ export async function addWorktree(checkouts: Checkouts, source: Git, request: Wo
       await checkout.saveWorktree({ stage: "added" });
       return warnings;
     } catch (error) {
-      await checkout.saveWorktree({ stage: "adding" }).catch(() => {});
-      await scrapWorktree(checkout);
+      await takeBackWorktree(checkouts, checkout);
       throw error;
     }
   };
-  const warnings = await checkouts.locks.alone([checkout], add, topic).catch(async (error) => {
-    await checkouts.forget(checkout);
-    throw error;
-  });
+  const warnings = await checkouts.locks.alone([checkout], add, topic);
   return { checkout, workdir, warnings };
+}
+
+/** For one that no agent has had. A full disk can keep git from deleting its branch, and its record then stays for the clean-up. */
+export async function takeBackWorktree(checkouts: Checkouts, checkout: Checkout): Promise<void> {
+  await checkout.saveWorktree({ stage: "adding" }).catch(() => {});
+  if (await scrapWorktree(checkout)) await checkouts.forget(checkout);
 }
 
 /** Writes the files of a worktree that has just been registered. */

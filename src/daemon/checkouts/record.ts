@@ -13,6 +13,8 @@ export const WorktreeRecord = z.object({
   stage: z.enum(["adding", "added", "set_up", "removed"]),
   /** It is being made again from the trash, so whatever is in its folder is a copy. */
   isReviving: z.boolean().optional(),
+  /** The item of the trash from which it was last made again. */
+  revivedFrom: z.string().optional(),
   /** When its commit had been checked out. A file that has not changed since then can be made again from git. */
   checkedOutAt: z.number().optional(),
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { plural } from "../../domain/plural.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { Tidied } from "../../wire/workspaces.ts";
-import { moveRefs, treeOf } from "../git/branches.ts";
+import { branchRef, commitOf, moveRefs, treeOf } from "../git/branches.ts";
 import { holdInCommit } from "../git/commits.ts";
 import { commitsOf } from "../git/operation.ts";
 import { onDisk, type RawPath, readablePath } from "../git/raw-path.ts";
@@ -150,14 +150,14 @@ export async function releaseCommits(
     await moveRefs(services.gitIn(common), [{ ref: trashRefOf(itemId) }], "trash").catch(() => {});
 }
 
-/** Removes a worktree that was never handed to an agent, and so holds nothing. */
-export async function scrapWorktree(checkout: Checkout): Promise<void> {
+/** Removes a worktree that was never handed to an agent, and so holds nothing. False if its branch is left. */
+export async function scrapWorktree(checkout: Checkout): Promise<boolean> {
   const { worktree, repository, services, top } = checkout;
-  if (worktree?.stage !== "adding") return;
+  if (worktree?.stage !== "adding") return false;
   await deleteFolder(top);
   const git = services.gitIn(repository?.commonDir ?? worktree.source);
   await unregisterWorktree(git, top);
-  await deleteBranch(git, worktree.branch);
+  return (await deleteBranch(git, worktree.branch)) || !(await commitOf(git, branchRef(worktree.branch)));
 }
 
 /** Finishes or takes back a removal that a killed daemon left. Its branch stays, since nobody has judged that again. */

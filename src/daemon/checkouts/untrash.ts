@@ -93,7 +93,12 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
     throw cannotRestore(item, "The worktree's repository is gone, or no longer has its commits.");
   const checkout =
     checkouts.get(id) ?? checkouts.create({ ...trashed.record, worktree: { ...worktree, stage: "removed" } });
+  const revived = async (): Promise<Restored> => ({
+    worktree: { branch: await currentBranch(checkout.git), runIds: checkout.runs },
+  });
   const make = async (locked: Locked): Promise<Restored> => {
+    // A daemon was killed before it had taken the item out of the trash.
+    if (checkout.isWorktree() && checkout.worktree.revivedFrom === item.id) return revived();
     if (checkout.isWorktree()) throw cannotRestore(item, `The worktree ${top} exists again.`);
     if (checkout.worktree?.stage === "removed" && existsSync(top) && !checkout.worktree.isReviving)
       throw cannotRestore(item, `Something else is at ${top} now.`);
@@ -114,12 +119,17 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
         await replaceSubmoduleStore(checkout.repository, submodulesIn(item));
       await putBack(locked, item, true);
       if (checkout.repository) writeOperation(checkout.repository, trashed.operation ?? {});
-      await checkout.saveWorktree({ stage: "set_up", branch: branch ?? worktree.branch, isReviving: undefined });
+      await checkout.saveWorktree({
+        stage: "set_up",
+        branch: branch ?? worktree.branch,
+        isReviving: undefined,
+        revivedFrom: item.id,
+      });
     } catch (error) {
       await clear();
       throw error;
     }
-    return { worktree: { branch: await currentBranch(checkout.git), runIds: checkout.runs } };
+    return revived();
   };
   return checkouts.locks.alone([checkout], make);
 }

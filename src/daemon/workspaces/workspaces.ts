@@ -8,6 +8,7 @@ import type { Launch } from "../../wire/link.ts";
 import type { Diff } from "../../wire/runs.ts";
 import { TrashItem } from "../../wire/trash.ts";
 import type { Landed, Tidied } from "../../wire/workspaces.ts";
+import { takeBackWorktree } from "../checkouts/add-worktree.ts";
 import { Checkouts } from "../checkouts/checkouts.ts";
 import { deleteFromTrash, restoreFromTrash } from "../checkouts/untrash.ts";
 import { Git } from "../git/git.ts";
@@ -82,9 +83,15 @@ export class Workspaces {
     const workspace = this.#registry.get(runId);
     const placer = new Placer(this.#registry, this.#options.computer());
     return workspace.orders(async () => {
-      const told = await (forkedFiles
+      const earlier = this.#checkouts.get(runId);
+      const placing = forkedFiles
         ? placeFork({ placer, workspace, launch, files: forkedFiles }, fetchParcel)
-        : placer.place(workspace, launch));
+        : placer.place(workspace, launch);
+      const told = await placing.catch(async (error) => {
+        const made = this.#checkouts.get(runId);
+        if (made?.worktree?.stage === "added" && made !== earlier) await takeBackWorktree(this.#checkouts, made);
+        throw error;
+      });
       const { description, news } = await placer.finish(workspace, launch);
       return new AttemptWorkspace(workspace, description, [...told, ...news], files);
     });
