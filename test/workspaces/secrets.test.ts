@@ -15,6 +15,8 @@ interface Case {
   files?: Record<string, string>;
   /** The user's, and not committed. */
   own?: Record<string, string>;
+  /** The file whose edits the user has told git to overlook. */
+  marked?: string;
   launch?: object;
   turns: string[];
   /** The fork's files, if a fork is what lands. */
@@ -82,11 +84,21 @@ const cases: Case[] = [
     fork: "worktree",
     leftOut: { ".env": "untracked" },
   },
+  {
+    name: "the user's edit that git overlooks, in a fork",
+    files: { "local.conf": "KEY=\n" },
+    own: { "local.conf": SECRET },
+    marked: "local.conf",
+    turns: [],
+    fork: "worktree",
+    leftOut: { "local.conf": "untracked" },
+  },
 ];
 
-it.each(cases)("holds back $name", async ({ files, own = {}, launch, turns, fork, leftOut }) => {
+it.each(cases)("holds back $name", async ({ files, own = {}, marked, launch, turns, fork, leftOut }) => {
   const { home, repo, git, workspaces, start, addRemote } = setUp(files);
   const remote = addRemote();
+  if (marked) git(repo, "update-index", "--skip-worktree", marked);
   write(repo, own);
   let run = await start(repo, launch);
   if (files?.["runhold.json"]) await run.setUp();

@@ -61,8 +61,8 @@ export function ChangedFiles({ diff, draft, isRemoved, open }: ChangedFilesProps
       )}
       {stale && (
         <Callout tone="warning" icon={CloudOff}>
-          The computer {isRemoved ? "has been removed" : "cannot be asked"}, so this is the diff that was taken{" "}
-          <Time at={takenAt} />. {!isRemoved && "Refresh when it is back."}
+          The computer {isRemoved ? "has been removed" : "gave no new diff"}, so this is the diff that was taken{" "}
+          <Time at={takenAt} />. {!isRemoved && "Refresh to ask again."}
         </Callout>
       )}
       {incomplete.length > 0 && (

@@ -31,7 +31,7 @@ export function readEntries<T>(file: string, schema: z.ZodType<T>): T[] {
 export function checkpointIn(entry: LedgerEntry | undefined): Checkpoint {
   if (entry?.checkpoint) return entry.checkpoint;
   const message = entry
-    ? `A checkpoint of that turn failed. ${entry.failure}`
+    ? `The checkpoint could not be taken. ${entry.failure}`
     : "The computer has no checkpoint of that turn. It ran elsewhere, or before the computer's Runhold was upgraded.";
   throw new AgentError("no_checkpoint", message);
 }

@@ -23,6 +23,7 @@ const Stored = z.object({
   untracked: z.array(z.tuple([z.string(), z.string()])),
   ofAgent: z.array(z.string()),
   staged: z.array(z.tuple([z.string(), z.boolean()])),
+  overlooked: z.array(z.tuple([z.string(), z.string()])),
 });
 
 /** What one look at a checkout has found. */
@@ -48,6 +49,8 @@ export class Withheld {
   #ofAgent = new Set<RawPath>();
   /** Withheld paths that have since been staged, and whether that released them. */
   #staged = new Map<RawPath, boolean>();
+  /** For a file whose edits the user has told git to overlook: the id of the version that git has. */
+  #overlooked = new Map<RawPath, string>();
   #usersPaths?: Set<RawPath>;
   #hasSeen = false;
   #saved: string | undefined;
@@ -131,6 +134,8 @@ export class Withheld {
     if (this.#ignored.size + this.#untracked.size === 0) return;
     for (const path of this.#staged.keys()) if (!tracked.has(path) && !this.isReleased(path)) this.#staged.delete(path);
     for (const [path, id] of tracked) {
+      // A fork's index has the file without the mark, but nobody has staged the user's version of it.
+      if (this.#overlooked.get(path) === id) continue;
       const ignoring = this.#ignoring(path);
       const isUsers = this.#isUsersPath(path) || this.#untracked.has(id);
       if (this.#staged.has(path) || (ignoring.length === 0 && !isUsers)) continue;
@@ -144,8 +149,9 @@ export class Withheld {
   #noteChanges({ byAgent, changes, tracked }: Sighting): void {
     const mayBeUsers = byAgent ? [] : changes.filter(({ path }) => !tracked.has(path) && !this.#ofAgent.has(path));
     const trackedIds = new Set(mayBeUsers.length > 0 ? tracked.values() : []);
-    for (const { path, after } of mayBeUsers) {
+    for (const { path, before, after } of mayBeUsers) {
       if (!after) continue;
+      if (before && !this.#isUsersPath(path)) this.#overlooked.set(path, before.id);
       // Content that is nothing special to this file must not hold back another that has it too.
       const isCommon = trackedIds.has(after.id) || EMPTY_FILES.has(after.id) || this.#untracked.has(after.id);
       this.#untracked.set(isCommon && this.#untracked.get(after.id) !== path ? `${after.id} ${path}` : after.id, path);
@@ -165,11 +171,13 @@ export class Withheld {
       untracked: [...this.#untracked],
       ofAgent: [...this.#ofAgent],
       staged: [...this.#staged],
+      overlooked: [...this.#overlooked],
     };
   }
 
-  #load({ hasSeen, ignored, untracked, ofAgent, staged }: z.infer<typeof Stored>): void {
+  #load({ hasSeen, ignored, untracked, ofAgent, staged, overlooked }: z.infer<typeof Stored>): void {
     [this.#ignored, this.#untracked, this.#staged] = [new Map(ignored), new Map(untracked), new Map(staged)];
+    this.#overlooked = new Map(overlooked);
     [this.#hasSeen, this.#ofAgent, this.#usersPaths] = [hasSeen, new Set(ofAgent), undefined];
   }
 
