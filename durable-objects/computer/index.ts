@@ -22,6 +22,7 @@ import type { Workspace } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import { parseFrame } from "../../src/wire/json.ts";
 import { VERSION } from "../../src/wire/version.ts";
+import { FIRST_RETRY_MS, type Job, JobRunner, NEVER } from "../shared/jobs.ts";
 import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
 import { closeForGood, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import { OwedOrders } from "./owed-orders.ts";
@@ -34,7 +35,7 @@ interface ControlSocketState extends ControlSocketParams, SocketState {
 const WANTED = "wanted ";
 const ERASED = "erased ";
 const CLOSES_PER_PASS = 20;
-const RETRY_MS = 5000;
+const RETIRING = "retiring";
 
 /** One computer: its control socket, its presence, and the runs that need it. Run traffic never comes this way. */
 export class Target extends SocketObject implements ComputerObject {
@@ -43,6 +44,12 @@ export class Target extends SocketObject implements ComputerObject {
   readonly #queries = new PendingComputerQueries();
   readonly #orders = new OwedOrders(this.#kv, this.#platform, (frame) => this.#send(frame));
   readonly #sockets = new TaggedSockets<ControlSocketState>(this.ctx, "control");
+  readonly #retirement: Job = {
+    name: "closing a removed computer's runs",
+    dueAt: () => (this.#kv.get(RETIRING) ? Date.now() + FIRST_RETRY_MS : NEVER),
+    run: () => this.#closeSomeRuns(),
+  };
+  readonly #runner = new JobRunner(this.ctx, () => [this.#retirement]);
   protected readonly listener: SocketListener = {
     onMessage: (socket, message) => this.#receive(socket, message),
     onEnd: () => this.#noteDisconnection(),
@@ -92,20 +99,25 @@ export class Target extends SocketObject implements ComputerObject {
   }
 
   async closeRuns(targetId: string, by: By): Promise<void> {
-    this.#kv.put("retiring", { targetId, by });
-    await this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
+    this.#kv.put(RETIRING, { targetId, by });
+    await this.#runner.schedule();
     this.disconnect();
+    await this.#runner.run(this.#retirement);
+  }
+
+  async #closeSomeRuns(): Promise<void> {
+    const { targetId, by } = this.#kv.get<{ targetId: string; by: By }>(RETIRING) ?? {};
+    if (!targetId || !by) return;
     const listed = await openRunIdsOn(this.#platform.db, targetId, CLOSES_PER_PASS);
     const runIds = new Set([...listed, ...this.#wanted().slice(0, CLOSES_PER_PASS)]);
     const close = pack<Command[]>([{ type: "close", by }]);
     for (const runId of runIds) this.#kv.delete(WANTED + runId);
     await Promise.all([...runIds].map((runId) => this.#platform.run(runId).execute(close, { awaitIndex: true })));
-    if (runIds.size === 0) await this.ctx.storage.deleteAll();
+    if (runIds.size === 0) await this.#runner.deleteAll();
   }
 
-  override async alarm(): Promise<void> {
-    const retiring = this.#kv.get<{ targetId: string; by: By }>("retiring");
-    if (retiring) await this.closeRuns(retiring.targetId, retiring.by);
+  override alarm(): Promise<void> {
+    return this.#runner.onAlarm();
   }
 
   /** A new socket replaces any other, which may be one that the daemon lost without this side noticing. */

@@ -5,7 +5,7 @@ import { accept, type Result, refuse } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import { parseAs } from "../../src/wire/json.ts";
 import type { RunDiff } from "../../src/wire/runs.ts";
-import { RETRY_MS } from "./context.ts";
+import { FIRST_RETRY_MS } from "../shared/jobs.ts";
 import type { RunCoordinator } from "./coordinator.ts";
 import { savedParcel, saveParcel } from "./forking.ts";
 import { eachLine } from "./rows.ts";
@@ -49,6 +49,6 @@ export function restoreLines(run: RunCoordinator, lines: Uint8Array): Result<voi
   if (parcel) saveParcel(run, parcel);
   run.ctx.storage.kv.put(RESTORED, true);
   // The alarm lists the run, applies its deadlines, and asks for its link.
-  run.alarm.noLaterThan(Date.now() + RETRY_MS);
+  run.runner.wakeBy(Date.now() + FIRST_RETRY_MS);
   return accept(undefined);
 }

@@ -2,7 +2,7 @@ import type { RunLog } from "../../src/domain/run/log.ts";
 import type { RunState } from "../../src/domain/run/state.ts";
 import type { Platform } from "../../src/service/env.ts";
 import type { AccessLease } from "../shared/access-lease.ts";
-import type { Alarm } from "./alarm.ts";
+import type { JobRunner } from "../shared/jobs.ts";
 import type { SqlLogStore } from "./store.ts";
 
 /** What the parts of one run share. */
@@ -11,13 +11,14 @@ export interface RunContext {
   platform: Platform;
   store: SqlLogStore;
   log: RunLog;
-  alarm: Alarm;
+  runner: JobRunner;
   lease: AccessLease;
+  /** Set once the run is being erased. Each job then takes back what it has put elsewhere. */
+  erasing: Erasing | undefined;
   state(): RunState;
 }
 
-/**
- * How soon the alarm retries work that failed or that a crash interrupted. An idle object hibernates later than this,
- * so the alarm seldom has to wake one.
- */
-export const RETRY_MS = 5000;
+export interface Erasing {
+  /** The user for whom the run's decisions stay listed. */
+  keptFor?: string;
+}

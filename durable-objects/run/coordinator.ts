@@ -10,23 +10,25 @@ import type { Inheritance } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
 import { messageOf, type Result } from "../../src/wire/errors.ts";
 import type { RunCreated, RunEvent } from "../../src/wire/events.ts";
+import type { By } from "../../src/wire/interactions.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
 import type { Diff, RunDiff } from "../../src/wire/runs.ts";
 import { AccessLease } from "../shared/access-lease.ts";
-import type { Alarm } from "./alarm.ts";
-import { RETRY_MS, type RunContext } from "./context.ts";
+import { FIRST_RETRY_MS, type Job, type JobRunner } from "../shared/jobs.ts";
+import type { Erasing, RunContext } from "./context.ts";
 import { Editors } from "./editors.ts";
 import { briefingOf, savedParcel, saveParcel } from "./forking.ts";
 import { changesListings, RunIndexer } from "./indexer.ts";
 import { DaemonLink } from "./link.ts";
-import { forgetLinkRequest, linkRequestSync } from "./link-request.ts";
+import { LinkRequest } from "./link-request.ts";
 import { LinkWatch } from "./link-watch.ts";
 import { NotificationQueue } from "./notification-queue.ts";
 import { Readers } from "./readers.ts";
 import { SearchWriter } from "./search-writer.ts";
 import { SqlLogStore } from "./store.ts";
 
-const SEARCH_RETRY_MS = 60_000;
+const ERASING = "erasing";
+const KEPT_FOR = "decisions kept for";
 
 interface McpGrant {
   attempt: number;
@@ -42,19 +44,22 @@ export class RunCoordinator implements RunContext {
   readonly readers: Readers;
   readonly editors: Editors;
   readonly indexer: RunIndexer;
-  readonly search: SearchWriter;
-  readonly notifications: NotificationQueue;
-  readonly syncLinkRequest: () => Promise<boolean>;
   readonly linkWatch: LinkWatch;
-  #checkedAlarmAt = 0;
+  /** All that the run does in the background, in the order in which an alarm begins it. */
+  readonly jobs: Job[];
+  erasing: Erasing | undefined;
+  readonly #search: SearchWriter;
+  readonly #linkRequest: LinkRequest;
   /** Told of every commit, for as long as they wait for one. */
   readonly waiters = new Set<(events: RunEvent[]) => void>();
 
   constructor(
     readonly ctx: DurableObjectState,
     readonly platform: Platform,
-    readonly alarm: Alarm,
+    readonly runner: JobRunner,
   ) {
+    const { kv } = ctx.storage;
+    this.erasing = kv.get(ERASING) ? { keptFor: kv.get(KEPT_FOR) } : undefined;
     this.store = new SqlLogStore(ctx.storage);
     this.log = new RunLog(this.store, {
       now: () => new Date().toISOString(),
@@ -77,26 +82,43 @@ export class RunCoordinator implements RunContext {
       fetch: (what) => (what === "briefing" ? briefingOf(this) : savedParcel(this)),
     });
     // Editors are updated first, because only a delivery reveals that an editor has gone.
-    this.notifications = new NotificationQueue(this, () =>
+    const notifications = new NotificationQueue(this, () =>
       this.editors.update().then(() => this.readers.anyResponsive || this.editors.any),
     );
-    this.indexer = new RunIndexer(this, this.notifications);
-    this.search = new SearchWriter(this);
-    this.syncLinkRequest = linkRequestSync(this);
+    this.indexer = new RunIndexer(this, notifications);
+    this.#search = new SearchWriter(this);
+    this.#linkRequest = new LinkRequest(this);
     this.linkWatch = new LinkWatch(this, {
       isConnected: () => this.link.connected,
       requestAgain: () => {
-        forgetLinkRequest(this);
-        return this.syncLinkRequest();
+        this.#linkRequest.forget();
+        return runner.run(this.#linkRequest);
       },
     });
+    const deadlines: Job = {
+      name: "applying deadlines",
+      dueAt: () => nextDeadline(this.state()),
+      run: () => this.log.execute([{ type: "expire" }]),
+    };
+    this.jobs = [deadlines, notifications, this.#linkRequest, this.indexer, this.editors, this.linkWatch, this.#search];
     if (this.indexer.isStale) void this.reindex();
   }
 
-  /** For a run that an earlier release stored. The alarm finishes what fails here. */
+  /** For a run that an earlier release stored. */
   async reindex(): Promise<void> {
-    const done = await Promise.all([this.indexer.index(), this.search.write()]);
-    if (done.includes(false)) this.alarm.noLaterThan(Date.now() + RETRY_MS);
+    await Promise.all([this.runner.run(this.indexer), this.runner.run(this.#search)]);
+  }
+
+  /** Closes the run, and has each of its jobs take back what it has put elsewhere when it next runs. */
+  beginErasing(by: By, keptFor = this.erasing?.keptFor): void {
+    // Whoever waits for a landing that has not begun is told that it was withdrawn.
+    if (this.state().landing) this.log.execute([{ type: "cancel", by }]);
+    this.log.execute([{ type: "close", by }]);
+    this.erasing = { keptFor };
+    this.ctx.storage.kv.put(ERASING, true);
+    if (keptFor) this.ctx.storage.kv.put(KEPT_FOR, keptFor);
+    this.runner.wakeBy(Date.now() + FIRST_RETRY_MS);
+    this.link.dismiss();
   }
 
   readonly state = (): RunState => {
@@ -105,16 +127,8 @@ export class RunCoordinator implements RunContext {
   };
 
   receive(socket: WebSocket, message: string | ArrayBuffer): void {
-    this.replaceLostAlarm();
+    this.runner.repairAlarm();
     (this.link.owns(socket) ? this.link : this.readers).receive(socket, message);
-  }
-
-  /** Cloudflare drops an alarm that fails six times, as all do once a daily allowance is spent. Any caller mends that. */
-  replaceLostAlarm(): void {
-    if (this.alarm.isSet || Date.now() - this.#checkedAlarmAt < RETRY_MS) return;
-    this.#checkedAlarmAt = Date.now();
-    const hasWork = this.indexer.isBehind || this.search.isBehind || this.notifications.any;
-    this.alarm.noLaterThan(hasWork ? Date.now() : nextDeadline(this.state()));
   }
 
   /** The run is stored with all that it inherits, or not at all. */
@@ -156,25 +170,9 @@ export class RunCoordinator implements RunContext {
       void announce(this.platform, ["runtimes"], [user]);
     if (!events.some((event) => changesListings(event) || /^(attempt|land|run)\./.test(event.type))) return;
     // The alarm is stored together with the events. If the object crashes during the work below, the alarm redoes it.
-    this.alarm.noLaterThan(Math.min(Date.now() + RETRY_MS, nextDeadline(this.state())));
-    void this.syncLinkRequest();
+    this.runner.wakeBy(Math.min(Date.now() + FIRST_RETRY_MS, nextDeadline(this.state())));
+    void this.runner.run(this.#linkRequest);
     this.indexer.indexSoon();
-  }
-
-  /** Runs when the alarm rings: applies deadlines, and retries whatever has failed or was interrupted. */
-  async wake(): Promise<void> {
-    this.log.execute([{ type: "expire" }]);
-    this.notifications.sendDue();
-    const [requested, indexed] = await Promise.all([
-      this.syncLinkRequest(),
-      this.indexer.index(),
-      this.editors.update(),
-      this.linkWatch.check(),
-    ]);
-    this.indexer.saveCursor();
-    this.alarm.noLaterThan(nextDeadline(this.state()));
-    if (!requested || !indexed) this.alarm.noLaterThan(Date.now() + RETRY_MS);
-    if (!(await this.search.write())) this.alarm.noLaterThan(Date.now() + SEARCH_RETRY_MS);
   }
 
   /** The bearer for the MCP gateway, which ends with the attempt. It is kept beside the log, never in it. */

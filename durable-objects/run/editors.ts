@@ -1,10 +1,10 @@
 import { workdirOf } from "../../src/domain/run/state.ts";
-import { logFailure } from "../../src/service/log.ts";
 import type { EditorSubscription } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
 import type { Failure, RunEvent } from "../../src/wire/events.ts";
 import type { ClientCall } from "../../src/wire/link.ts";
-import { RETRY_MS, type RunContext } from "./context.ts";
+import { type Job, NEVER } from "../shared/jobs.ts";
+import type { RunContext } from "./context.ts";
 
 interface Feed extends EditorSubscription {
   cursor: number;
@@ -24,16 +24,17 @@ function keyOf({ connectionId, sessionId }: Omit<EditorSubscription, "clientId">
  * Delivers the log to ACP connections by calling their objects. Unlike a socket between the two, a call lets both
  * hibernate. Replay and live updates use the same loop.
  */
-export class Editors {
-  readonly #run: RunContext;
+export class Editors implements Job {
+  readonly name = "feeding an editor";
+  readonly #context: RunContext;
   readonly #onChange: () => void;
   readonly #feeds = new Map<string, Feed>();
 
-  constructor(run: RunContext, onChange: () => void) {
-    this.#run = run;
+  constructor(context: RunContext, onChange: () => void) {
+    this.#context = context;
     this.#onChange = onChange;
-    const cursor = run.log.state?.lastSeq ?? 0;
-    for (const [key, subscription] of run.ctx.storage.kv.list<EditorSubscription>({ prefix: PREFIX })) {
+    const cursor = context.log.state?.lastSeq ?? 0;
+    for (const [key, subscription] of context.ctx.storage.kv.list<EditorSubscription>({ prefix: PREFIX })) {
       this.#feeds.set(key, { ...subscription, cursor, confirmed: false, paused: false });
     }
   }
@@ -44,7 +45,7 @@ export class Editors {
 
   subscribe(subscription: EditorSubscription, after: number): void {
     const key = keyOf(subscription);
-    if (!this.#feeds.has(key)) this.#run.ctx.storage.kv.put(key, subscription);
+    if (!this.#feeds.has(key)) this.#context.ctx.storage.kv.put(key, subscription);
     // The old record is replaced and not changed, so that the receipt of a delivery in flight cannot pause the new one.
     this.#feeds.set(key, { ...subscription, cursor: after, confirmed: false, paused: false });
     this.#onChange();
@@ -53,15 +54,15 @@ export class Editors {
 
   unsubscribe(subscription: Omit<EditorSubscription, "clientId">): void {
     this.#feeds.delete(keyOf(subscription));
-    this.#run.ctx.storage.kv.delete(keyOf(subscription));
-    if (!this.any) this.#run.log.execute([{ type: "abandon" }]);
+    this.#context.ctx.storage.kv.delete(keyOf(subscription));
+    if (!this.any) this.#context.log.execute([{ type: "abandon" }]);
     this.#onChange();
   }
 
   /** A delivery is a billed request. The start of a turn is worth one only to an editor that did not send the prompt. */
   needsDelivery({ type, turnId }: RunEvent): boolean {
     if (type !== "turn.started") return true;
-    const sender = this.#run.state().turns.find(({ id }) => id === turnId)?.clientId;
+    const sender = this.#context.state().turns.find(({ id }) => id === turnId)?.clientId;
     return [...this.#feeds.values()].some(({ clientId }) => clientId !== sender);
   }
 
@@ -74,11 +75,11 @@ export class Editors {
 
   #isBehind(feed: Feed): boolean {
     const isCurrent = this.#feeds.get(keyOf(feed)) === feed;
-    return isCurrent && !feed.paused && (!feed.confirmed || feed.cursor < this.#run.state().lastSeq);
+    return isCurrent && !feed.paused && (!feed.confirmed || feed.cursor < this.#context.state().lastSeq);
   }
 
   async #catchUp(feed: Feed): Promise<void> {
-    const { platform, store, alarm, state } = this.#run;
+    const { platform, store, runner, state } = this.#context;
     try {
       do {
         const run = state();
@@ -89,32 +90,37 @@ export class Editors {
         else if (this.#feeds.get(keyOf(feed)) === feed) this.unsubscribe(feed);
       } while (this.#isBehind(feed));
     } catch (error) {
-      logFailure("feeding an editor", error, { runId: state().origin.id });
-      alarm.noLaterThan(Date.now() + RETRY_MS);
+      runner.retry(this.name, error);
     }
     feed.running = undefined;
   }
 
   /** Passes an agent's call to the editor that sent the running turn's prompt, and to no other. */
   async forward(call: ClientCall): Promise<Failure | undefined> {
-    const workdir = workdirOf(this.#run.state()) ?? "/";
-    const clientId = this.#run.state().turns.find(({ status }) => status === "running")?.clientId;
+    const workdir = workdirOf(this.#context.state()) ?? "/";
+    const clientId = this.#context.state().turns.find(({ status }) => status === "running")?.clientId;
     // The editor is brought up to date first, since the call may refer to a tool call that it has not been shown yet.
     await this.update();
     const feed = [...this.#feeds.values()].findLast((it) => it.clientId === clientId);
-    if (feed) return this.#run.platform.connection(feed.connectionId).call(feed.sessionId, pack(call), workdir);
+    if (feed) return this.#context.platform.connection(feed.connectionId).call(feed.sessionId, pack(call), workdir);
     return {
       code: "client_gone",
       message: `${call.method} is served by the editor that sent the prompt, and none is here.`,
     };
   }
 
-  async dismiss(): Promise<void> {
+  /** Each commit feeds the editors, so this has work only after a failure. */
+  dueAt(): number {
+    return NEVER;
+  }
+
+  async run(): Promise<void> {
     await this.update();
+    if (!this.#context.erasing) return;
     const feeds = [...this.#feeds.values()];
     this.#feeds.clear();
     await Promise.allSettled(
-      feeds.map((feed) => this.#run.platform.connection(feed.connectionId).forget(feed.sessionId)),
+      feeds.map((feed) => this.#context.platform.connection(feed.connectionId).forget(feed.sessionId)),
     );
   }
 }

@@ -12,7 +12,6 @@ import { type Env, platformOf } from "../../src/service/env.ts";
 import { type ExportRequest, exportLog } from "../../src/service/export.ts";
 import { digest } from "../../src/service/ids.ts";
 import { jsonStream, streamOf } from "../../src/service/json-stream.ts";
-import { logFailure } from "../../src/service/log.ts";
 import type {
   EditorSubscription,
   ExecuteOptions,
@@ -35,10 +34,9 @@ import type { RunDown } from "../../src/wire/link.ts";
 import type { Retention } from "../../src/wire/retention.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
 import type { Tidied } from "../../src/wire/workspaces.ts";
+import { type Job, JobRunner, NEVER, NOW } from "../shared/jobs.ts";
 import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
-import { Alarm } from "./alarm.ts";
 import { backupLines, restoreLines } from "./backup.ts";
-import { RETRY_MS } from "./context.ts";
 import { RunCoordinator } from "./coordinator.ts";
 import { offerFork } from "./forking.ts";
 import { createStorage, openStorage } from "./format.ts";
@@ -47,15 +45,21 @@ import { agentReady, workspaceReady } from "./readiness.ts";
 import { landAndWait, savedDiff, whenTidied } from "./workspace.ts";
 
 const GONE = { code: "not_found", message: "The run has been deleted." } as const;
-const ERASING = "erasing";
-const KEPT_FOR = "decisions kept for";
 /** How long a prompt is kept that was stored for a run which is then never created. */
 const UNCREATED_LIFE_MS = 10 * 60_000;
-const AFTER_FAILED_ALARM_MS = 30_000;
 
 /** One run. This class creates and erases its storage, and passes every other call to its `RunCoordinator`. */
 export class Run extends SocketObject implements RunObject {
-  readonly #alarm = new Alarm(this.ctx);
+  readonly #erasure: Job = {
+    name: "erasing",
+    dueAt: () => (this.#stored?.erasing ? NOW : NEVER),
+    run: () => this.#eraseIfUnwanted(),
+  };
+  readonly #runner = new JobRunner(
+    this.ctx,
+    () => [...(this.#coordinator?.jobs ?? []), this.#erasure],
+    () => ({ runId: this.#stored?.log.state?.origin.id }),
+  );
   protected readonly listener: SocketListener = {
     onMessage: (socket, message) => this.#coordinator?.receive(socket, message),
     // A reader that leaves may change the pace at which the daemon is asked to send.
@@ -65,19 +69,17 @@ export class Run extends SocketObject implements RunObject {
     },
   };
   #stored: RunCoordinator | undefined;
-  #erasing: boolean;
   readonly #unreadable: Refusal | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     const opened = openStorage(ctx.storage);
     if (!opened.ok) this.#unreadable = opened.refusal;
-    else if (opened.value) this.#stored = new RunCoordinator(ctx, platformOf(env), this.#alarm);
-    this.#erasing = ctx.storage.kv.get(ERASING) === true;
+    else if (opened.value) this.#stored = new RunCoordinator(ctx, platformOf(env), this.#runner);
   }
 
   get #coordinator(): RunCoordinator | undefined {
-    return this.#stored?.log.state && !this.#erasing ? this.#stored : undefined;
+    return this.#stored?.log.state && !this.#stored.erasing ? this.#stored : undefined;
   }
 
   #unavailable(): Result<never> {
@@ -90,15 +92,15 @@ export class Run extends SocketObject implements RunObject {
 
   /** For a call that may come before the run exists. Undefined if nothing can be stored here. */
   #opened(): RunCoordinator | undefined {
-    if (this.#erasing || this.#unreadable) return undefined;
+    if (this.#stored?.erasing || this.#unreadable) return undefined;
     if (!this.#stored) createStorage(this.ctx.storage);
-    this.#stored ??= new RunCoordinator(this.ctx, platformOf(this.env), this.#alarm);
+    this.#stored ??= new RunCoordinator(this.ctx, platformOf(this.env), this.#runner);
     return this.#stored;
   }
 
   storePrompt(json: ReadableStream<Uint8Array>): Promise<StoredPrompt> {
     const coordinator = this.#opened() ?? unwrap(this.#unavailable());
-    if (!coordinator.log.state) this.#alarm.noLaterThan(Date.now() + UNCREATED_LIFE_MS);
+    if (!coordinator.log.state) this.#runner.wakeBy(Date.now() + UNCREATED_LIFE_MS);
     return coordinator.store.prompts.write(json);
   }
 
@@ -137,7 +139,7 @@ export class Run extends SocketObject implements RunObject {
   }
 
   summary(): RunSummary | undefined {
-    this.#coordinator?.replaceLostAlarm();
+    this.#runner.repairAlarm();
     return this.#coordinator && summaryOf(this.#coordinator);
   }
 
@@ -279,49 +281,27 @@ export class Run extends SocketObject implements RunObject {
   }
 
   async erase(by: By, keptFor?: string): Promise<void> {
-    const coordinator = this.#stored;
-    if (!coordinator?.log.state) return;
-    // Whoever waits for a landing that has not begun is told that it was withdrawn.
-    if (coordinator.state().landing) coordinator.log.execute([{ type: "cancel", by }]);
-    coordinator.log.execute([{ type: "close", by }]);
-    this.#erasing = true;
-    this.ctx.storage.kv.put(ERASING, true);
-    if (keptFor) this.ctx.storage.kv.put(KEPT_FOR, keptFor);
-    this.#alarm.noLaterThan(Date.now() + RETRY_MS);
-    coordinator.notifications.stop();
-    coordinator.link.dismiss();
-    const { id, targetId } = coordinator.state().origin;
-    const [released, unindexed, forgotten] = await Promise.all([
-      coordinator.syncLinkRequest(),
-      coordinator.indexer.unindex(this.ctx.storage.kv.get(KEPT_FOR)),
-      coordinator.search.erase(),
-      coordinator.editors.dismiss(),
-      coordinator.platform.computer(targetId).noteErased(id, coordinator.state().workspace ?? undefined),
-    ]);
-    coordinator.readers.dismiss(GONE);
-    if (!released || !unindexed || !forgotten || this.#stored !== coordinator) return;
-    await this.#deleteAll();
+    if (!this.#stored?.log.state) return;
+    this.#stored.beginErasing(by, keptFor);
+    await this.#runner.run(this.#erasure);
   }
 
-  async #deleteAll(): Promise<void> {
+  /** That is a run which is being erased, an unlisted one that is closed, or a prompt for a run that was never created. */
+  async #eraseIfUnwanted(): Promise<void> {
+    const stored = this.#stored;
+    const run = stored?.log.state;
+    if (run?.closed && isUnlisted(run)) this.#coordinator?.beginErasing(SYSTEM);
+    if (!stored || (run && !stored.erasing)) return;
+    const worked = run ? await Promise.all(stored.jobs.map((job) => this.#runner.run(job))) : [];
+    stored.readers.dismiss(GONE);
+    if (worked.includes(false)) throw new Error("The run is not yet out of every listing.");
     this.#stored = undefined;
-    await this.ctx.storage.deleteAll();
-    this.#alarm.rang();
-    this.#erasing = false;
+    await this.#runner.deleteAll();
   }
 
-  /** It never throws, because Cloudflare drops an alarm for good once it has failed six times. */
   override async alarm(): Promise<void> {
-    this.#alarm.rang();
-    try {
-      await this.#coordinator?.wake();
-      const run = this.#stored?.log.state;
-      if (this.#erasing || (run?.closed && isUnlisted(run))) await this.erase(SYSTEM);
-      else if (this.#stored && !run) await this.#deleteAll();
-    } catch (error) {
-      logFailure("an alarm", error, { runId: this.#stored?.log.state?.origin.id });
-      this.#alarm.noLaterThan(Date.now() + AFTER_FAILED_ALARM_MS);
-    }
+    await this.#runner.onAlarm();
+    this.#coordinator?.indexer.saveCursor();
   }
 
   override fetch(request: Request): Response {
@@ -344,6 +324,6 @@ function summaryOf(coordinator: RunCoordinator): RunSummary {
 /** A failed write of the index fails no command: the alarm tries it again. */
 async function summarize(coordinator: RunCoordinator, awaitIndex = false): Promise<Result<RunSummary>> {
   const summary = summaryOf(coordinator);
-  if (awaitIndex) await coordinator.indexer.index();
+  if (awaitIndex) await coordinator.runner.run(coordinator.indexer);
   return accept(summary);
 }

@@ -6,7 +6,7 @@ import { runView } from "../../src/domain/views/run.ts";
 import { announce } from "../../src/service/changes.ts";
 import type { Topic } from "../../src/wire/changes.ts";
 import type { EventType, RunEvent } from "../../src/wire/events.ts";
-import { coalesce } from "./coalesce.ts";
+import { type Job, NEVER, NOW } from "../shared/jobs.ts";
 import type { RunContext } from "./context.ts";
 import type { NotificationQueue } from "./notification-queue.ts";
 
@@ -55,28 +55,21 @@ export function markIndexStale({ kv }: DurableObjectStorage): void {
  * Follows the log with a cursor of its own, to keep the index in D1 and to queue notifications.
  * Every step is safe to repeat, so the cursor is saved only now and then.
  */
-export class RunIndexer {
-  readonly #run: RunContext;
+export class RunIndexer implements Job {
+  readonly name = "indexing";
+  readonly #context: RunContext;
   readonly #notifications: NotificationQueue;
   #cursor: number;
   #isStale: boolean;
-  #unindexed: { keptFor?: string } | undefined;
   /** A rate limit. Each write adds `PACE_MS` to it, and writes wait once it is `BURST_MS` ahead of the clock. */
   #busyUntil = 0;
   #isWaiting = false;
 
-  /** The result says whether the index has caught up. */
-  readonly index = coalesce(
-    "indexing",
-    () => this.#run.state().origin.id,
-    () => this.#catchUp(),
-  );
-
-  constructor(run: RunContext, notifications: NotificationQueue) {
-    this.#run = run;
+  constructor(context: RunContext, notifications: NotificationQueue) {
+    this.#context = context;
     this.#notifications = notifications;
-    this.#cursor = run.ctx.storage.kv.get<number>(CURSOR) ?? 0;
-    this.#isStale = run.ctx.storage.kv.get(STALE) === true;
+    this.#cursor = context.ctx.storage.kv.get<number>(CURSOR) ?? 0;
+    this.#isStale = context.ctx.storage.kv.get(STALE) === true;
   }
 
   get isStale(): boolean {
@@ -89,42 +82,36 @@ export class RunIndexer {
     const now = Date.now();
     this.#busyUntil = Math.max(this.#busyUntil, now) + PACE_MS;
     const wait = this.#busyUntil - now - BURST_MS;
-    if (wait <= 0) return void this.index();
+    if (wait <= 0) return void this.#context.runner.run(this);
     this.#isWaiting = true;
     setTimeout(() => {
       this.#isWaiting = false;
-      void this.index();
+      void this.#context.runner.run(this);
     }, wait);
   }
 
-  /** Takes the run out of the index, after any write that is on its way. Its interactions stay for `keptFor`. */
-  unindex(keptFor?: string): Promise<boolean> {
-    this.#unindexed = { keptFor };
-    return this.index();
-  }
-
-  /** A turn or an interaction has begun or ended since the last pass. */
-  get isBehind(): boolean {
-    const { store, state } = this.#run;
-    return !isUnlisted(state()) && store.spanSeqsAfter(this.#cursor, state().lastSeq, 1).length > 0;
+  /** It has work if a turn or an interaction has begun or ended since the last pass. */
+  dueAt(): number {
+    const { store, state } = this.#context;
+    return !isUnlisted(state()) && store.spanSeqsAfter(this.#cursor, state().lastSeq, 1).length > 0 ? NOW : NEVER;
   }
 
   /** Events up to `seq` came from a backup. They are listed like any others, but have been notified of already. */
   noteRestored(seq: number): void {
-    const { kv } = this.#run.ctx.storage;
+    const { kv } = this.#context.ctx.storage;
     kv.put(RESTORED_THROUGH, Math.max(seq, kv.get<number>(RESTORED_THROUGH) ?? 0));
   }
 
   saveCursor(): void {
-    const { kv } = this.#run.ctx.storage;
+    const { kv } = this.#context.ctx.storage;
     if (kv.get(CURSOR) !== this.#cursor) kv.put(CURSOR, this.#cursor);
   }
 
-  async #catchUp(): Promise<void> {
-    const { ctx, platform, store, log, state } = this.#run;
+  async run(): Promise<void> {
+    const { ctx, platform, store, log, state, erasing } = this.#context;
     const run = state();
-    const keptFor = this.#unindexed?.keptFor;
-    if (!keptFor && (this.#unindexed || run.abandonedAt)) return this.#remove();
+    const keptFor = erasing?.keptFor;
+    if (!keptFor && (erasing || run.abandonedAt)) return this.#remove();
     const restoredThrough = ctx.storage.kv.get<number>(RESTORED_THROUGH) ?? 0;
     while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);
@@ -154,12 +141,12 @@ export class RunIndexer {
   }
 
   async #remove(keptFor?: string): Promise<void> {
-    const { platform, state } = this.#run;
+    const { platform, state } = this.#context;
     this.#announce(await unindexRun(platform.db, state().origin.id, keptFor), ["runs", "interactions"]);
   }
 
   #announce(owner: string | undefined, topics: Topic[]): void {
-    const { platform, state } = this.#run;
+    const { platform, state } = this.#context;
     if (owner !== undefined) void announce(platform, topics, runViewers(state().origin, { owner }));
   }
 }

@@ -6,6 +6,7 @@ import { logFailure } from "../../src/service/log.ts";
 import { pushAboutRun } from "../../src/service/push.ts";
 import { type DeliveryOutcome, sendWebhook } from "../../src/service/webhooks.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
+import { backOff, type Job, NEVER } from "../shared/jobs.ts";
 import type { RunContext } from "./context.ts";
 
 type QueuedNotification = { id: string; channel: "webhook" | "push"; recipient: string; body: string; tries: number };
@@ -21,21 +22,21 @@ const AT_ONCE = 6;
 const WATCHERS_FIRST_MS = 8000;
 
 /** Webhooks and push messages that are still to be delivered. Nothing waits for them. */
-export class NotificationQueue {
+export class NotificationQueue implements Job {
   static readonly schema = `CREATE TABLE deliveries (
     id TEXT PRIMARY KEY, channel TEXT NOT NULL, recipient TEXT NOT NULL, body TEXT NOT NULL,
     tries INTEGER NOT NULL, due_at INTEGER NOT NULL
   ) WITHOUT ROWID`;
 
-  readonly #run: RunContext;
+  readonly name = "sending notifications";
+  readonly #context: RunContext;
   readonly #sql: SqlStorage;
   readonly #isWatched: () => Promise<boolean>;
   readonly #sending = new Set<string>();
-  #stopped = false;
 
-  constructor(run: RunContext, isWatched: () => Promise<boolean>) {
-    this.#run = run;
-    this.#sql = run.ctx.storage.sql;
+  constructor(context: RunContext, isWatched: () => Promise<boolean>) {
+    this.#context = context;
+    this.#sql = context.ctx.storage.sql;
     this.#isWatched = isWatched;
   }
 
@@ -43,8 +44,8 @@ export class NotificationQueue {
   async queue(events: RunEvent[]): Promise<boolean> {
     const notable = events.filter((event) => this.#isNotable(event));
     if (notable.length === 0) return false;
-    const { db } = this.#run.platform;
-    const state = this.#run.state();
+    const { db } = this.#context.platform;
+    const state = this.#context.state();
     const run = runView(state);
     const webhooks = await allWebhooks(db);
     const isWatched = await this.#isWatched();
@@ -64,18 +65,24 @@ export class NotificationQueue {
       ];
     });
     for (const row of deliveries) this.#sql.exec("INSERT OR IGNORE INTO deliveries VALUES (?, ?, ?, ?, 0, ?)", ...row);
-    if (deliveries.length > 0) this.sendDue();
+    if (deliveries.length > 0) this.run();
     return deliveries.length > 0;
   }
 
   /** An interaction that a rule answered at once never waited for a person, so nobody is notified of it. */
   #isNotable(event: RunEvent): event is NotableEvent {
     if (event.type !== "interaction.requested") return event.type === "turn.ended" || event.type === "background.ended";
-    return this.#run.log.interaction(event.data.id)?.by?.via !== "policy";
+    return this.#context.log.interaction(event.data.id)?.by?.via !== "policy";
   }
 
-  sendDue(): void {
-    if (this.#stopped) return;
+  dueAt(): number {
+    const { next } = this.#sql.exec<{ next: number | null }>("SELECT min(due_at) AS next FROM deliveries").one();
+    return next === null ? NEVER : Math.max(next, Date.now() + FIRST_RETRY_MS);
+  }
+
+  /** It begins the deliveries that are due, and does not wait for them. */
+  run(): void {
+    if (this.#context.erasing) return;
     const due = this.#sql.exec<QueuedNotification>(
       "SELECT * FROM deliveries WHERE due_at <= ? ORDER BY due_at LIMIT ?",
       Date.now(),
@@ -84,22 +91,13 @@ export class NotificationQueue {
     for (const delivery of due.toArray()) {
       if (this.#sending.size < AT_ONCE && !this.#sending.has(delivery.id)) void this.#send(delivery);
     }
-    const { next } = this.#sql.exec<{ next: number | null }>("SELECT min(due_at) AS next FROM deliveries").one();
-    if (next !== null) this.#run.alarm.noLaterThan(Math.max(next, Date.now() + FIRST_RETRY_MS));
-  }
-
-  get any(): boolean {
-    return this.#sql.exec("SELECT 1 FROM deliveries LIMIT 1").toArray().length > 0;
-  }
-
-  stop(): void {
-    this.#stopped = true;
+    this.#context.runner.wakeBy(this.dueAt());
   }
 
   async #send({ id, channel, recipient, body, tries }: QueuedNotification): Promise<void> {
-    const { platform, state } = this.#run;
+    const { platform, state } = this.#context;
     // The retry is stored before this try is made, so that a crash in the middle of it loses no notification.
-    const retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** tries, LONGEST_RETRY_MS) * (1 + JITTER * Math.random());
+    const retryAt = Date.now() + backOff(tries, FIRST_RETRY_MS, LONGEST_RETRY_MS) * (1 + JITTER * Math.random());
     this.#sql.exec("UPDATE deliveries SET tries = tries + 1, due_at = ? WHERE id = ?", retryAt, id);
     this.#sending.add(id);
     const sending =
@@ -111,15 +109,15 @@ export class NotificationQueue {
       return { done: false };
     });
     this.#sending.delete(id);
-    if (this.#stopped) return;
+    if (this.#context.erasing) return;
     if (done || tries + 1 >= MOST_TRIES[channel]) this.#sql.exec("DELETE FROM deliveries WHERE id = ?", id);
     else if (notBefore) this.#sql.exec("UPDATE deliveries SET due_at = max(due_at, ?) WHERE id = ?", notBefore, id);
-    this.sendDue();
+    this.run();
   }
 
   /** A push's id begins with the `seq` of its event. A question that has been answered since is not pushed. */
   async #push(id: string, subscriptionId: string, body: string): Promise<boolean> {
-    const { platform, log, state } = this.#run;
+    const { platform, log, state } = this.#context;
     const seq = Number.parseInt(id, 10);
     const isAnswered =
       log.event(seq)?.type === "interaction.requested" && !state().pending.some((it) => it.seq === seq);

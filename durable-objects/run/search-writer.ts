@@ -5,8 +5,8 @@ import { type TurnText, withTurn } from "../../src/domain/search.ts";
 import { sizeOf } from "../../src/domain/size.ts";
 import type { IndexedTurn } from "../../src/service/objects.ts";
 import { MiB } from "../../src/wire/limits.ts";
+import { type Job, NEVER, NOW } from "../shared/jobs.ts";
 import { recentComputer } from "../shared/recent-reads.ts";
-import { coalesce } from "./coalesce.ts";
 import type { RunContext } from "./context.ts";
 
 const CURSOR = "searchable";
@@ -22,56 +22,44 @@ interface Cursor {
 }
 
 /** Gives the search index each turn once it has ended. It works from the alarm, so nothing in a run waits for it. */
-export class SearchWriter {
-  readonly #run: RunContext;
-  #isErasing = false;
+export class SearchWriter implements Job {
+  readonly name = "writing to the search index";
+  readonly #context: RunContext;
 
-  /** The result says whether the index has caught up. */
-  readonly write = coalesce(
-    "writing to the search index",
-    () => this.#run.state().origin.id,
-    () => (this.#isErasing ? this.#run.platform.searchIndex().forget(this.#run.state().origin.id) : this.#catchUp()),
-  );
-
-  constructor(run: RunContext) {
-    this.#run = run;
+  constructor(context: RunContext) {
+    this.#context = context;
   }
 
-  /** Takes the run out of the index, after any write that is on its way. */
-  erase(): Promise<boolean> {
-    this.#isErasing = true;
-    return this.write();
-  }
-
-  /** A run that is at work is not asked, since the end of its turn will set an alarm. */
-  get isBehind(): boolean {
-    return statusOf(this.#run.state()) !== "running" && this.#unwrittenEndings() !== undefined;
+  dueAt(): number {
+    const { log, state } = this.#context;
+    const endings = this.#unwrittenEndings();
+    if (!endings) return NEVER;
+    return statusOf(state()) === "running" ? Date.parse(log.event(endings.first)?.at ?? "") + WHILE_WORKING_MS : NOW;
   }
 
   #cursor(): Cursor {
-    return this.#run.ctx.storage.kv.get<Cursor>(CURSOR) ?? { from: 1, through: 0 };
+    return this.#context.ctx.storage.kv.get<Cursor>(CURSOR) ?? { from: 1, through: 0 };
   }
 
   #unwrittenEndings(): { first: number; last: number } | undefined {
-    const { store, state } = this.#run;
+    const { store, state } = this.#context;
     return isUnlisted(state()) ? undefined : store.turnEndingsAfter(this.#cursor().through);
   }
 
-  async #catchUp(): Promise<void> {
-    const { ctx, log, alarm, platform, state } = this.#run;
+  async run(): Promise<void> {
+    const { ctx, log, platform, state, erasing } = this.#context;
     const run = state();
+    if (erasing) return platform.searchIndex().forget(run.origin.id);
     const cursor = this.#cursor();
     const endings = this.#unwrittenEndings();
-    if (!endings) return;
-    const dueAt = Date.parse(log.event(endings.first)?.at ?? "") + WHILE_WORKING_MS;
-    if (statusOf(run) === "running" && Date.now() < dueAt) return alarm.noLaterThan(dueAt);
+    if (!endings || Date.now() < this.dueAt()) return;
     const { owner = run.origin.user } = (await recentComputer(platform, run.origin.targetId)) ?? {};
     const running = new Set(turnsThatAre("running", run).map(({ id }) => id));
     const reader = new HistoryReader(log, run, false);
     const read = new Map<string, TurnText & { at: string }>();
     let from = endings.last + 1;
 
-    for (let seq: number | undefined = cursor.from; seq !== undefined && !this.#isErasing; ) {
+    for (let seq: number | undefined = cursor.from; seq !== undefined && !this.#context.erasing; ) {
       const { turns, nextSeq: following } = reader.fold(log.sectionAt(seq));
       const nextSeq: number | undefined = following && following <= endings.last ? following : undefined;
       for (const turn of turns.filter(({ status }) => status !== "withdrawn")) {
@@ -91,6 +79,6 @@ export class SearchWriter {
       await platform.searchIndex().add(run.origin.id, runViewers(run.origin, { owner }), batch);
       for (const { id } of batch) read.delete(id);
     }
-    if (!this.#isErasing) ctx.storage.kv.put<Cursor>(CURSOR, { from, through: run.lastSeq });
+    if (!this.#context.erasing) ctx.storage.kv.put<Cursor>(CURSOR, { from, through: run.lastSeq });
   }
 }

@@ -11,6 +11,7 @@ import { expiredRuns, findRetention } from "../../src/db/retention.ts";
 import { type Env, platformOf } from "../../src/service/env.ts";
 import { logFailure } from "../../src/service/log.ts";
 import type { SchedulerObject } from "../../src/service/objects.ts";
+import { type Job, JobRunner, NEVER } from "../shared/jobs.ts";
 import { attend } from "./attend.ts";
 
 /** The free plan allows one invocation 50 queries, and an automation takes up to 20. The alarm rings again for the rest. */
@@ -19,7 +20,8 @@ const AUTOMATIONS_PER_PASS = 2;
 const LONGEST_SLEEP_MS = 365 * 24 * 60 * 60_000;
 const ERASURES_PER_PASS = 20;
 const SWEEP_EVERY_MS = 6 * 60 * 60_000;
-const RETRY_MS = 30_000;
+/** After a failure, or a call that was cut short. */
+const ATTEND_AGAIN_MS = 30_000;
 const SWEEP = "sweep";
 
 /** When retention is next applied, and the id of the run that it has got to. Absent while retention is off. */
@@ -34,44 +36,32 @@ export class Scheduler extends DurableObject<Env> implements SchedulerObject {
   readonly #kv = this.ctx.storage.kv;
   /** Two firings at once could each find that the last run is over, and each start one. */
   readonly #inTurn = pLimit(1);
+  readonly #jobs: Job[] = [
+    {
+      name: "attending to automations",
+      dueAt: () => earliestAttendance(this.#platform.db).then((due) => (due ? Date.parse(due) : NEVER)),
+      run: () => this.#inTurn(() => this.#attendToDue()),
+    },
+    { name: "applying retention", dueAt: () => this.#kv.get<Sweep>(SWEEP)?.at ?? NEVER, run: () => this.#sweep() },
+  ];
+  readonly #runner = new JobRunner(this.ctx, () => this.#jobs);
 
   reschedule(sweep = false): Promise<void> {
-    return this.#inTurn(() => {
-      if (sweep) this.#kv.put<Sweep>(SWEEP, { at: Date.now(), after: "" });
-      return this.#setAlarm();
-    });
+    if (sweep) this.#kv.put<Sweep>(SWEEP, { at: Date.now(), after: "" });
+    return this.#runner.schedule();
   }
 
   async attend(automationId: string): Promise<void> {
-    // If this call is cut short, the alarm does its work.
-    const { storage } = this.ctx;
-    await storage.setAlarm(Math.min((await storage.getAlarm()) ?? Number.POSITIVE_INFINITY, Date.now() + RETRY_MS));
+    this.#runner.wakeBy(Date.now() + ATTEND_AGAIN_MS);
     await this.#inTurn(async () => {
       const automation = await findAutomation(this.#platform.db, automationId);
       if (automation) await this.#attend(automation);
-      await this.#setAlarm();
     });
+    await this.#runner.schedule();
   }
 
-  /** It never throws, because Cloudflare drops an alarm for good once it has failed six times. */
   override alarm(): Promise<void> {
-    return this.#inTurn(async () => {
-      const outcomes = await Promise.allSettled([this.#attendToDue(), this.#sweep()]);
-      try {
-        for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-        await this.#setAlarm();
-      } catch (error) {
-        logFailure("the scheduler's alarm", error);
-        await this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
-      }
-    });
-  }
-
-  async #setAlarm(): Promise<void> {
-    const due = await earliestAttendance(this.#platform.db);
-    const times = [due && Date.parse(due), this.#kv.get<Sweep>(SWEEP)?.at].flatMap((time) => time || []);
-    const { storage } = this.ctx;
-    await (times.length > 0 ? storage.setAlarm(Math.max(Date.now(), Math.min(...times))) : storage.deleteAlarm());
+    return this.#runner.onAlarm();
   }
 
   async #attendToDue(): Promise<void> {
@@ -84,7 +74,7 @@ export class Scheduler extends DurableObject<Env> implements SchedulerObject {
   async #attend(automation: AutomationRow): Promise<void> {
     const again = await attend(this.#platform, automation).catch((error) => {
       logFailure(`attending to the automation ${automation.id}`, error);
-      return Date.now() + RETRY_MS;
+      return Date.now() + ATTEND_AGAIN_MS;
     });
     const attendAt = Number.isFinite(again) ? new Date(Math.min(again, Date.now() + LONGEST_SLEEP_MS)) : undefined;
     await advance(this.#platform.db, automation, "attendAt", attendAt?.toISOString() ?? null);
@@ -95,8 +85,8 @@ export class Scheduler extends DurableObject<Env> implements SchedulerObject {
     const sweep = this.#kv.get<Sweep>(SWEEP);
     if (!sweep || sweep.at > Date.now()) return;
     const retention = await findRetention(db);
-    if (retention.closedDays === null && retention.idleDays === null) return void this.#kv.delete(SWEEP);
-    const expired = await expiredRuns(db, retention, sweep.after, ERASURES_PER_PASS);
+    const isOff = retention.closedDays === null && retention.idleDays === null;
+    const expired = isOff ? [] : await expiredRuns(db, retention, sweep.after, ERASURES_PER_PASS);
     // A run that cannot be erased now must not keep the others, and is tried again by the next sweep.
     await Promise.all(
       expired.map(({ id, owner }) =>
@@ -105,6 +95,9 @@ export class Scheduler extends DurableObject<Env> implements SchedulerObject {
           .catch((error) => logFailure("applying retention", error, { runId: id })),
       ),
     );
+    // The settings may have changed meanwhile, and a new sweep have been asked for.
+    if (this.#kv.get<Sweep>(SWEEP)?.at !== sweep.at) return;
+    if (isOff) return void this.#kv.delete(SWEEP);
     const after = expired[ERASURES_PER_PASS - 1]?.id;
     this.#kv.put<Sweep>(SWEEP, after ? { at: Date.now(), after } : { at: Date.now() + SWEEP_EVERY_MS, after: "" });
   }

@@ -7,6 +7,7 @@ import { logFailure } from "../../src/service/log.ts";
 import type { IndexedTurn, SearchIndexObject, SearchViewer } from "../../src/service/objects.ts";
 import type { Page } from "../../src/wire/common.ts";
 import type { SearchHit, SearchQuery } from "../../src/wire/search.ts";
+import { type Job, JobRunner, NEVER, NOW } from "../shared/jobs.ts";
 
 /**
  * A turn's `id` is about the time of its prompt in milliseconds, so FTS5 gives the newest first without sorting, and
@@ -25,7 +26,6 @@ const SNIPPET_WORDS = 24;
 /** The id of the last older run that has been asked to index itself, or null once all have. */
 const OLDER_RUNS = "older runs";
 const RUNS_PER_PASS = 20;
-const RETRY_MS = 30_000;
 
 /** A user's name as one word, whatever characters it has. */
 function wordFor(user: string): string {
@@ -36,6 +36,12 @@ function wordFor(user: string): string {
 export class SearchIndex extends DurableObject<Env> implements SearchIndexObject {
   readonly #sql = this.ctx.storage.sql;
   readonly #kv = this.ctx.storage.kv;
+  readonly #backfill: Job = {
+    name: "indexing older runs",
+    dueAt: () => (this.#kv.get(OLDER_RUNS) === null ? NEVER : NOW),
+    run: () => this.#addSomeOlderRuns(),
+  };
+  readonly #runner = new JobRunner(this.ctx, () => [this.#backfill]);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -97,8 +103,13 @@ export class SearchIndex extends DurableObject<Env> implements SearchIndexObject
   }
 
   async addOlderRuns(): Promise<boolean> {
+    if (await this.#runner.run(this.#backfill)) await this.#runner.schedule();
+    return this.#backfill.dueAt() === NEVER;
+  }
+
+  async #addSomeOlderRuns(): Promise<void> {
     const after = this.#kv.get<string | null>(OLDER_RUNS);
-    if (after === null) return true;
+    if (after === null) return;
     const { db, run } = platformOf(this.env);
     const ids = await outdatedRunIds(db, after ?? "", RUNS_PER_PASS);
     // A run that fails here has an alarm of its own with which to try again.
@@ -109,17 +120,11 @@ export class SearchIndex extends DurableObject<Env> implements SearchIndexObject
           .catch((error) => logFailure("indexing an older run", error, { runId: id })),
       ),
     );
-    const last = ids[RUNS_PER_PASS - 1] ?? null;
-    this.#kv.put(OLDER_RUNS, last);
-    if (last) await this.ctx.storage.setAlarm(Date.now());
-    return last === null;
+    this.#kv.put(OLDER_RUNS, ids[RUNS_PER_PASS - 1] ?? null);
   }
 
-  override async alarm(): Promise<void> {
-    await this.addOlderRuns().catch((error) => {
-      logFailure("indexing older runs", error);
-      return this.ctx.storage.setAlarm(Date.now() + RETRY_MS);
-    });
+  override alarm(): Promise<void> {
+    return this.#runner.onAlarm();
   }
 
   bytes(): number {
