@@ -10,7 +10,7 @@ import { findRun, type RunAccess } from "../../src/service/runs.ts";
 import type { Failure } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import type { RpcReply } from "../../src/wire/jsonrpc.ts";
-import type { RunDown } from "../../src/wire/link.ts";
+import type { Reply } from "../../src/wire/peer.ts";
 import { AccessLease, type PassedCheck } from "../shared/access-lease.ts";
 import type { EditorSocket } from "./editor-socket.ts";
 import type { Session, Sessions } from "./sessions.ts";
@@ -117,7 +117,7 @@ export class ConnectionContext {
   }
 
   answerCall(session: Session, id: string, outcome: { result?: unknown; error?: Failure }): Promise<void> {
-    const reply: Packed<Extract<RunDown, { type: "reply" }>> = pack({ type: "reply", id, ...outcome });
+    const reply: Packed<Reply> = pack({ type: "reply", id, ...outcome });
     return this.platform.run(session.runId).answerCall(reply);
   }
 

@@ -5,10 +5,10 @@ import type { AcpConnectionObject, DeliveryReceipt, EventDelivery } from "../../
 import { type Packed, unpack } from "../../src/service/packed.ts";
 import { permit } from "../../src/service/runs.ts";
 import { type AcpSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
+import type { ClientCall } from "../../src/wire/daemon-api.ts";
 import { RunholdError } from "../../src/wire/errors.ts";
 import type { Failure } from "../../src/wire/events.ts";
 import { rpcErrorOf } from "../../src/wire/jsonrpc.ts";
-import type { ClientCall } from "../../src/wire/link.ts";
 import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
 import { closeForGood, closeForRetry, isOpen, TaggedSockets } from "../shared/sockets.ts";
 import { ConnectionContext } from "./context.ts";

@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import { ensureAgents } from "../../src/db/agents.ts";
 import { updateComputer } from "../../src/db/computers.ts";
 import { openRunIdsOn } from "../../src/db/runs.ts";
@@ -8,25 +9,20 @@ import { announce } from "../../src/service/changes.ts";
 import { platformOf } from "../../src/service/env.ts";
 import { logFailure } from "../../src/service/log.ts";
 import type { ComputerObject, ComputerPresence } from "../../src/service/objects.ts";
-import { type Packed, pack } from "../../src/service/packed.ts";
+import { pack } from "../../src/service/packed.ts";
 import { type ControlSocketParams, socketParamsOf } from "../../src/service/socket-params.ts";
-import {
-  type ComputerQuery,
-  type ControlDown,
-  type ControlHello,
-  ControlUp,
-  type WorkspaceOrder,
-} from "../../src/wire/control.ts";
-import { type Refusal, type Result, refuse, unwrap } from "../../src/wire/errors.ts";
+import { type ControlDown, type ControlHello, ControlUp, type WorkspaceOrder } from "../../src/wire/control.ts";
+import { type DaemonMethods, daemonMethods } from "../../src/wire/daemon-api.ts";
+import { accept, failureOf, type Refusal, type Result, refusalOf, refuse, unwrap } from "../../src/wire/errors.ts";
 import type { Workspace } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
 import { parseFrame } from "../../src/wire/json.ts";
+import { type ParamsOf, Peer } from "../../src/wire/peer.ts";
 import { VERSION } from "../../src/wire/version.ts";
 import { FIRST_RETRY_MS, type Job, JobRunner, NEVER } from "../shared/jobs.ts";
 import { type SocketListener, SocketObject } from "../shared/socket-object.ts";
 import { closeForGood, type SocketState, sendText, TaggedSockets } from "../shared/sockets.ts";
 import { OwedOrders } from "./owed-orders.ts";
-import { PendingComputerQueries } from "./pending-queries.ts";
 
 interface ControlSocketState extends ControlSocketParams, SocketState {
   welcomed: boolean;
@@ -36,12 +32,19 @@ const WANTED = "wanted ";
 const ERASED = "erased ";
 const CLOSES_PER_PASS = 20;
 const RETIRING = "retiring";
+const ANSWER_WITHIN_MS = 30_000;
+const LATE = `The computer did not answer within ${ANSWER_WITHIN_MS / 1000} s. Try again.`;
+const OFFLINE = {
+  code: "computer_offline",
+  message: "The computer is offline. Start it with: runhold connect",
+} as const;
 
 /** One computer: its control socket, its presence, and the runs that need it. Run traffic never comes this way. */
 export class Target extends SocketObject implements ComputerObject {
   readonly #platform = platformOf(this.env);
   readonly #kv = this.ctx.storage.kv;
-  readonly #queries = new PendingComputerQueries();
+  /** Memory is enough for its open calls, since a caller that waits keeps the object awake. */
+  readonly #daemon = new Peer(daemonMethods, (call) => this.presence().online && this.#send(call), OFFLINE);
   readonly #orders = new OwedOrders(this.#kv, this.#platform, (frame) => this.#send(frame));
   readonly #sockets = new TaggedSockets<ControlSocketState>(this.ctx, "control");
   readonly #retirement: Job = {
@@ -88,10 +91,12 @@ export class Target extends SocketObject implements ComputerObject {
     return this.#kv.get(ERASED + runId) === true;
   }
 
-  async ask(query: ComputerQuery): Promise<Result<Packed<unknown>>> {
-    if (!this.presence().online)
-      return refuse("computer_offline", "The computer is offline. Start it with: runhold connect");
-    return this.#queries.ask((id) => this.#send({ type: "query", id, query }));
+  call(method: keyof DaemonMethods, params: ParamsOf<DaemonMethods[typeof method]>): Promise<Result<Uint8Array>> {
+    const reply = this.#daemon.call(method, params).then(
+      (result) => accept(pack(result)),
+      (error) => ({ ok: false, refusal: refusalOf(failureOf(error)) }) as const,
+    );
+    return pTimeout(reply, { milliseconds: ANSWER_WITHIN_MS, fallback: () => refuse("computer_offline", LATE) });
   }
 
   disconnect(): void {
@@ -129,7 +134,7 @@ export class Target extends SocketObject implements ComputerObject {
   async #receive(socket: WebSocket, message: string | ArrayBuffer): Promise<void> {
     const frame = parseFrame(ControlUp, message);
     if (!frame.ok) return sendText(socket, JSON.stringify({ type: "rejected", message: frame.refusal.message }));
-    if (frame.value.type === "reply") return this.#queries.answer(frame.value);
+    if (frame.value.type === "reply") return this.#daemon.receive(frame.value);
     if (frame.value.type === "done") return this.#orders.finish(frame.value.id, frame.value.outcome);
     await this.#welcome(socket, frame.value);
   }
@@ -137,7 +142,7 @@ export class Target extends SocketObject implements ComputerObject {
   #noteDisconnection(): void {
     if (this.#control()) return;
     this.#kv.put("lastSeen", Date.now());
-    this.#queries.abandon();
+    this.#daemon.dropped();
     void announce(this.#platform, ["targets"]);
   }
 
@@ -171,13 +176,14 @@ export class Target extends SocketObject implements ComputerObject {
     return this.#sockets.open().find((socket) => this.#sockets.stateOf(socket).welcomed);
   }
 
-  #send(frame: ControlDown): void {
+  #send(frame: ControlDown): boolean {
     const socket = this.#control();
     if (socket) sendText(socket, JSON.stringify(frame));
+    return socket !== undefined;
   }
 
   #dropAll(why: Refusal): void {
     for (const socket of this.#sockets.open()) closeForGood(socket, why);
-    this.#queries.abandon();
+    this.#daemon.dropped();
   }
 }

@@ -8,10 +8,11 @@ import type { Platform } from "../../src/service/env.ts";
 import { newId, newSecret } from "../../src/service/ids.ts";
 import type { Inheritance } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
+import { ClientCall, runMethods } from "../../src/wire/daemon-api.ts";
 import { messageOf, type Result } from "../../src/wire/errors.ts";
 import type { RunCreated, RunEvent } from "../../src/wire/events.ts";
 import type { By } from "../../src/wire/interactions.ts";
-import type { ClientCall } from "../../src/wire/link.ts";
+import { type Call, replyTo } from "../../src/wire/peer.ts";
 import type { Diff, RunDiff } from "../../src/wire/runs.ts";
 import { AccessLease } from "../shared/access-lease.ts";
 import { FIRST_RETRY_MS, type Job, type JobRunner } from "../shared/jobs.ts";
@@ -76,10 +77,9 @@ export class RunCoordinator implements RunContext {
         this.linkWatch.linkReady();
         void this.editors.update();
       },
-      onCall: (call) => void this.#forward(call),
+      onCall: (call) => void this.#answer(call),
       onDiff: (diff) => this.saveDiff(diff),
       onParcel: (parcel) => saveParcel(this, parcel),
-      fetch: (what) => (what === "briefing" ? briefingOf(this) : savedParcel(this)),
     });
     // Editors are updated first, because only a delivery reveals that an editor has gone.
     const notifications = new NotificationQueue(this, () =>
@@ -191,6 +191,14 @@ export class RunCoordinator implements RunContext {
     this.store.parts.write("diff", pack<RunDiff>({ ...diff, takenAt: new Date().toISOString(), stale: true }));
   }
 
+  async #answer(call: Call): Promise<void> {
+    const forEditor = ClientCall.safeParse(call).data;
+    if (forEditor) return this.#forward(forEditor);
+    const handlers = { briefing: () => briefingOf(this), parcel: () => savedParcel(this) ?? { turnIds: [] } };
+    this.link.reply(await replyTo(call, runMethods, handlers));
+  }
+
+  /** The editor's reply comes in a call of its own, so this object can hibernate meanwhile. */
   async #forward(call: ClientCall): Promise<void> {
     const refusal = callRefusal(this.state(), call);
     const error = refusal

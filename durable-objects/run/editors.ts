@@ -1,8 +1,8 @@
 import { workdirOf } from "../../src/domain/run/state.ts";
 import type { EditorSubscription } from "../../src/service/objects.ts";
 import { pack } from "../../src/service/packed.ts";
+import type { ClientCall } from "../../src/wire/daemon-api.ts";
 import type { Failure, RunEvent } from "../../src/wire/events.ts";
-import type { ClientCall } from "../../src/wire/link.ts";
 import { type Job, NEVER } from "../shared/jobs.ts";
 import type { RunContext } from "./context.ts";
 

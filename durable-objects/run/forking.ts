@@ -8,9 +8,8 @@ import { FIRST_SECTION } from "../../src/domain/history/section.ts";
 import type { ForkOffer, ForkWish, Inheritance } from "../../src/service/objects.ts";
 import { pack, unpack } from "../../src/service/packed.ts";
 import { accept, type Result, refuse } from "../../src/wire/errors.ts";
-import { type Briefing, Parcel } from "../../src/wire/forks.ts";
+import type { Briefing, Parcel } from "../../src/wire/forks.ts";
 import type { Turn } from "../../src/wire/history.ts";
-import { parseAs } from "../../src/wire/json.ts";
 import { limits, MiB } from "../../src/wire/limits.ts";
 import type { RunContext } from "./context.ts";
 import { turnNumber } from "./queries.ts";
@@ -95,15 +94,14 @@ function describeFork(run: RunContext, { last, files }: ForkPoint, wish: ForkWis
 async function parcelFor(run: RunContext, { turns, files }: ForkPoint, wish: ForkWish): Promise<Result<Parcel>> {
   const { id: runId, targetId, spec } = run.state().origin;
   const computer = run.platform.computer(targetId);
-  const answer = await computer.ask({ type: "parcel", runId, rules: spec.permissionPolicy.rules, point: files });
+  const answer = await computer.call("parcel", { runId, rules: spec.permissionPolicy.rules, point: files });
   if (!answer.ok && answer.refusal.code !== "computer_offline") return answer;
-  const live = answer.ok ? parseAs(Parcel, unpack(answer.value)) : undefined;
-  const parcel = live?.ok ? live.value : savedParcel(run);
+  const parcel = answer.ok ? unpack<Parcel>(answer.value) : savedParcel(run);
   const fix = 'Fork once it is back, or choose files: "keep" to go on with the conversation alone.';
   if (!parcel) return refuse("no_checkpoint", `The run's computer has sent none of its files. ${fix}`);
   // A person who names a turn wants its files, or those of the turn before it. One who names none wants the latest there are.
   const wanted = files.side === "before" ? turns.slice(-1) : wish.turnId === undefined ? turns : [{ id: files.turnId }];
-  const fits = live?.ok || wanted.some(({ id }) => parcel.turnIds.includes(id));
+  const fits = answer.ok || wanted.some(({ id }) => parcel.turnIds.includes(id));
   if (parcel.content && fits) return accept({ ...parcel, problem: undefined });
   if (!parcel.content) return refuse("no_checkpoint", `The files cannot go to another computer. ${parcel.problem}`);
   const later = parcel.problem ? ` A later turn could not travel: ${parcel.problem}` : "";

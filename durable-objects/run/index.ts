@@ -30,7 +30,7 @@ import { accept, type Refusal, type Result, refuse, unwrap } from "../../src/wir
 import type { DataOf, EventOf, RunCreated, StoredPrompt } from "../../src/wire/events.ts";
 import type { TurnHeading, TurnQuery } from "../../src/wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../../src/wire/interactions.ts";
-import type { RunDown } from "../../src/wire/link.ts";
+import type { Reply } from "../../src/wire/peer.ts";
 import type { Retention } from "../../src/wire/retention.ts";
 import type { Diff, Message, RunDiff } from "../../src/wire/runs.ts";
 import type { Tidied } from "../../src/wire/workspaces.ts";
@@ -263,7 +263,7 @@ export class Run extends SocketObject implements RunObject {
     this.#coordinator?.editors.unsubscribe(subscription);
   }
 
-  answerCall(reply: Packed<Extract<RunDown, { type: "reply" }>>): void {
+  answerCall(reply: Packed<Reply>): void {
     this.#coordinator?.link.reply(unpack(reply));
   }
 

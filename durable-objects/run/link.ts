@@ -11,7 +11,8 @@ import {
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { Parcel } from "../../src/wire/forks.ts";
 import { parseFrame } from "../../src/wire/json.ts";
-import { type ClientCall, type RunDown, RunUp } from "../../src/wire/link.ts";
+import { type RunDown, RunUp } from "../../src/wire/link.ts";
+import type { Call, Reply } from "../../src/wire/peer.ts";
 import type { Diff } from "../../src/wire/runs.ts";
 import { recentCaller } from "../shared/recent-reads.ts";
 import { SocketGuard } from "../shared/socket-guard.ts";
@@ -41,10 +42,9 @@ export interface DaemonLinkListener {
   isWatched(): boolean;
   mcpToken(): string;
   onReady(): void;
-  onCall(call: ClientCall): void;
+  onCall(call: Call): void;
   onDiff(diff: Diff): void;
   onParcel(parcel: Parcel): void;
-  fetch(what: Extract<RunUp, { type: "fetch" }>["what"]): unknown;
 }
 
 /** The run's end of the link: the socket that the daemon opens to this run. The link's rules are in `domain/run/link.ts`. */
@@ -115,8 +115,6 @@ export class DaemonLink {
         return this.#listener.onCall(frame);
       case "parcel":
         return this.#listener.onParcel(frame.parcel);
-      case "fetch":
-        return send(socket, { type: "reply", id: frame.id, result: this.#listener.fetch(frame.what) });
       case "diff":
         return this.#listener.onDiff(frame.diff);
     }
@@ -127,7 +125,7 @@ export class DaemonLink {
     for (const socket of this.#sockets.open()) this.#guard.use(socket, () => this.#instruct(socket, events));
   }
 
-  reply(frame: Extract<RunDown, { type: "reply" }>): void {
+  reply(frame: Reply): void {
     for (const socket of this.#sockets.open()) this.#guard.use(socket, () => send(socket, frame));
   }
 

@@ -1,4 +1,4 @@
-import { accept, codeOfFailure, errorStatus, type Result, refuse } from "../../src/wire/errors.ts";
+import { accept, type Result, refusalOfAccepted, refuse } from "../../src/wire/errors.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { RunCoordinator } from "./coordinator.ts";
 import { waitForEvents } from "./waiting.ts";
@@ -13,12 +13,7 @@ function verdictIn(events: Iterable<RunEvent>): Result<void> | undefined {
     if (type === "attempt.ended") {
       const { code = "", message = `The agent ended before it was ready (${data.reason}). Try again.` } =
         data.error ?? {};
-      // The run has been accepted, so a failure that would read as a mistake in the request is the computer's.
-      const passedOn = codeOfFailure(code);
-      return refuse(
-        passedOn === "invalid_workdir" || errorStatus[passedOn] === 409 ? passedOn : "computer_failed",
-        message,
-      );
+      return { ok: false, refusal: refusalOfAccepted({ code, message }, "computer_failed") };
     }
   }
   return undefined;

@@ -1,6 +1,5 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
 import {
-  type ComputerQuery,
   ControlDown,
   type ControlHello,
   type ControlUp,
@@ -8,15 +7,16 @@ import {
   type OrderOutcome,
   type WorkspaceOrder,
 } from "../wire/control.ts";
-import { messageOf, type RunholdError } from "../wire/errors.ts";
+import { type DaemonMethods, daemonMethods } from "../wire/daemon-api.ts";
+import type { RunholdError } from "../wire/errors.ts";
 import { parseFrame } from "../wire/json.ts";
-import { AgentError } from "./drivers/driver.ts";
+import { type Call, type Handlers, replyTo } from "../wire/peer.ts";
 
 export interface ControlHandlers {
   hello(): ControlHello;
   onWelcome(welcome: Extract<ControlDown, { type: "welcome" }>): void;
   onRun(frame: Extract<ControlDown, { type: "attach" | "release" }>): void;
-  answer(query: ComputerQuery): Promise<unknown>;
+  methods: Handlers<DaemonMethods>;
   obey(id: string, order: WorkspaceOrder): Promise<OrderOutcome>;
   onReconnect(): void;
   onRefused(error: RunholdError): void;
@@ -66,7 +66,7 @@ export class Control {
     const parsed = parseFrame(ControlDown, text);
     if (!parsed.ok) this.#handlers.log(`Ignored a frame that this version cannot read: ${parsed.refusal.message}`);
     else if (parsed.value.type === "welcome") this.#handlers.onWelcome(parsed.value);
-    else if (parsed.value.type === "query") void this.#reply(parsed.value.id, parsed.value.query);
+    else if (parsed.value.type === "call") void this.#reply(parsed.value);
     else if (parsed.value.type === "order") void this.#obey(parsed.value.id, parsed.value.order);
     else this.#handlers.onRun(parsed.value);
   }
@@ -76,11 +76,7 @@ export class Control {
     this.#socket.send(JSON.stringify({ type: "done", id, outcome } satisfies ControlUp));
   }
 
-  async #reply(id: string, query: ComputerQuery): Promise<void> {
-    const outcome = await this.#handlers.answer(query).then(
-      (result) => ({ result }),
-      (error) => ({ error: { code: error instanceof AgentError ? error.code : "failed", message: messageOf(error) } }),
-    );
-    this.#socket.send(JSON.stringify({ type: "reply", id, ...outcome } satisfies ControlUp));
+  async #reply(call: Call): Promise<void> {
+    this.#socket.send(JSON.stringify(await replyTo(call, daemonMethods, this.#handlers.methods)));
   }
 }

@@ -6,8 +6,10 @@ import type { Connection } from "../client/socket.ts";
 import { Rulebook } from "../domain/policy/rulebook.ts";
 import type { SandboxState } from "../wire/computers.ts";
 import type { ControlHello } from "../wire/control.ts";
+import type { LocalMethods } from "../wire/daemon-api.ts";
 import { RunholdError } from "../wire/errors.ts";
 import { MiB } from "../wire/limits.ts";
+import type { Handlers } from "../wire/peer.ts";
 import { VERSION } from "../wire/version.ts";
 import { Control } from "./control.ts";
 import { describeFailure } from "./failures.ts";
@@ -21,7 +23,7 @@ import { companionsFolder } from "./launchers/companions.ts";
 import { createSpool, spooledAttempts } from "./link/file-spool.ts";
 import { FileJournal, pruneJournals } from "./link/journal.ts";
 import { LocalAgent } from "./local-agent.ts";
-import { type LocalHandlers, serveLocalSocket } from "./local-socket.ts";
+import { serveLocalSocket } from "./local-socket.ts";
 import { absolutePath } from "./paths.ts";
 import { lockHome } from "./process/lock.ts";
 import { Supervisor } from "./process/supervisor.ts";
@@ -62,7 +64,7 @@ export interface DaemonOptions extends Partial<Tuning> {
   /** What agents inherit, and where programs are looked for. */
   env?: NodeJS.ProcessEnv;
   /** What the daemon leaves to its starter, of the requests that come from other commands. */
-  requests?: Pick<LocalHandlers, "restart" | "reload">;
+  requests?: Pick<Handlers<LocalMethods>, "restart" | "reload">;
   log(line: string): void;
 }
 
@@ -184,11 +186,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   if (confinement.state === "unavailable") log(`No agent can start without the sandbox. ${confinement.detail}`);
 
   let targetId: string | undefined;
-  const closeLocalSocket = await serveLocalSocket(home, {
+  const closeLocalSocket = await serveLocalSocket(home, (socket) => ({
     ...(options.requests ?? { restart: refuseRequest, reload: refuseRequest }),
-    status: async () => ({ version: VERSION, targetId }),
-    terminal: ({ runId }, socket) => seats.wait(runId, socket),
-  });
+    status: () => ({ version: VERSION, targetId }),
+    terminal: ({ runId }) => seats.wait(runId, socket),
+  }));
 
   const done = new Promise((stopped) => stopping.signal.addEventListener("abort", stopped)).then(async () => {
     control?.close();
@@ -217,8 +219,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
         if (frame.type === "attach") runs.attach(frame.runId);
         else runs.release(frame.runId);
       },
-      answer: (query) =>
-        query.type === "sessions" || query.type === "session" ? sessions.answer(query) : workspaces.answer(query),
+      methods: { ...workspaces.methods, ...sessions.methods },
       obey: (id, order) => orders.obey(id, order),
       onReconnect: () => void catalog.refresh(),
       onRefused,

@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { quote } from "shlex";
 import { ruleWarnings } from "../domain/policy/reach.ts";
+import type { ClientCall } from "../wire/daemon-api.ts";
 import { messageOf } from "../wire/errors.ts";
 import type { Failure } from "../wire/events.ts";
-import type { ClientCall } from "../wire/link.ts";
 import {
   AgentError,
   type AgentPlace,
@@ -88,11 +88,11 @@ export class LocalAgent implements SupervisedAgent {
 
   start(host: Omit<DriverHost, "spawn" | "withHelper" | "serve">): Promise<AgentSession> {
     const { launcher, serviceUrl } = this.#options;
-    const { launch, workdir, callClient, permissions } = this.#context;
+    const { launch, workdir, callRun, permissions } = this.#context;
     const { serves, resume, anchor, config } = launch;
     const serving = { ...this.#context, sandbox: this.#sandbox };
 
-    const open = serves.terminal === "client" ? clientTerminals(callClient) : this.#localTerminals();
+    const open = serves.terminal === "client" ? clientTerminals(callRun) : this.#localTerminals();
     const terminals = new Terminals(serving, open);
     this.#terminals = terminals;
     const offers = { fs: serves.fs !== "none" && !launcher.traits?.usesOwnFiles, terminal: serves.terminal !== "none" };

@@ -5,34 +5,30 @@ import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type * as z from "zod";
-import { messageOf, RunholdError, unwrap } from "../wire/errors.ts";
-import { parseAs, parseFrame } from "../wire/json.ts";
-import { LocalAnswer, type LocalReply, LocalRequest, localReplies } from "../wire/local.ts";
+import { type LocalMethods, localMethods } from "../wire/daemon-api.ts";
+import { failureOf, RunholdError, refusalOf } from "../wire/errors.ts";
+import { parseFrame } from "../wire/json.ts";
+import { Call, type Handlers, type ParamsOf, Peer, Reply, type ResultOf, replyTo } from "../wire/peer.ts";
 
 export const SOCKET_NAME = "daemon.sock";
 /** The limit on macOS, which is the lowest. */
 const LONGEST_ADDRESS = 103;
 
-type RequestOf<Type> = Extract<LocalRequest, { type: Type }>;
-
-export type LocalHandlers = {
-  [Type in LocalRequest["type"]]: (request: RequestOf<Type>, socket: Socket) => Promise<LocalReply<Type>>;
-};
+const STOPPED = { code: "computer_offline", message: "The daemon has stopped. Start it with: runhold connect" };
 
 /** The caller holds the home's lock. The returned function stops listening, and ends every connection. */
-export async function serveLocalSocket(home: string, handlers: LocalHandlers): Promise<() => Promise<void>> {
+export async function serveLocalSocket(
+  home: string,
+  handlersFor: (socket: Socket) => Handlers<LocalMethods>,
+): Promise<() => Promise<void>> {
   const path = join(home, SOCKET_NAME);
   const sockets = new Set<Socket>();
   const server = createServer(async (socket) => {
     sockets.add(socket);
     socket.on("close", () => sockets.delete(socket));
-    const answer = await readFrame(socket, LocalRequest)
-      .then((request) => dispatch(handlers, request.type, request, socket))
-      .then(
-        (reply): LocalAnswer => ({ reply }),
-        (error): LocalAnswer => ({ error: messageOf(error) }),
-      );
-    writeFrame(socket, answer);
+    const call = await readFrame(socket, Call);
+    if (call) writeFrame(socket, await replyTo(call, localMethods, handlersFor(socket)));
+    else socket.destroy();
   });
   await rm(path, { force: true });
   await withAddress(home, (address) => once(server.listen(address), "listening"));
@@ -42,15 +38,6 @@ export async function serveLocalSocket(home: string, handlers: LocalHandlers): P
     for (const socket of sockets) socket.destroy();
     return rm(path, { force: true });
   };
-}
-
-function dispatch<Type extends LocalRequest["type"]>(
-  handlers: LocalHandlers,
-  type: Type,
-  request: RequestOf<Type>,
-  socket: Socket,
-): Promise<LocalReply<Type>> {
-  return handlers[type](request, socket);
 }
 
 /** Undefined if no daemon runs in this home. */
@@ -67,39 +54,43 @@ export async function dialDaemon(home: string): Promise<Socket | undefined> {
 }
 
 /** Leaves the connection open. */
-export async function requestOn<Request extends LocalRequest>(
+export function callOn<Name extends keyof LocalMethods>(
   socket: Socket,
-  request: Request,
-): Promise<LocalReply<Request["type"]>> {
-  writeFrame(socket, request);
-  const answer = await readFrame(socket, LocalAnswer);
-  if ("error" in answer) throw new RunholdError("computer_failed", answer.error);
-  const schema: z.ZodType = localReplies[request.type];
-  return unwrap(parseAs(schema, answer.reply)) as LocalReply<Request["type"]>;
+  method: Name,
+  params: ParamsOf<LocalMethods[Name]>,
+): Promise<ResultOf<LocalMethods[Name]>> {
+  const daemon = new Peer(localMethods, (call) => writeFrame(socket, call), STOPPED);
+  void readFrame(socket, Reply).then((reply) => (reply ? daemon.receive(reply) : daemon.dropped()));
+  return daemon.call(method, params).catch((error) => {
+    const { code, message } = refusalOf(failureOf(error));
+    throw new RunholdError(code, message);
+  });
 }
 
 /** Undefined if no daemon runs in this home. */
-export async function askDaemon<Request extends LocalRequest>(
+export async function callDaemon<Name extends keyof LocalMethods>(
   home: string,
-  request: Request,
-): Promise<LocalReply<Request["type"]> | undefined> {
+  method: Name,
+  params: ParamsOf<LocalMethods[Name]>,
+): Promise<ResultOf<LocalMethods[Name]> | undefined> {
   const socket = await dialDaemon(home);
-  return socket && requestOn(socket, request).finally(() => socket.destroy());
+  return socket && callOn(socket, method, params).finally(() => socket.destroy());
 }
 
-function writeFrame(socket: Socket, frame: LocalRequest | LocalAnswer): void {
+function writeFrame(socket: Socket, frame: Call | Reply): true {
   socket.write(`${JSON.stringify(frame)}\n`);
+  return true;
 }
 
-/** Reads the one line that the other side sends. The socket goes on flowing, so that its end is noticed. */
-async function readFrame<T>(socket: Socket, schema: z.ZodType<T>): Promise<T> {
-  const line = await new Promise<string>((resolve, reject) => {
-    const stopped = (): void =>
-      reject(new RunholdError("computer_offline", "The daemon has stopped. Start it with: runhold connect"));
+/** Reads the one line that the other side sends, if it does. The socket goes on flowing, so that its end is noticed. */
+async function readFrame<T>(socket: Socket, schema: z.ZodType<T>): Promise<T | undefined> {
+  const line = await new Promise<string>((resolve) => {
+    const stopped = (): void => resolve("");
     createInterface(socket).once("line", resolve).on("error", stopped);
     socket.on("error", stopped).on("end", stopped).on("close", stopped);
   });
-  return unwrap(parseFrame(schema, line));
+  const parsed = parseFrame(schema, line);
+  return parsed.ok ? parsed.value : undefined;
 }
 
 /** A socket's address is short, so a deep home is reached through a link that lasts as long as `use`. */

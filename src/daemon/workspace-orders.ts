@@ -1,8 +1,6 @@
 import type { OrderOutcome, WorkspaceOrder } from "../wire/control.ts";
-import { messageOf } from "../wire/errors.ts";
-import { AgentError } from "./drivers/driver.ts";
+import { ComputerError, failureOf } from "../wire/errors.ts";
 import type { RunLinks } from "./run-links.ts";
-import { RefusedFiles } from "./workspaces/landing/context.ts";
 import type { Workspaces } from "./workspaces/workspaces.ts";
 
 /** Carries out the orders that come on the control socket. One that comes again while it is under way is joined. */
@@ -19,7 +17,7 @@ export class WorkspaceOrders {
     const outcome =
       this.#underWay.get(id) ??
       this.#carryOut(order)
-        .catch(failureOf)
+        .catch(outcomeOf)
         .finally(() => this.#underWay.delete(id));
     this.#underWay.set(id, outcome);
     return outcome;
@@ -35,8 +33,7 @@ export class WorkspaceOrders {
   }
 }
 
-function failureOf(error: unknown): OrderOutcome {
-  const code = error instanceof AgentError ? error.code : "failed";
-  const files = error instanceof RefusedFiles ? error.files.slice(0, 1000) : undefined;
-  return { error: { code, message: messageOf(error), files } };
+function outcomeOf(error: unknown): OrderOutcome {
+  const files = error instanceof ComputerError ? error.files?.slice(0, 1000) : undefined;
+  return { error: { ...failureOf(error), files } };
 }

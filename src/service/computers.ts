@@ -1,12 +1,11 @@
 import pTimeout from "p-timeout";
-import type * as z from "zod";
 import { type ComputerRow, findComputer, findPrimary } from "../db/computers.ts";
 import { findFolder } from "../db/folders.ts";
 import { checkGate, checkOwner, type Principal, seesComputer } from "../domain/access.ts";
-import { DirectoryListing } from "../wire/computers.ts";
-import type { ComputerQuery } from "../wire/control.ts";
+import type { DirectoryListing } from "../wire/computers.ts";
+import type { DaemonMethods } from "../wire/daemon-api.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
-import { parseAs } from "../wire/json.ts";
+import type { ParamsOf, ResultOf } from "../wire/peer.ts";
 import type { NewRunLocation } from "../wire/runs.ts";
 import type { Platform } from "./env.ts";
 import { unpack } from "./packed.ts";
@@ -93,8 +92,8 @@ export function inspectWorkdir(
   { computer, workdir }: Pick<ResolvedLocation, "computer" | "workdir">,
 ): Promise<DirectoryListing | undefined> {
   if (!workdir) return Promise.resolve(undefined);
-  const listing = askComputer(platform, computer, { type: "directories", path: workdir }, DirectoryListing).catch(
-    (error) => (error instanceof RunholdError && error.code === "invalid_workdir" ? Promise.reject(error) : undefined),
+  const listing = callComputer(platform, computer, "directories", { path: workdir }).catch((error) =>
+    error instanceof RunholdError && error.code === "invalid_workdir" ? Promise.reject(error) : undefined,
   );
   return pTimeout(listing, { milliseconds: LISTING_WITHIN_MS, fallback: () => undefined });
 }
@@ -120,17 +119,12 @@ export async function presentComputer({ db }: Platform, id: string | null): Prom
   );
 }
 
-export async function askComputer<T>(
+export async function callComputer<Name extends keyof DaemonMethods>(
   platform: Platform,
   computer: ComputerRow,
-  query: ComputerQuery,
-  answer: z.ZodType<T>,
-): Promise<T> {
+  method: Name,
+  params: ParamsOf<DaemonMethods[Name]>,
+): Promise<ResultOf<DaemonMethods[Name]>> {
   await requireOnline(platform, computer);
-  const parsed = parseAs(answer, unpack(unwrap(await platform.computer(computer.id).ask(query))));
-  if (parsed.ok) return parsed.value;
-  throw new RunholdError(
-    "computer_failed",
-    `Computer "${computer.name}" gave an answer that cannot be read. Upgrade its daemon.`,
-  );
+  return unpack<ResultOf<DaemonMethods[Name]>>(unwrap(await platform.computer(computer.id).call(method, params)));
 }

@@ -1,10 +1,10 @@
 import pTimeout from "p-timeout";
 import { now } from "../db/database.ts";
-import type { OfRun } from "../wire/control.ts";
+import type { OfRun } from "../wire/daemon-api.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { Workspace } from "../wire/events.ts";
-import { Diff, type RunDiff } from "../wire/runs.ts";
-import { askComputer } from "./computers.ts";
+import type { Diff, RunDiff } from "../wire/runs.ts";
+import { callComputer } from "./computers.ts";
 import type { Platform } from "./env.ts";
 import { type Packed, pack } from "./packed.ts";
 import type { RunAccess } from "./runs.ts";
@@ -20,7 +20,7 @@ export function ofRun({ run, origin }: RunAccess, workspace: Workspace): OfRun {
 }
 
 function look(platform: Platform, access: RunAccess, workspace: Workspace): Promise<Diff> {
-  return askComputer(platform, access.computer, { type: "diff", ...ofRun(access, workspace) }, Diff);
+  return callComputer(platform, access.computer, "diff", ofRun(access, workspace));
 }
 
 export async function diffOfRun(platform: Platform, access: RunAccess): Promise<Packed<RunDiff>> {
@@ -52,8 +52,8 @@ export async function diffOfTurn(platform: Platform, access: RunAccess, turnId: 
     throw new RunholdError("not_found", `This run has no turn "${turnId}".`);
   if (open && !open.started) return nothing();
   const { rules } = access.origin.spec.permissionPolicy;
-  const query = { type: "turn_diff", runId: run.id, rules, turnId, isRunning: open !== undefined } as const;
-  return askComputer(platform, computer, query, Diff).then(fresh, (error) => {
+  const params = { runId: run.id, rules, turnId, isRunning: open !== undefined };
+  return callComputer(platform, computer, "turn_diff", params).then(fresh, (error) => {
     if (error instanceof RunholdError && error.code === "no_checkpoint") return nothing(error.message);
     throw error;
   });

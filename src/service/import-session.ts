@@ -1,9 +1,8 @@
 import type { ComputerRow } from "../db/computers.ts";
 import { checkGate, type Principal } from "../domain/access.ts";
-import { ImportedSession } from "../wire/control.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { NewRun } from "../wire/runs.ts";
-import { askComputer } from "./computers.ts";
+import { callComputer } from "./computers.ts";
 import { type Creation, createRun } from "./create-run.ts";
 import type { Platform } from "./env.ts";
 import type { Inheritance } from "./objects.ts";
@@ -25,8 +24,8 @@ export function importSession(platform: Platform, id: string, request: NewRun, c
   const inherit: Creation["inherit"] = async (wanted, computer) => {
     requireSessionOwner(creation.principal, computer);
     const asked = request.folderId || request.workdir ? (wanted.workdir ?? undefined) : undefined;
-    const query = { type: "session", launcher: wanted.spec.launcher, id, workdir: asked } as const;
-    const { workdir, anchor, reports } = await askComputer(platform, computer, query, ImportedSession);
+    const params = { launcher: wanted.spec.launcher, id, workdir: asked };
+    const { workdir, anchor, reports } = await callComputer(platform, computer, "session", params);
     const own = reports.map((it) => (it.type === "turn.started" ? { ...it, data: { ...it.data, by: wanted.by } } : it));
     return {
       origin: { ...wanted, workdir: asked ?? workdir, anchor },

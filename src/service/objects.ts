@@ -10,13 +10,14 @@ import type { RevisionRef } from "../wire/agents.ts";
 import type { Topic } from "../wire/changes.ts";
 import type { Page, PageQuery } from "../wire/common.ts";
 import type { PromptBlock } from "../wire/content.ts";
-import type { ComputerQuery, WorkspaceOrder } from "../wire/control.ts";
+import type { WorkspaceOrder } from "../wire/control.ts";
+import type { ClientCall, DaemonMethods } from "../wire/daemon-api.ts";
 import type { Refusal, Result } from "../wire/errors.ts";
 import type { DataOf, EventOf, Failure, RunCreated, StoredPrompt, Workspace } from "../wire/events.ts";
 import type { FilesChoice, FilesPoint, Parcel } from "../wire/forks.ts";
 import type { TurnHeading, TurnQuery } from "../wire/history.ts";
 import type { By, Interaction, RunInteractionQuery } from "../wire/interactions.ts";
-import type { ClientCall, RunDown } from "../wire/link.ts";
+import type { ParamsOf, Reply } from "../wire/peer.ts";
 import type { Retention } from "../wire/retention.ts";
 import type { Diff, NewFork, Run, RunDiff, Runtime } from "../wire/runs.ts";
 import type { SearchHit, SearchQuery } from "../wire/search.ts";
@@ -145,7 +146,7 @@ export interface RunObject extends SocketHost, LeasingObject {
   subscribe(subscription: EditorSubscription, after: number): void;
   unsubscribe(subscription: EditorSubscription): void;
   /** Passes an editor's reply to the agent that called it. */
-  answerCall(reply: Packed<Extract<RunDown, { type: "reply" }>>): void;
+  answerCall(reply: Packed<Reply>): void;
   /** Closes the run, takes it out of every listing, and deletes its storage. Its interactions stay listed for `keptFor`. */
   erase(by: By, keptFor?: string): Promise<void>;
   /** The same, if the run is still as idle and as old as its listing said. */
@@ -171,7 +172,8 @@ export interface ComputerObject extends SocketHost {
   /** Remembers that a run was erased, so that a daemon which was offline then is told to drop the run's spool. */
   noteErased(runId: string, workspace?: Workspace): void;
   wasErased(runId: string): boolean;
-  ask(query: ComputerQuery): Promise<Result<Packed<unknown>>>;
+  /** The result has been parsed by the method's schema. */
+  call(method: keyof DaemonMethods, params: ParamsOf<DaemonMethods[typeof method]>): Promise<Result<Uint8Array>>;
   /** Closes the control socket for good, once the computer's token has been revoked. */
   disconnect(): void;
   /** Closes the runs of a deleted computer, a few at a time, until none is open. */

@@ -50,11 +50,86 @@ export type ErrorCode = keyof typeof errorStatus;
 
 export const ErrorCode = z.enum(Object.keys(errorStatus) as [ErrorCode, ...ErrorCode[]]);
 
-const WORKDIR_FAILURES = new Set(["workdir_missing", "workdir_forbidden", "outside_roots"]);
+/**
+ * The ways in which a computer fails, besides those above. A run's log has them as they are. A request that such a failure
+ * ends is refused with the code beside it, and so gets that one's HTTP status and exit status.
+ */
+const computerCodes = {
+  outside_roots: "invalid_workdir",
+  workdir_forbidden: "invalid_workdir",
+  workdir_missing: "invalid_workdir",
+  agent_error: "computer_failed",
+  agent_exited: "computer_failed",
+  branch_exists: "computer_failed",
+  checkpoint_failed: "computer_failed",
+  client_error: "computer_failed",
+  client_gone: "computer_failed",
+  client_unable: "computer_failed",
+  client_unavailable: "computer_failed",
+  companion_missing: "computer_failed",
+  disk_failed: "computer_failed",
+  failed: "computer_failed",
+  folder_not_trusted: "computer_failed",
+  in_terminal: "computer_failed",
+  interpreter_missing: "computer_failed",
+  invalid_branch: "computer_failed",
+  launcher_broken: "computer_failed",
+  model_error: "computer_failed",
+  no_commits: "computer_failed",
+  no_terminal: "computer_failed",
+  not_a_repository: "computer_failed",
+  not_signed_in: "computer_failed",
+  program_missing: "computer_failed",
+  program_not_executable: "computer_failed",
+  resume_failed: "computer_failed",
+  sandbox_unavailable: "computer_failed",
+  start_failed: "computer_failed",
+  terminal_absent: "computer_failed",
+  unknown_base: "computer_failed",
+  unknown_launcher: "computer_failed",
+  unsupported_prompt: "computer_failed",
+} as const satisfies Record<string, ErrorCode>;
 
-/** The code with which the service passes on what a computer has failed with. */
-export function codeOfFailure(code: string): ErrorCode {
-  return WORKDIR_FAILURES.has(code) ? "invalid_workdir" : ErrorCode.catch("computer_failed").parse(code);
+type OwnCode = keyof typeof computerCodes;
+export type ComputerErrorCode = ErrorCode | OwnCode;
+export const ComputerErrorCode = z
+  .enum([...ErrorCode.options, ...(Object.keys(computerCodes) as OwnCode[])])
+  .catch("failed");
+
+/** A failure on a computer: of an agent, of git or of the disk. Its code and message may be stored in a run's log. */
+export class ComputerError extends Error {
+  override readonly name = "ComputerError";
+
+  constructor(
+    readonly code: ComputerErrorCode,
+    message: string,
+    /** The files that are the cause, to be handed to the agent or shown to a person. */
+    readonly files?: string[],
+  ) {
+    super(message);
+  }
+}
+
+/** Any error as data. One that has no code of its own gets `otherwise`. */
+export function failureOf(
+  error: unknown,
+  otherwise: ComputerErrorCode = "failed",
+): { code: ComputerErrorCode; message: string } {
+  return { code: error instanceof ComputerError ? error.code : otherwise, message: messageOf(error) };
+}
+
+/** How the service refuses a request because of what a computer has failed with. */
+export function refusalOf({ code, message }: { code: string; message: string }): Refusal {
+  const ownCodes: Partial<Record<ComputerErrorCode, ErrorCode>> = computerCodes;
+  const known = ComputerErrorCode.parse(code);
+  return { code: ownCodes[known] ?? ErrorCode.parse(known), message };
+}
+
+/** The same, for work that the service has accepted. What would read as a mistake in the request becomes `otherwise`. */
+export function refusalOfAccepted(failure: { code: string; message: string }, otherwise: ErrorCode): Refusal {
+  const { code, message } = refusalOf(failure);
+  const isTelling = code === "invalid_workdir" || (errorStatus[code] === 409 && code !== "computer_failed");
+  return { code: isTelling ? code : otherwise, message };
 }
 
 /** An error as data, which can cross a socket or a call between objects. */

@@ -8,6 +8,7 @@ import { Config, ConfigValue, PromptBlock } from "./content.ts";
 import { Failure, Report, RunCreated, StoredPrompt, Workspace } from "./events.ts";
 import { ForkedFiles, Parcel } from "./forks.ts";
 import { Outcome } from "./interactions.ts";
+import { Call, Reply } from "./peer.ts";
 import { Diff } from "./runs.ts";
 import { Budget, Spent } from "./spending.ts";
 
@@ -24,9 +25,6 @@ export function frame<const Type extends string, Shape extends z.ZodRawShape>(
 ): z.ZodObject<{ type: z.ZodLiteral<Type> } & Shape> {
   return z.object({ type: z.literal(type), ...shape });
 }
-
-/** The answer to a query or a call: `error`, or else `result`. */
-export const reply = { id: z.string(), result: z.unknown().optional(), error: Failure.optional() };
 
 /** All that the service says about starting an agent. The computer decides by its own list and roots. */
 export const Launch = z.object({
@@ -105,34 +103,16 @@ export const Resume = frame("resume", {
 });
 export type Resume = z.infer<typeof Resume>;
 
-export const ClientCall = frame("call", {
-  id: z.string(),
-  method: z.enum([
-    "fs/read_text_file",
-    "fs/write_text_file",
-    "terminal/create",
-    "terminal/output",
-    "terminal/wait_for_exit",
-    "terminal/kill",
-    "terminal/release",
-  ]),
-  params: z.record(z.string(), z.unknown()),
-});
-export type ClientCall = z.infer<typeof ClientCall>;
-
 export const RunUp = z.discriminatedUnion("type", [
   Resume,
   /** Does nothing but wake the run. */
   frame("nudge", {}),
   Batch,
   Ready,
-  /** For the editor that sent the running turn's prompt. It is not sent again, so it fails with its socket. */
-  ClientCall,
+  Call,
   /** Sent as a turn ends, and kept for when the computer is offline. */
   frame("diff", { diff: Diff }),
   frame("parcel", { parcel: Parcel }),
-  /** Answered by a `reply` with a `Briefing`, or with the `Parcel` that a fork is to unpack. */
-  frame("fetch", { id: z.string(), what: z.enum(["briefing", "parcel"]) }),
 ]);
 export type RunUp = z.infer<typeof RunUp>;
 
@@ -185,7 +165,7 @@ export const RunDown = z.discriminatedUnion("type", [
   frame("prompt_part", { json: z.string() }),
   /** Whether anybody follows the run, which sets the pace of streaming output. */
   frame("pace", { watched: z.boolean() }),
-  frame("reply", reply),
+  Reply,
   /** A frame could not be read. Nothing was changed. */
   frame("rejected", { message: z.string() }),
 ]);

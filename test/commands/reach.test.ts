@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { askDaemon } from "../../src/daemon/local-socket.ts";
+import { callDaemon } from "../../src/daemon/local-socket.ts";
 import { scratch, write } from "../daemon/scratch.ts";
 import { tempDir } from "../support/process.ts";
 import { type Computer, Service, script } from "../support/service.ts";
@@ -76,10 +76,10 @@ it("stays online, and says why, when it is asked to restart and could not start 
   const home = computer.env.RUNHOLD_HOME!;
   const { id } = await service.api.createRun({ agent: "scripted", targetId: computer.id, prompt: "hang" });
   await service.event(id, "message.delta");
-  await askDaemon(home, { type: "restart" });
+  await callDaemon(home, "restart", {});
   write(home, { "computer.json": "{ half written" });
   await service.api.cancelRun({ id });
   await expect.poll(() => computer.daemon.stderr).toMatch(/goes on as it is.*computer\.json is not valid JSON/);
-  await expect(askDaemon(home, { type: "restart" })).rejects.toThrow("goes on as it is");
+  await expect(callDaemon(home, "restart", {})).rejects.toThrow("goes on as it is");
   expect((await service.turn(id, "say here")).text).toBe("here");
 });

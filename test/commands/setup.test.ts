@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { askDaemon } from "../../src/daemon/local-socket.ts";
+import { callDaemon } from "../../src/daemon/local-socket.ts";
 import { write } from "../daemon/scratch.ts";
 import { bin, root } from "../support/process.ts";
 import { type Computer, Service, script, scriptedAgent } from "../support/service.ts";
@@ -78,7 +78,7 @@ it("restarts a daemon that is asked to, once its turn has ended", async () => {
   const go = join(primary.workdir, "go");
   const { id } = await service.api.createRun({ agent: "scripted", prompt: script({ waitFor: go }, { say: "done" }) });
   await service.event(id, "turn.started");
-  await askDaemon(primary.env.RUNHOLD_HOME!, { type: "restart" });
+  await callDaemon(primary.env.RUNHOLD_HOME!, "restart", {});
   await expect.poll(() => primary.daemon.stderr).toContain("restarts once its turns have ended");
   write(primary.workdir, { go: "" });
   expect(await service.ended(id)).toMatchObject({ stopReason: "end_turn", text: "done" });

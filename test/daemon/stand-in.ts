@@ -20,8 +20,9 @@ class StandInRun {
 
   receive(frame: RunUp) {
     if (frame.type === "ready") this.readies.push({ ...frame, stored: this.reports.length });
-    if (frame.type === "call") this.calls.push(frame);
-    if (frame.type === "fetch") this.send({ type: "reply", id: frame.id, result: { summary: "So far", history: "" } });
+    if (frame.type === "call" && frame.method === "briefing")
+      this.send({ type: "reply", id: frame.id, result: { summary: "So far", history: "" } });
+    else if (frame.type === "call") this.calls.push(frame);
     if (frame.type !== "batch" || !this.stores) return;
     const { attempt, from, to, reports } = frame;
     const position = this.#positions.get(attempt) ?? 0;

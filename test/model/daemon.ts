@@ -40,7 +40,7 @@ const methods: Record<string, (on: Workspaces, ...args: any[]) => unknown> = {
     await setup?.finish();
   },
   checkpoint: (_, runId, boundary) => attempts.get(runId).checkpoint(boundary),
-  answer: (on, query) => on.answer(query),
+  answer: (on: any, { type, ...params }) => on.methods[type](params),
   latestParcel: (on, runId) => on.latestParcel(runId),
   latestDiff: (on, runId) => on.latestDiff(runId),
   land: (on, order) => on.land(order),

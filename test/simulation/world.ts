@@ -88,7 +88,7 @@ export class World {
     const frame = RunUp.parse(JSON.parse(text));
     if (frame.type === "batch") this.#sendDown([receiveBatch(this.log, this.run, frame)]);
     if (frame.type === "resume") this.#sendDown(resume(this.log, this.run, frame));
-    if (frame.type === "fetch") this.#sendDown([{ type: "reply", id: frame.id, result: { summary: "", history: "" } }]);
+    if (frame.type === "call") this.#sendDown([{ type: "reply", id: frame.id, result: { summary: "", history: "" } }]);
     if (frame.type !== "ready") return;
     this.#sendDown(reconcile(this.log, this.run, frame));
     socket.memory = { ...socket.memory, ready: true };

@@ -117,8 +117,8 @@ export async function connectComputer({ api }: Pick<Person, "api"> = { api: admi
   const { token } = await clientFor().pair({ code: pairing.code });
   const links = new Map<string, Promise<Link>>();
   const control = await Socket.dial(controlPath, token);
-  control.onFrame = ({ type, runId, id, query }) => {
-    if (type === "query") control.send({ type: "reply", id, result: ANSWERS[query.type] ?? EMPTY_ANSWER });
+  control.onFrame = ({ type, runId, id, method }) => {
+    if (type === "call") control.send({ type: "reply", id, result: ANSWERS[method] ?? EMPTY_ANSWER });
     if (type !== "attach" || links.has(runId)) return;
     links.set(
       runId,

@@ -49,7 +49,7 @@ it.each([
   const look = () => [stateOf(run.workdir).replace(/^S /m, "H "), shell(run.workdir, probe)];
   const held = look();
   expect(await run.close()).toMatchObject({ removed: false });
-  expect(await workspaces.answer({ type: "prune", runIds: ["run"], force: false })).toEqual([]);
+  expect(await workspaces.methods.prune({ runIds: ["run"], force: false })).toEqual([]);
   expect(await planFor(run)).toContain(said);
 
   const { trashId } = await run.discard();

@@ -39,7 +39,8 @@ export function setUp(files: Record<string, string | Buffer> = {}, settings: Par
     const { rules = [], parcel } = launch;
     const open = await workspaces.open(runId, { workdir: directory, rules, ...launch } as any, async () => parcel);
     const workspace = open.description;
-    const ask = (query: object): Promise<any> => workspaces.answer({ runId, workspace, rules, ...query } as any);
+    const ask = ({ type, ...params }: any): Promise<any> =>
+      (workspaces.methods as any)[type]({ runId, workspace, rules, ...params });
     await open.checkpoint({});
     async function turn(id: string, work: () => unknown) {
       await open.checkpoint({ opens: id });
@@ -108,13 +109,13 @@ export function setUp(files: Record<string, string | Buffer> = {}, settings: Par
     git(repo, "fetch", "origin");
     return remote;
   }
-  const trash = (): Promise<any> => workspaces.answer({ type: "trash" });
+  const trash = (): Promise<any> => workspaces.methods.trash({});
   /** The text of the files in the trash, by their paths. */
   async function trashed() {
     const items: any[] = await trash();
     return Object.fromEntries(items.flatMap(({ path, files }) => files.map((it: string) => [it, read(path, it)])));
   }
-  const untrash = (itemId: any): Promise<any> => workspaces.answer({ type: "trash_restore", itemId });
+  const untrash = (itemId: any): Promise<any> => workspaces.methods.trash_restore({ itemId });
 
   /** All that a refusal must leave as it was: the files, the index and the refs. */
   const stateOf = (folder: string) =>

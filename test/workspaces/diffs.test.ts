@@ -16,10 +16,10 @@ it("lets neither .., a link nor a sibling's name lead out of a root", async () =
     await expect(start(root, { workspace: { workdir: path } })).rejects.toMatchObject(refusal);
     for (const type of ["directories", "diff", "file", "files", "workspace"]) {
       const query: any = { type, path, runId: "run", rules: [], workspace: { workdir: path } };
-      await expect(workspaces.answer(query)).rejects.toMatchObject(refusal);
+      await expect((workspaces.methods as any)[query.type](query)).rejects.toMatchObject(refusal);
     }
   }
-  expect(await workspaces.answer({ type: "directories", path: root })).toMatchObject({ items: [{ name: "repo" }] });
+  expect(await workspaces.methods.directories({ path: root })).toMatchObject({ items: [{ name: "repo" }] });
 });
 
 it("shows what changed since the run began, and writes nothing in the user's .git", async () => {
@@ -63,8 +63,7 @@ it("gives each turn its own diff, without what the user did between them, after 
   await run.open.checkpoint({ opens: "cut" });
   write(repo, { "three.txt": "3" });
   const restarted = new Workspaces(options);
-  const diffOf = (turnId: string) =>
-    restarted.answer({ type: "turn_diff", runId: "run", rules: [], turnId, isRunning: false });
+  const diffOf = (turnId: string) => restarted.methods.turn_diff({ runId: "run", rules: [], turnId, isRunning: false });
   for (const [turnId, path] of Object.entries({ one: "one.txt", two: "two.txt", cut: "three.txt" }))
     expect(await diffOf(turnId)).toMatchObject({ files: [{ path }], incomplete: [] });
   await expect(diffOf("unknown")).rejects.toMatchObject({ code: "no_checkpoint" });

@@ -64,7 +64,7 @@ it("drops nothing to make room, and leaves what does not fit where it is", async
   expect(await second.discard()).toEqual({ removed: false, reason: expect.stringContaining("runhold trash empty") });
   await expect(inPlace.restore("early")).rejects.toMatchObject({ code: "trash_full" });
   expect([[repo, second.workdir].map(stateOf), await trashed()]).toEqual([before, { "a.txt": "12345678" }]);
-  await workspaces.answer({ type: "trash_empty" });
+  await workspaces.methods.trash_empty({});
   expect(await second.discard()).toMatchObject({ removed: true });
 });
 

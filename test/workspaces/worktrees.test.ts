@@ -62,7 +62,7 @@ it("fills submodules without their remote, copies included files, and warns of a
   const edited = await start(repo, worktree, "edited");
   write(edited.workdir, { "lib/l": "only here" });
   expect((await workspaces.tidy("edited", "erase")).removed).toBe(false);
-  expect(await workspaces.answer({ type: "prune", runIds: ["edited"], force: false })).toEqual([]);
+  expect(await workspaces.methods.prune({ runIds: ["edited"], force: false })).toEqual([]);
   expect(await workspaces.tidy("run", "close")).toEqual({
     removed: true,
     removedBranch: "runhold/run",
@@ -80,7 +80,7 @@ it("removes a worktree only when that loses nothing, and a landed one with its i
   expect(await reason()).toMatch(/1 file with changes/);
   git.commit(workdir);
   expect(await reason()).toMatch(/1 commit/);
-  expect(await workspaces.answer({ type: "worktrees" })).toMatchObject([{ runId: "run", bytes: expect.any(Number) }]);
+  expect(await workspaces.methods.worktrees({})).toMatchObject([{ runId: "run", bytes: expect.any(Number) }]);
   git(repo, "merge", "runhold/run");
   expect(await reason()).toBeUndefined();
   expect([existsSync(workdir), git(repo, "branch"), git(repo, "worktree", "list").split("\n").length]).toEqual([
@@ -98,7 +98,7 @@ it("runs no filter of a repository that the agent has put in the worktree's plac
   write(run.workdir, { ".git": `gitdir: ${planted}/.git\n`, ".gitattributes": "* filter=planted", "a.txt": "b\n" });
   write(repo, { ".git/worktrees/run/commondir": `${planted}/.git\n` });
   await run.open.checkpoint({});
-  await Promise.allSettled([run.diff(), run.ask({ type: "workspace" }), workspaces.answer({ type: "worktrees" })]);
+  await Promise.allSettled([run.diff(), run.ask({ type: "workspace" }), workspaces.methods.worktrees({})]);
   await workspaces.tidy("run", "close");
   expect(existsSync(join(home, "ran"))).toBe(false);
 });
@@ -124,7 +124,7 @@ it("opens, compares, lands and removes a worktree that the first release made", 
   const workspace = { workdir, branch: "runhold/run", baseline: git(repo, "rev-parse", "HEAD^{tree}") };
   git.commit(workdir, { "early.txt": "" });
   // Listing the worktrees must not make the run forget where it began.
-  expect(await workspaces.answer({ type: "worktrees" })).toMatchObject([{ path: workdir }]);
+  expect(await workspaces.methods.worktrees({})).toMatchObject([{ path: workdir }]);
   const run = await start(repo, { workspace });
   expect(await run.paths()).toEqual(["early.txt"]);
   expect(await run.land("merge")).toMatchObject({ branch: "main" });

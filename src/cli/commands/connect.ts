@@ -7,7 +7,7 @@ import { nodeConnection } from "../../client/node.ts";
 import { autostartFor, install, uninstall } from "../../daemon/autostart.ts";
 import { HOW_TO_PAIR } from "../../daemon/checkup.ts";
 import { requireSupportedPlatform } from "../../daemon/daemon.ts";
-import { askDaemon } from "../../daemon/local-socket.ts";
+import { callDaemon } from "../../daemon/local-socket.ts";
 import { lockHome } from "../../daemon/process/lock.ts";
 import { type ComputerSettings, loadSettings, type PairedSettings, saveSettings } from "../../daemon/settings.ts";
 import { ServiceUrl } from "../../wire/common.ts";
@@ -61,7 +61,7 @@ async function saveReach(home: string, saved: ComputerSettings, flags: ConnectFl
   if (isDeepStrictEqual(changed, saved)) return undefined;
   await saveSettings(home, changed);
   log(`Saved. ${describeReach(changed)}`);
-  const reply = await askDaemon(home, { type: "reload" });
+  const reply = await callDaemon(home, "reload", {});
   if (!reply) return undefined;
   log(`The running daemon ${reply.restarts ? "restarts with that once its turns have ended" : "has taken that"}.`);
   return "applied";

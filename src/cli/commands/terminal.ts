@@ -5,9 +5,9 @@ import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, listAll } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
-import { askDaemon, dialDaemon, requestOn } from "../../daemon/local-socket.ts";
+import { callDaemon, callOn, dialDaemon } from "../../daemon/local-socket.ts";
+import type { TerminalCommand } from "../../wire/daemon-api.ts";
 import { RunholdError } from "../../wire/errors.ts";
-import type { LocalReply } from "../../wire/local.ts";
 import type { Run } from "../../wire/runs.ts";
 import { type ClientFlags, requireClient } from "../client.ts";
 import { lastLocalComputer } from "../local/computer.ts";
@@ -25,7 +25,7 @@ const RESET_TERMINAL = "\x1b[?1049l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1
 const NOT_CONNECTED = "This computer is not connected to the service. Start it with: runhold connect";
 
 /** What to run in this terminal, for as long as the daemon keeps its end of the socket open. */
-interface Offer extends LocalReply<"terminal"> {
+interface Offer extends TerminalCommand {
   socket: Socket;
 }
 
@@ -63,7 +63,7 @@ async function daemonsHere(client: Client): Promise<Map<string, string>> {
   const online = (await listAll(client.listTargets)).filter((computer) => computer.online).map(({ id }) => id);
   const homes = new Map<string, string>();
   for (const home of [(await lastLocalComputer())?.home ?? [], runholdHome()].flat()) {
-    const { targetId } = (await askDaemon(home, { type: "status" })) ?? {};
+    const { targetId } = (await callDaemon(home, "status", {})) ?? {};
     if (targetId && online.includes(targetId)) homes.set(targetId, home);
   }
   if (homes.size > 0) return homes;
@@ -87,7 +87,7 @@ async function open(client: Client, runId: string, home: string): Promise<Offer>
   const offered = new AbortController();
   try {
     const { lastSeq } = await client.openTerminal({ id: runId });
-    const command = requestOn(socket, { type: "terminal", runId });
+    const command = callOn(socket, "terminal", { runId });
     return { ...(await Promise.race([command, failure(client, runId, lastSeq, offered.signal)])), socket };
   } catch (error) {
     socket.destroy();

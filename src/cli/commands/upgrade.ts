@@ -1,7 +1,7 @@
 import { createClient } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
 import { nodeConnection } from "../../client/node.ts";
-import { askDaemon } from "../../daemon/local-socket.ts";
+import { callDaemon } from "../../daemon/local-socket.ts";
 import { loadSettings } from "../../daemon/settings.ts";
 import { VERSION } from "../../wire/version.ts";
 import { requireConnection } from "../login.ts";
@@ -22,8 +22,8 @@ export async function upgrade({ force }: { force?: boolean }): Promise<void> {
   }
 
   // The daemon may be older than this command, if the package was installed by hand.
-  const daemon = await askDaemon(home, { type: "status" });
+  const daemon = await callDaemon(home, "status", {});
   if (!daemon || (daemon.version === version && !force)) return;
-  await askDaemon(home, { type: "restart" });
+  await callDaemon(home, "restart", {});
   say("The daemon restarts once its turns have ended.");
 }

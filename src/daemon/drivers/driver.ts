@@ -5,10 +5,10 @@
 import type { Denials } from "../../domain/policy/rulebook.ts";
 import type { Verdict } from "../../domain/policy/verdict.ts";
 import type { Config, ConfigValue, PermissionOption, PromptBlock, StopReason, ToolCall } from "../../wire/content.ts";
-import type { BackgroundTask, Failure, ReportOf } from "../../wire/events.ts";
+import type { ClientCall } from "../../wire/daemon-api.ts";
+import type { BackgroundTask, ReportOf } from "../../wire/events.ts";
 import type { AgentSessionInfo } from "../../wire/forks.ts";
 import type { Outcome } from "../../wire/interactions.ts";
-import type { ClientCall } from "../../wire/link.ts";
 
 export interface ProgramCommand {
   program: string;
@@ -248,17 +248,4 @@ export interface Driver {
   start(options: StartOptions, host: DriverHost): Promise<AgentSession>;
 }
 
-/**
- * A failure with a code that reaches `turn.ended`, such as `not_signed_in`, `rate_limited`, `model_error`,
- * `invalid_config` or `agent_error`. With `agent_exited`, the loop reports the process's exit code and stderr instead.
- */
-export class AgentError extends Error implements Failure {
-  override readonly name = "AgentError";
-
-  constructor(
-    readonly code: string,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+export { ComputerError as AgentError } from "../../wire/errors.ts";

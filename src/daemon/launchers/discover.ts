@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { split } from "shlex";
-import { messageOf } from "../../wire/errors.ts";
-import type { Failure } from "../../wire/events.ts";
+import { failureOf } from "../../wire/errors.ts";
 import { AgentError, type BuiltInLauncher, type Driver, type ProgramCommand } from "../drivers/driver.ts";
 import { drivers, shellCommand } from "../drivers/index.ts";
 import { capture } from "../process/capture.ts";
@@ -38,7 +37,7 @@ export interface ReadyLauncher {
 
 export interface BrokenLauncher {
   name: string;
-  failure: Failure;
+  failure: ReturnType<typeof failureOf>;
 }
 
 export interface Discovery {
@@ -79,7 +78,7 @@ export async function discover(options: DiscoveryOptions, signal?: AbortSignal):
     [...candidates].map(([name, check]) =>
       check().then(
         (launcher): ReadyLauncher[] => (launcher ? [{ name, ...launcher }] : []),
-        (error): BrokenLauncher[] => [{ name, failure: failureOf(error) }],
+        (error): BrokenLauncher[] => [{ name, failure: failureOf(error, "launcher_broken") }],
       ),
     ),
   );
@@ -90,10 +89,6 @@ export async function discover(options: DiscoveryOptions, signal?: AbortSignal):
     ready: launchers.filter((launcher) => "driver" in launcher),
     broken: launchers.filter((launcher) => "failure" in launcher),
   };
-}
-
-function failureOf(error: unknown): Failure {
-  return { code: error instanceof AgentError ? error.code : "launcher_broken", message: messageOf(error) };
 }
 
 async function custom(commandLine: string, env: Environment): Promise<ProgramCommand> {

@@ -1,14 +1,12 @@
-import { messageOf } from "../../wire/errors.ts";
+import type { CallRun } from "../../wire/daemon-api.ts";
+import { failureOf } from "../../wire/errors.ts";
 import type { DataOf, Failure, Report } from "../../wire/events.ts";
-import { Parcel } from "../../wire/forks.ts";
 import type { Outcome, Question } from "../../wire/interactions.ts";
 import type { Launch, Order, Ready } from "../../wire/link.ts";
 import { SETUP_ID } from "../../wire/workspaces.ts";
 import { type CancelTimer, within } from "../clock.ts";
 import { AgentError, type AgentSession, type DriverHost } from "../drivers/driver.ts";
 import { describeFailure } from "../failures.ts";
-import type { CallClient } from "../link/client-calls.ts";
-import type { FetchFromRun } from "../link/fetches.ts";
 import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
@@ -43,8 +41,7 @@ export interface AttemptOptions {
   journal: Journal;
   /** Settles once the run's previous agent is gone. Two must not share one session. */
   previous?: Promise<void>;
-  callClient: CallClient;
-  fetch: FetchFromRun;
+  callRun: CallRun;
   /** The agent may have changed files. */
   onWorked(): void;
 }
@@ -225,10 +222,10 @@ export class Attempt {
 
   async #start(): Promise<void> {
     const services = this.#services;
-    const { runId, launch, outbox, previous, callClient, fetch, onWorked } = this.#options;
+    const { runId, launch, outbox, previous, callRun, onWorked } = this.#options;
     await Promise.all([previous, this.#slot.granted]);
     if (this.#stopping) return;
-    const workspace = await services.openWorkspace(runId, launch, () => fetch("parcel", Parcel));
+    const workspace = await services.openWorkspace(runId, launch, () => callRun("parcel", {}));
     if (this.#stopping) return;
     if (!launch.workspace) outbox.add({ type: "workspace.ready", data: workspace.description }, ...workspace.news);
     // A fork can go on elsewhere before it has had a turn.
@@ -248,7 +245,7 @@ export class Attempt {
       workdir,
       permissions,
       recorder: this.#recorder,
-      callClient,
+      callRun,
       room: () => outbox.room(),
       onExit: () => void this.stop({ reason: launch.inTerminal && this.#session ? "terminal_left" : "exited" }),
     });
@@ -270,7 +267,7 @@ export class Attempt {
     const session = await this.#agent.start(this.#driverHost(permissions)).finally(cancelNotice);
     this.#cancelStartDeadline();
     const context = contextOf(launch, session.resumed);
-    await this.#preface.load(context, launch, workspace, fetch);
+    await this.#preface.load(context, launch, workspace, callRun);
     if (this.#stopping) return;
     this.#begin(session, context);
     // An editor waits only for the agent's start, so a set-up that takes minutes comes after it.
@@ -371,7 +368,7 @@ export class Attempt {
       this.#services.log(`Run ${this.#options.runId}: ${this.#agent?.redact(details) ?? details}`);
     }
     if (this.#agent) return this.#agent.explain(error);
-    return { code: error instanceof AgentError ? error.code : "start_failed", message: messageOf(error) };
+    return failureOf(error, "start_failed");
   }
 
   #noteWorkOnFiles(): void {

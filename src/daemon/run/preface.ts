@@ -1,8 +1,8 @@
 import type { PromptBlock } from "../../wire/content.ts";
+import type { CallRun } from "../../wire/daemon-api.ts";
 import type { DataOf, Report } from "../../wire/events.ts";
-import { BRIEFING_URI, Briefing } from "../../wire/forks.ts";
+import { BRIEFING_URI } from "../../wire/forks.ts";
 import type { Launch } from "../../wire/link.ts";
-import type { FetchFromRun } from "../link/fetches.ts";
 import type { OpenWorkspace } from "./services.ts";
 
 type Context = DataOf<"attempt.started">["context"];
@@ -23,8 +23,8 @@ export class Preface {
     return this.#isBriefing && this.#block !== undefined;
   }
 
-  async load(context: Context, launch: Launch, workspace: OpenWorkspace, fetch: FetchFromRun): Promise<void> {
-    this.#block = await blockFor(context, launch, workspace, fetch);
+  async load(context: Context, launch: Launch, workspace: OpenWorkspace, callRun: CallRun): Promise<void> {
+    this.#block = await blockFor(context, launch, workspace, callRun);
     this.#isBriefing = context === "briefed";
   }
 
@@ -51,7 +51,7 @@ async function blockFor(
   context: Context,
   launch: Launch,
   workspace: OpenWorkspace,
-  fetch: FetchFromRun,
+  callRun: CallRun,
 ): Promise<PromptBlock | undefined> {
   const place = `The working directory is ${workspace.description.workdir}. Use it in place of any that the conversation has named.`;
   const block = (...paragraphs: string[]): PromptBlock => ({
@@ -59,7 +59,7 @@ async function blockFor(
     resource: { uri: BRIEFING_URI, mimeType: "text/plain", text: paragraphs.join("\n\n") },
   });
   if (context === "briefed") {
-    const { summary, history } = await fetch("briefing", Briefing);
+    const { summary, history } = await callRun("briefing", {});
     return block(summary, `The whole history is in the file ${await workspace.saveNote("history.md", history)}`, place);
   }
   const hasMoved = launch.anchor && launch.worktree;

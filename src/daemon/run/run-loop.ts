@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { PromptBlock } from "../../wire/content.ts";
-
+import { linkMethods } from "../../wire/daemon-api.ts";
 import { parseFrame } from "../../wire/json.ts";
 import { type Launch, type Ready, RunDown, type RunUp } from "../../wire/link.ts";
-import { ClientCalls } from "../link/client-calls.ts";
-import { Fetches } from "../link/fetches.ts";
+import { type Call, Peer } from "../../wire/peer.ts";
 import type { Journal } from "../link/journal.ts";
 import { ReportOutbox } from "../link/outbox.ts";
 import { lastReportOf, type Spool } from "../link/spool.ts";
@@ -28,14 +27,18 @@ export interface RunLoopOptions {
 
 const Prompt = z.array(PromptBlock);
 
+const EDITOR_OFFLINE = {
+  code: "client_unavailable",
+  message: "The editor cannot be reached, because this computer has lost its connection. Try again shortly.",
+};
+
 const HOLDING_NOTHING: Omit<Ready, "type"> = { attempt: null, turnIds: [], interactionIds: [] };
 
 /** The computer's end of one run's socket: it obeys the service's orders, and reports through the spool. */
 export class RunLoop {
   readonly #services: DaemonServices;
   readonly #options: RunLoopOptions;
-  readonly #calls = new ClientCalls();
-  readonly #fetches = new Fetches();
+  readonly #run = new Peer(linkMethods, (call) => this.#sendCall(call), EDITOR_OFFLINE);
   readonly #journal: Journal;
   /** The pieces of a long prompt, until its order comes. */
   #promptParts: string[] = [];
@@ -90,8 +93,7 @@ export class RunLoop {
   dropped(): void {
     this.#socket = "down";
     this.#outbox?.sender.disconnect();
-    this.#calls.disconnect();
-    this.#fetches.disconnect();
+    this.#run.dropped();
     this.#promptParts = [];
     this.#attempt?.forgetUnstarted();
   }
@@ -165,8 +167,7 @@ export class RunLoop {
         this.#prompt(frame);
         break;
       case "reply":
-        this.#calls.settle(frame);
-        this.#fetches.settle(frame);
+        this.#run.receive(frame);
         break;
       case "rejected":
         this.#log(`The service could not read a frame: ${frame.message}`);
@@ -208,12 +209,7 @@ export class RunLoop {
       journal: this.#journal,
       onWorked,
       previous: this.#retired,
-      fetch: this.#fetches.fetch,
-      callClient: (method, params) => {
-        // The service finds the editor by the running turn, so it must have heard of that turn.
-        outbox.flush();
-        return this.#calls.call(method, params);
-      },
+      callRun: this.#run.call,
     });
   }
 
@@ -267,10 +263,17 @@ export class RunLoop {
   #sayReady(holding: Omit<Ready, "type">): void {
     this.#socket = "ready";
     this.#send({ type: "ready", ...holding });
-    this.#calls.connect((frame) => this.#send(frame));
-    this.#fetches.connect((frame) => this.#send(frame));
+    this.#run.connected();
     for (const frame of this.#unsent.values()) this.#send(frame);
     this.#unsent.clear();
+  }
+
+  #sendCall(call: Call): boolean {
+    if (this.#socket !== "ready") return false;
+    // The service finds the editor by the running turn, so it must have heard of that turn.
+    this.#outbox?.flush();
+    this.#send(call);
+    return true;
   }
 
   #send(frame: RunUp): void {

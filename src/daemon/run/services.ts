@@ -2,12 +2,12 @@
 import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
 import type { PromptBlock } from "../../wire/content.ts";
+import type { CallRun } from "../../wire/daemon-api.ts";
 import type { Failure, Report, Workspace } from "../../wire/events.ts";
 import type { Parcel } from "../../wire/forks.ts";
 import type { Launch } from "../../wire/link.ts";
 import type { Clock } from "../clock.ts";
 import type { AgentSession, DriverHost } from "../drivers/driver.ts";
-import type { CallClient } from "../link/client-calls.ts";
 import type { Journal } from "../link/journal.ts";
 import type { Spool } from "../link/spool.ts";
 import type { Recorder } from "../record/recorder.ts";
@@ -80,7 +80,7 @@ export interface AgentContext {
   workdir: string;
   permissions: Permissions;
   recorder: Recorder;
-  callClient: CallClient;
+  callRun: CallRun;
   /** Resolves once the spool has room for more output. */
   room(): Promise<void>;
   /** The agent's process has ended. */

@@ -15,7 +15,7 @@ const Write = z.looseObject({ path: Path, content: z.string() });
 export async function readTextFile(context: ServingContext, params: unknown): Promise<unknown> {
   const request = paramsOf(Read, params);
   const path = await admit(context, "read", request.path);
-  if (context.launch.serves.fs === "client") return context.callClient("fs/read_text_file", { ...request, path });
+  if (context.launch.serves.fs === "client") return context.callRun("fs/read_text_file", { ...request, path });
 
   const size = await sizeOf(path);
   if (size === undefined) throw new AgentError("not_found", `${request.path} does not exist.`);
@@ -35,7 +35,7 @@ export async function readTextFile(context: ServingContext, params: unknown): Pr
 export async function writeTextFile(context: ServingContext, params: unknown): Promise<unknown> {
   const request = paramsOf(Write, params);
   const path = await admit(context, "write", request.path);
-  if (context.launch.serves.fs === "client") return context.callClient("fs/write_text_file", { ...request, path });
+  if (context.launch.serves.fs === "client") return context.callRun("fs/write_text_file", { ...request, path });
 
   if ((await sizeOf(path)) === undefined) await mkdir(dirname(path), { recursive: true });
   await writeFile(path, request.content);

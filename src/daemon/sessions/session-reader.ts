@@ -1,6 +1,7 @@
-import type { ComputerQuery, ImportedSession } from "../../wire/control.ts";
-import type { AgentSessionInfo, AgentSessions } from "../../wire/forks.ts";
+import type { DaemonMethods, ImportedSession } from "../../wire/daemon-api.ts";
+import type { AgentSessionInfo } from "../../wire/forks.ts";
 import { limits } from "../../wire/limits.ts";
+import type { Handlers } from "../../wire/peer.ts";
 import { within } from "../clock.ts";
 import { AgentError, type StoredSessions } from "../drivers/driver.ts";
 import type { Catalog } from "../launchers/catalog.ts";
@@ -25,18 +26,22 @@ export interface SessionReaderOptions {
 export class SessionReader {
   constructor(private readonly options: SessionReaderOptions) {}
 
-  async answer(
-    query: Extract<ComputerQuery, { type: "sessions" | "session" }>,
-  ): Promise<AgentSessions | ImportedSession> {
-    const { catalog, computer } = this.options;
-    const launcher = await catalog.find(query.launcher, computer());
-    const read = async (stored: StoredSessions): Promise<AgentSessions | ImportedSession> => {
-      if (query.type === "session") return this.#read(launcher, stored, query.id);
-      const all = await this.#list(stored, query.workdir && absolutePath(query.workdir));
+  readonly methods: Pick<Handlers<DaemonMethods>, "sessions" | "session"> = {
+    sessions: async ({ launcher, workdir }) => {
+      const list = (stored: StoredSessions): Promise<AgentSessionInfo[]> =>
+        this.#list(stored, workdir && absolutePath(workdir));
+      const all = await this.#withStore(await this.#find(launcher), list);
       const items = all.slice(0, limits.listedConversations);
       return { items, more: all.length > items.length, next: null };
-    };
-    return this.#withStore(launcher, read);
+    },
+    session: async ({ launcher: name, id }) => {
+      const launcher = await this.#find(name);
+      return this.#withStore(launcher, (stored) => this.#read(launcher, stored, id));
+    },
+  };
+
+  #find(launcher: string): Promise<ReadyLauncher> {
+    return this.options.catalog.find(launcher, this.options.computer());
   }
 
   async #withStore<T>(launcher: ReadyLauncher, use: (stored: StoredSessions) => Promise<NonNullable<T>>): Promise<T> {
@@ -62,14 +67,11 @@ export class SessionReader {
         "not_found",
         `The agent has no conversation "${id}" within the computer's roots. List them with: runhold import`,
       );
-    const { catalog, computer } = this.options;
     const through = launcher.cli?.importsThrough;
     // The other launcher's anchors mean nothing to this one, which goes on from the conversation's end.
     const turns = new PastTurns(!through);
     const anchor = through
-      ? await this.#withStore(await catalog.find(through, computer()), (other) =>
-          other.replay(session, turns).then(() => session.id),
-        )
+      ? await this.#withStore(await this.#find(through), (other) => other.replay(session, turns).then(() => session.id))
       : await stored.replay(session, turns);
     const titled = session.title ? [{ type: "session.titled", data: { title: session.title } } as const] : [];
     return { workdir: session.workdir, anchor, reports: [...titled, ...turns.finish()] };

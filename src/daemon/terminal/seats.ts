@@ -1,9 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import type { Socket } from "node:net";
 import { join } from "node:path";
-import type { LocalReply } from "../../wire/local.ts";
-
-type TerminalCommand = LocalReply<"terminal">;
+import type { TerminalCommand } from "../../wire/daemon-api.ts";
 
 /** Where `runhold terminal` and the run's attempt meet, whichever comes first. */
 export class Seats {

@@ -1,15 +1,18 @@
 import { join } from "node:path";
 import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
-import type { ComputerQuery, OfRun, WorkspaceOrder } from "../../wire/control.ts";
+import type { WorkspaceOrder } from "../../wire/control.ts";
+import type { DaemonMethods, OfRun } from "../../wire/daemon-api.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { Parcel } from "../../wire/forks.ts";
 import type { Launch } from "../../wire/link.ts";
+import type { Handlers } from "../../wire/peer.ts";
 import type { Diff } from "../../wire/runs.ts";
 import { TrashItem } from "../../wire/trash.ts";
 import type { Landed, Tidied } from "../../wire/workspaces.ts";
 import { takeBackWorktree } from "../checkouts/add-worktree.ts";
 import { Checkouts } from "../checkouts/checkouts.ts";
+import type { StoredItem } from "../checkouts/trash.ts";
 import { deleteFromTrash, restoreFromTrash } from "../checkouts/untrash.ts";
 import { Git } from "../git/git.ts";
 import { admitDirectory, listDirectories, requireWorktree } from "../roots.ts";
@@ -116,53 +119,48 @@ export class Workspaces {
     return workspace.checkpoints && diffOfRun(workspace, "checkpoint").catch(incomplete);
   }
 
-  async answer(query: Exclude<ComputerQuery, { type: "sessions" | "session" }>): Promise<unknown> {
+  /** What the service can ask about files. */
+  readonly methods: Omit<Handlers<DaemonMethods>, "sessions" | "session"> = {
+    directories: ({ path }) => listDirectories(path, this.#options.roots, this.#options.computer()),
+    diff: async (run) => diffOfRun(await this.#admit(run), "now"),
+    turn_diff: async (turn) => diffOfTurn(await this.#recorded(turn), turn.turnId, turn.isRunning),
+    workspace: async (run) => {
+      const workspace = await this.#recorded(run);
+      return factsOf(this.#registry, workspace.record.workdir ? workspace : await this.#admit(run));
+    },
+    files: async ({ q, ...run }) => {
+      const denials = denialsOf(await this.#admit(run));
+      return findFiles(this.#checkouts.services.gitIn(run.workspace.workdir), denials, q);
+    },
+    file: async ({ path, onlyInDiff, ...run }) => showFile(await this.#admit(run), path, onlyInDiff),
+    parcel: async ({ point, ...run }) => {
+      const workspace = await this.#recorded(run);
+      const checkpoints = workspace.requireCheckpoints();
+      await checkpoints.settled();
+      return this.#options.travel ? packParcel(workspace, checkpoints.ledger.at(point)) : this.#travelIsOff;
+    },
+    worktrees: () => this.start().then(() => listWorktrees(this.#registry)),
+    prune: async ({ runIds, force }) => {
+      const removed: string[] = [];
+      for (const runId of runIds)
+        if ((await this.tidy(runId, force ? "discard" : "close")).removed) removed.push(runId);
+      return removed;
+    },
+    trash: async () => (await this.#inTrash()).map((item) => TrashItem.parse(item)),
+    trash_restore: ({ itemId }) => this.start().then(() => restoreFromTrash(this.#checkouts, itemId)),
+    trash_empty: async () => {
+      const items = await this.#inTrash();
+      for (const item of items) await deleteFromTrash(this.#checkouts, item);
+      return items.map((item) => TrashItem.parse(item));
+    },
+  };
+
+  async #inTrash(): Promise<StoredItem[]> {
     await this.start();
-    const { roots, computer, travel } = this.#options;
-    const { trash, gitIn } = this.#checkouts.services;
-    switch (query.type) {
-      case "directories":
-        return listDirectories(query.path, roots, computer());
-      case "diff":
-        return diffOfRun(await this.#admit(query), "now");
-      case "turn_diff":
-        return diffOfTurn(await this.#recorded(query), query.turnId, query.isRunning);
-      case "workspace": {
-        const workspace = await this.#recorded(query);
-        return factsOf(this.#registry, workspace.record.workdir ? workspace : await this.#admit(query));
-      }
-      case "files":
-        return findFiles(gitIn(query.workspace.workdir), denialsOf(await this.#admit(query)), query.q);
-      case "file":
-        return showFile(await this.#admit(query), query.path, query.onlyInDiff);
-      case "parcel": {
-        const workspace = await this.#recorded(query);
-        const checkpoints = workspace.requireCheckpoints();
-        await checkpoints.settled();
-        return travel ? packParcel(workspace, checkpoints.ledger.at(query.point)) : this.#travelIsOff;
-      }
-      case "worktrees":
-        return listWorktrees(this.#registry);
-      case "prune": {
-        const removed: string[] = [];
-        for (const runId of query.runIds)
-          if ((await this.tidy(runId, query.force ? "discard" : "close")).removed) removed.push(runId);
-        return removed;
-      }
-      case "trash":
-        return trash.list().map((item) => TrashItem.parse(item));
-      case "trash_restore":
-        return restoreFromTrash(this.#checkouts, query.itemId);
-      case "trash_empty": {
-        const items = trash.list();
-        for (const item of items) await deleteFromTrash(this.#checkouts, item);
-        return items.map((item) => TrashItem.parse(item));
-      }
-    }
+    return this.#checkouts.services.trash.list();
   }
 
   async land(order: Extract<WorkspaceOrder, { type: "land" }>): Promise<Landed> {
-    await this.start();
     const workspace = await this.#admit(order);
     return workspace.orders(() => land(workspace, order.landing));
   }
@@ -189,6 +187,7 @@ export class Workspaces {
 
   /** For what is stored, whether or not the directory is still there. */
   async #recorded({ runId, rules }: Pick<OfRun, "runId" | "rules">): Promise<Workspace> {
+    await this.start();
     const workspace = this.#registry.get(runId);
     await workspace.noteRules(rules);
     return workspace;

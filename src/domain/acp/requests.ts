@@ -3,10 +3,10 @@
 import { type ClientCapabilities, ElicitationReply, PermissionReply } from "../../wire/acp.ts";
 import type { AcpProfile } from "../../wire/agents.ts";
 import type { ToolCall } from "../../wire/content.ts";
+import type { ClientCall } from "../../wire/daemon-api.ts";
 import type { DataOf, Hold } from "../../wire/events.ts";
 import type { Answer, Interaction } from "../../wire/interactions.ts";
 import { type RpcReply, rpcCodes, rpcError } from "../../wire/jsonrpc.ts";
-import type { ClientCall } from "../../wire/link.ts";
 import { actionOf } from "../policy/action.ts";
 import { fenced } from "../views/fence.ts";
 import { detailLines, grantDetails } from "../views/grant.ts";

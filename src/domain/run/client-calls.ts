@@ -3,8 +3,8 @@
  * machine, so the service checks each call itself and does not rely on the daemon having done so.
  */
 import { resolve } from "pathe";
+import type { ClientCall } from "../../wire/daemon-api.ts";
 import type { Report, RunCreated } from "../../wire/events.ts";
-import type { ClientCall } from "../../wire/link.ts";
 import { type RunState, workdirOf } from "./state.ts";
 
 const LOGGED_LENGTH = 4096;

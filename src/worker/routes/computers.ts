@@ -15,15 +15,14 @@ import { deleteComputerTokens, isPaired } from "../../db/tokens.ts";
 import { checkGate, type Principal } from "../../domain/access.ts";
 import { pairingCommand } from "../../domain/pairing-command.ts";
 import { issueCode, issueToken, redeemCode } from "../../service/auth.ts";
-import { askComputer, ownComputer, presentComputer, visibleComputer } from "../../service/computers.ts";
+import { callComputer, ownComputer, presentComputer, visibleComputer } from "../../service/computers.ts";
 import { requireRevision } from "../../service/create-run.ts";
 import { platformOf } from "../../service/env.ts";
 import { newId } from "../../service/ids.ts";
 import { requireSessionOwner } from "../../service/import-session.ts";
 import { stopAutomations } from "../../service/stop-automations.ts";
-import { type Computer, DirectoryListing, type PairingComputer } from "../../wire/computers.ts";
+import type { Computer, PairingComputer } from "../../wire/computers.ts";
 import { RunholdError, unwrap } from "../../wire/errors.ts";
-import { AgentSessions } from "../../wire/forks.ts";
 import { originOf } from "../credentials.ts";
 import { type AppEnv, handlersFor } from "../operation.ts";
 import { closeRunsOn, presenceOf, recallLeases } from "../outages.ts";
@@ -109,15 +108,14 @@ export const computerHandlers = handlersFor({
   async listDirectories({ platform, caller, params, query }) {
     const computer = await visibleComputer(platform, caller, params.id);
     unwrap(checkGate(caller, computer));
-    return askComputer(platform, computer, { type: "directories", path: query.path }, DirectoryListing);
+    return callComputer(platform, computer, "directories", { path: query.path });
   },
 
   async listSessions({ platform, caller, params, query: { agent, workdir } }) {
     const computer = await visibleComputer(platform, caller, params.id);
     requireSessionOwner(caller, computer);
     const { launcher } = await requireRevision(platform, agent);
-    const query = { type: "sessions", launcher, workdir } as const;
-    return askComputer(platform, computer, query, AgentSessions);
+    return callComputer(platform, computer, "sessions", { launcher, workdir });
   },
 
   async pair({ c, platform, body }) {

@@ -1,38 +1,18 @@
-import type * as z from "zod";
 import { actingAs, checkRunAccess } from "../../domain/access.ts";
 import { proposedMessage } from "../../domain/run/workspace.ts";
-import { askComputer, requireOnline } from "../../service/computers.ts";
+import { callComputer, requireOnline } from "../../service/computers.ts";
 import { diffOfRun, diffOfTurn, freezeDiff, ofRun } from "../../service/diffs.ts";
-import type { Platform } from "../../service/env.ts";
 import { derivedId, newId } from "../../service/ids.ts";
 import { execute, findRun, idempotencyOf, openRun, permit, type RunAccess, visibleRun } from "../../service/runs.ts";
-import type { ComputerQuery, OfRun } from "../../wire/control.ts";
-import { ErrorCode, RunholdError, unwrap } from "../../wire/errors.ts";
-import { FileMatches, ShownFile, WorkspaceFacts } from "../../wire/workspaces.ts";
+import type { OfRun } from "../../wire/daemon-api.ts";
+import { RunholdError, refusalOfAccepted, unwrap } from "../../wire/errors.ts";
 import { handlersFor, KEY_HEADER, rawJson } from "../operation.ts";
 import { findPrewarmed } from "./prewarmed.ts";
 
-function askAbout<T>(
-  platform: Platform,
-  access: RunAccess,
-  query: (ofRun: OfRun) => ComputerQuery,
-  answer: z.ZodType<T>,
-): Promise<T> {
-  const { workspace, computer } = access;
-  if (!workspace)
-    throw new RunholdError("computer_offline", "The run has no directory until its computer has started it.");
-  return askComputer(platform, computer, query(ofRun(access, workspace)), answer);
+function ofStartedRun(access: RunAccess): OfRun {
+  if (access.workspace) return ofRun(access, access.workspace);
+  throw new RunholdError("computer_offline", "The run has no directory until its computer has started it.");
 }
-
-/** The ways to fail that a caller can do something particular about. */
-const LandErrorCode = ErrorCode.extract([
-  "merge_conflict",
-  "changes_moved",
-  "hooks_changed",
-  "git_too_old",
-  "in_use",
-  "land_failed",
-]).catch("land_failed");
 
 export const workspaceHandlers = handlersFor({
   async getDiff({ platform, caller, params, query: { turnId } }) {
@@ -42,7 +22,7 @@ export const workspaceHandlers = handlersFor({
 
   async getWorkspace({ platform, caller, params }) {
     const access = await openRun(platform, caller, params.id, "inspect");
-    const facts = await askAbout(platform, access, (ofRun) => ({ type: "workspace", ...ofRun }), WorkspaceFacts);
+    const facts = await callComputer(platform, access.computer, "workspace", ofStartedRun(access));
     return { ...facts, message: proposedMessage(access.run.title) };
   },
 
@@ -52,19 +32,18 @@ export const workspaceHandlers = handlersFor({
       findPrewarmed(platform, caller, params.id).catch(() => Promise.reject(error)),
     );
     const access = permit(await found, "decide");
-    return askAbout(platform, access, (ofRun) => ({ type: "files", ...ofRun, q }), FileMatches);
+    return callComputer(platform, access.computer, "files", { ...ofStartedRun(access), q });
   },
 
   async getFile({ platform, caller, params, query: { path } }) {
     const access = await openRun(platform, caller, params.id, "inspect");
     // An agent would have to ask before it showed any other file, so whoever could not allow that may not read one.
     const onlyInDiff = !checkRunAccess(caller, "decide", access.run, access.computer).ok;
-    const { content, isInDiff } = await askAbout(
-      platform,
-      access,
-      (ofRun) => ({ type: "file", ...ofRun, path, onlyInDiff }),
-      ShownFile,
-    );
+    const { content, isInDiff } = await callComputer(platform, access.computer, "file", {
+      ...ofStartedRun(access),
+      path,
+      onlyInDiff,
+    });
     if (!isInDiff)
       await execute(platform, access, { type: "note_viewed", path: content.path, by: actingAs(caller, "api") });
     return content;
@@ -78,9 +57,11 @@ export const workspaceHandlers = handlersFor({
     const command = { type: "land", id, ...body, by: actingAs(caller, "api"), idempotency } as const;
     const { landed, error } = unwrap(await platform.run(params.id).land(command));
     if (landed) return landed;
-    throw new RunholdError(LandErrorCode.parse(error?.code), error?.message ?? "The computer gave no reason.", {
-      files: error?.files,
-    });
+    const { code, message } = refusalOfAccepted(
+      error ?? { code: "failed", message: "The computer gave no reason." },
+      "land_failed",
+    );
+    throw new RunholdError(code, message, { files: error?.files });
   },
 
   async discardRun({ platform, caller, params }) {

@@ -1,13 +1,11 @@
-import * as z from "zod";
 import type { ComputerRow } from "../../db/computers.ts";
 import { listedRuns } from "../../db/runs.ts";
 import { actingAs, checkGate, type Principal } from "../../domain/access.ts";
-import { askComputer, ownComputer } from "../../service/computers.ts";
+import { callComputer, ownComputer } from "../../service/computers.ts";
 import type { Platform } from "../../service/env.ts";
 import { execute, findRun } from "../../service/runs.ts";
 import { unwrap } from "../../wire/errors.ts";
-import { RestoredFromTrash, TrashItem } from "../../wire/trash.ts";
-import { StoredWorktree, type Worktree } from "../../wire/workspaces.ts";
+import type { Worktree } from "../../wire/workspaces.ts";
 import { handlersFor } from "../operation.ts";
 
 /** Worktrees and the trash have every user's work, so they are for the computer's owner. */
@@ -18,7 +16,7 @@ async function computerWithWorktrees(platform: Platform, caller: Principal, id: 
 }
 
 async function worktreesOn(platform: Platform, computer: ComputerRow): Promise<Worktree[]> {
-  const stored = await askComputer(platform, computer, { type: "worktrees" }, z.array(StoredWorktree));
+  const stored = await callComputer(platform, computer, "worktrees", {});
   const listed = await listedRuns(
     platform.db,
     stored.map(({ runId }) => runId),
@@ -45,7 +43,7 @@ export const worktreeHandlers = handlersFor({
     const computer = await computerWithWorktrees(platform, caller, params.id);
     const worktrees = await worktreesOn(platform, computer);
     const runIds = worktrees.filter(({ run }) => run !== "open").map(({ runId }) => runId);
-    const removed = await askComputer(platform, computer, { type: "prune", runIds, force }, z.array(z.string()));
+    const removed = await callComputer(platform, computer, "prune", { runIds, force });
     return {
       removed: worktrees.filter(({ runId }) => removed.includes(runId)),
       kept: worktrees.filter(({ runId }) => !removed.includes(runId)),
@@ -54,12 +52,12 @@ export const worktreeHandlers = handlersFor({
 
   async listTrash({ platform, caller, params }) {
     const computer = await computerWithWorktrees(platform, caller, params.id);
-    return { items: await askComputer(platform, computer, { type: "trash" }, z.array(TrashItem)), next: null };
+    return { items: await callComputer(platform, computer, "trash", {}), next: null };
   },
 
   async restoreFromTrash({ platform, caller, params: { id, itemId } }) {
     const computer = await computerWithWorktrees(platform, caller, id);
-    const restored = await askComputer(platform, computer, { type: "trash_restore", itemId }, RestoredFromTrash);
+    const restored = await callComputer(platform, computer, "trash_restore", { itemId });
     const runIds: string[] = [];
     for (const runId of restored.worktree?.runIds ?? []) {
       // The worktree of a run that has been deleted comes back too, and has no log.
@@ -73,6 +71,6 @@ export const worktreeHandlers = handlersFor({
 
   async emptyTrash({ platform, caller, params }) {
     const computer = await computerWithWorktrees(platform, caller, params.id);
-    return { items: await askComputer(platform, computer, { type: "trash_empty" }, z.array(TrashItem)), next: null };
+    return { items: await callComputer(platform, computer, "trash_empty", {}), next: null };
   },
 });

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { PromptBlock, ToolCall } from "../../../wire/content.ts";
+import { ClientCall } from "../../../wire/daemon-api.ts";
 import { rpcCodes } from "../../../wire/jsonrpc.ts";
-import { ClientCall } from "../../../wire/link.ts";
 import { AgentError, type DriverHost, type SessionUpdate, type StartOptions } from "../driver.ts";
 import { askForm, wordsOf } from "../questions.ts";
 import { type RequestHandler, RpcError, type RpcHandlers } from "../rpc.ts";

@@ -1,4 +1,5 @@
 import type { StopReason } from "../../../wire/content.ts";
+import type { ComputerErrorCode } from "../../../wire/errors.ts";
 import { AgentError } from "../driver.ts";
 import type { TurnResult } from "./protocol.ts";
 
@@ -68,7 +69,7 @@ export class ClaudeTurn {
   }
 }
 
-const failureCodes = new Map<unknown, string>([
+const failureCodes = new Map<unknown, ComputerErrorCode>([
   ["authentication_failed", "not_signed_in"],
   ["oauth_org_not_allowed", "not_signed_in"],
   ["rate_limit", "rate_limited"],

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { PromptBlock, StopReason } from "../../../wire/content.ts";
+import type { ComputerErrorCode } from "../../../wire/errors.ts";
 
 import { AgentError, type DriverHost } from "../driver.ts";
 import { partOf } from "../prompt.ts";
@@ -167,7 +168,7 @@ function inputOf(blocks: PromptBlock[]): unknown[] {
     .map((part) => (part.type === "text" ? part : { type: "image", url: `data:${part.mimeType};base64,${part.data}` }));
 }
 
-const failureCodes = new Map<unknown, string>([
+const failureCodes = new Map<unknown, ComputerErrorCode>([
   [401, "not_signed_in"],
   ["unauthorized", "not_signed_in"],
   [429, "rate_limited"],

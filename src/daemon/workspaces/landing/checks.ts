@@ -1,5 +1,7 @@
 /** What stops a landing before anything has moved. */
+
 import { join } from "node:path";
+import { AgentError } from "../../drivers/driver.ts";
 import type { CommitRange } from "../../git/branches.ts";
 import { GITLINK } from "../../git/index-file.ts";
 import { readablePath } from "../../git/raw-path.ts";
@@ -8,7 +10,7 @@ import { changesBetween, filesWithNewMarkers } from "../../git/trees.ts";
 import { someOf } from "../../paths.ts";
 import { describeHeld } from "../filter.ts";
 import { nestedRefusal } from "./choose.ts";
-import { type LandingContext, landFailed, RefusedFiles } from "./context.ts";
+import { type LandingContext, landFailed } from "./context.ts";
 
 /** Of the tree that is to land, against what the run began from, so that the agent's own commits are checked too. */
 export async function checkTree({ git, changes, checkout, landing }: LandingContext, tree: string): Promise<void> {
@@ -18,10 +20,10 @@ export async function checkTree({ git, changes, checkout, landing }: LandingCont
   if (marked.length > 0) {
     const fix =
       "Have the agent resolve them. If they are meant, give the file a conflict-marker-size in .gitattributes.";
-    throw new RefusedFiles(
+    throw new AgentError(
       "merge_conflict",
-      marked,
       `Nothing was landed, since conflict markers are left in ${someOf(marked)}. ${fix}`,
+      marked,
     );
   }
 

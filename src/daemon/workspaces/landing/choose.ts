@@ -1,7 +1,9 @@
 /** Which uncommitted changes a landing commits. */
+
 import { existsSync } from "node:fs";
 import { Disk } from "../../checkouts/disk.ts";
 import { blobIdOf } from "../../checkouts/reproducible.ts";
+import { AgentError } from "../../drivers/driver.ts";
 import { GITLINK, type IndexEntry, markedAmong } from "../../git/index-file.ts";
 import { onDisk, type RawPath } from "../../git/raw-path.ts";
 import { changesBetween, listTree, type TreeChange } from "../../git/trees.ts";
@@ -10,7 +12,7 @@ import { asChange } from "../changes.ts";
 import { isRepository } from "../checkpoints/checkpoint.ts";
 import type { Held } from "../filter.ts";
 import { authorshipOf } from "./authorship.ts";
-import { type LandingContext, landFailed, RefusedFiles } from "./context.ts";
+import { type LandingContext, landFailed } from "./context.ts";
 
 export interface Choice {
   chosen: TreeChange[];
@@ -97,10 +99,10 @@ async function refuseOpenConflicts(
     if (!isEdited) open.push(changes.filter.shown(path));
   }
   if (open.length > 0)
-    throw new RefusedFiles(
+    throw new AgentError(
       "merge_conflict",
-      open,
       `Nothing was landed, since a conflict is still open in ${someOf(open)}. Have the agent resolve it, and stage the result.`,
+      open,
     );
 }
 

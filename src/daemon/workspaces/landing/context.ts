@@ -22,14 +22,3 @@ export interface LandingContext {
 }
 
 export const landFailed = (message: string): AgentError => new AgentError("land_failed", message);
-
-/** A refusal that names the files which caused it, so that they can be handed to the agent or shown to a person. */
-export class RefusedFiles extends AgentError {
-  constructor(
-    code: "merge_conflict" | "hooks_changed",
-    readonly files: string[],
-    message: string,
-  ) {
-    super(code, message);
-  }
-}

@@ -1,15 +1,17 @@
 /** The hooks that a landing runs. They run outside any sandbox, so one that the agent has written needs a person's word. */
+
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { sourceOf } from "../../checkouts/add-worktree.ts";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import { blobIdOf } from "../../checkouts/reproducible.ts";
+import { AgentError } from "../../drivers/driver.ts";
 import type { Git } from "../../git/git.ts";
 import { Hooks, hooksFolder } from "../../git/hooks.ts";
 import { type RawPath, rawPath, readablePath } from "../../git/raw-path.ts";
 import { isInside, someOf } from "../../paths.ts";
-import { type LandingContext, RefusedFiles } from "./context.ts";
+import type { LandingContext } from "./context.ts";
 
 /** The files from which well-known hooks take the commands that they run. */
 const HOOK_SETTINGS = [
@@ -62,9 +64,9 @@ export async function requireTrustedHooks({
       changed.push(at.top === checkout.top ? changes.filter.shown(path) : join(top, readablePath(path)));
   if (changed.length === 0) return;
   const fix = "Read them first. To run them, land again and trust them: --trust-hooks, or trustHooks in the API.";
-  throw new RefusedFiles(
+  throw new AgentError(
     "hooks_changed",
-    changed,
     `Nothing was landed, since these hooks changed while the agent worked, and would run outside any sandbox: ${someOf(changed)}. ${fix}`,
+    changed,
   );
 }

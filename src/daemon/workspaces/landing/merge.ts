@@ -1,4 +1,5 @@
 /** Merging a worktree's branch into another. The merge is built away from both checkouts, and they then switch to it. */
+
 import { mkdir, symlink } from "node:fs/promises";
 import { posix } from "node:path";
 import { messageOf } from "../../../wire/errors.ts";
@@ -6,6 +7,7 @@ import { Disk } from "../../checkouts/disk.ts";
 import { prepareFastForward, tendSubmoduleFolders } from "../../checkouts/fast-forward.ts";
 import type { Locked } from "../../checkouts/lock.ts";
 import { switchTo } from "../../checkouts/switch.ts";
+import { AgentError } from "../../drivers/driver.ts";
 import { branchRef, commitOf, commitsSince, isAncestor } from "../../git/branches.ts";
 import { createCommit, fastForwardSetting, mergeTrees, noteOriginalHead } from "../../git/commits.ts";
 import { Hooks, hooksFolder } from "../../git/hooks.ts";
@@ -17,7 +19,7 @@ import { type OpenMerge, withOpenMerge } from "../../git/worktrees.ts";
 import { someOf } from "../../paths.ts";
 import { checkHistory } from "./checks.ts";
 import { draftCommit, messageAfterHooks, type PreparedCommit, unlessRefused } from "./commit.ts";
-import { type LandingContext, landFailed, RefusedFiles } from "./context.ts";
+import { type LandingContext, landFailed } from "./context.ts";
 
 export interface MergeTarget {
   branch: string;
@@ -80,10 +82,10 @@ async function buildMerge(
   const merged = await mergeTrees(git, from, tip);
   if ("conflicts" in merged) {
     const fix = `Have the agent merge ${into} into its branch and resolve them, then merge again.`;
-    throw new RefusedFiles(
+    throw new AgentError(
       "merge_conflict",
-      merged.conflicts,
       `${branch} conflicts with ${into} in ${someOf(merged.conflicts)}. Nothing was merged. ${fix}`,
+      merged.conflicts,
     );
   }
   const message = await runMergeHooks(
