@@ -4,6 +4,7 @@ import { HistoryReader } from "../../src/domain/history/reader.ts";
 import { hasExpired } from "../../src/domain/retention.ts";
 import { type Command, type LandCommand, SYSTEM } from "../../src/domain/run/commands.ts";
 import { adoptionDeadline } from "../../src/domain/run/deadlines.ts";
+import { holderOf } from "../../src/domain/run/holder.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
 import { repeat } from "../../src/domain/run/turns.ts";
 import { hasKeptWorktree } from "../../src/domain/run/workspace.ts";
@@ -277,7 +278,7 @@ export class Run extends SocketObject implements RunObject {
 
   async eraseIfExpired(retention: Retention, keptFor: string): Promise<void> {
     const run = this.#coordinator?.state();
-    if (run && hasExpired(runView(run), retention, Date.now())) await this.erase(SYSTEM, keptFor);
+    if (run && !holderOf(run) && hasExpired(runView(run), retention, Date.now())) await this.erase(SYSTEM, keptFor);
   }
 
   async erase(by: By, keptFor?: string): Promise<void> {
@@ -318,7 +319,14 @@ export class Run extends SocketObject implements RunObject {
 function summaryOf(coordinator: RunCoordinator): RunSummary {
   const state = coordinator.state();
   const { origin, workspace } = state;
-  return { run: runView(state), runtime: runtimeView(state), origin, workspace, adoptBy: adoptionDeadline(state) };
+  return {
+    run: runView(state),
+    runtime: runtimeView(state),
+    origin,
+    workspace,
+    holder: holderOf(state),
+    adoptBy: adoptionDeadline(state),
+  };
 }
 
 /** A failed write of the index fails no command: the alarm tries it again. */

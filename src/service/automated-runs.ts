@@ -50,8 +50,11 @@ export async function startRun(
  * Closes an idle run whose worktree has no changes, which removes that worktree. A run that somebody has prompted since
  * is theirs, and stays. False if its computer cannot say now.
  */
-export async function closeIfUnchanged(platform: Platform, { run, origin, workspace }: RunSummary): Promise<boolean> {
-  if (!origin.worktree || run.status !== "idle" || run.heldTurns > 0 || run.inTerminal) return true;
+export async function closeIfUnchanged(
+  platform: Platform,
+  { run, origin, workspace, holder }: RunSummary,
+): Promise<boolean> {
+  if (!origin.worktree || run.status === "closed" || holder || run.heldTurns > 0) return true;
   if (run.background.length > 0) return false;
   const stub = platform.run(run.id);
   if (unpack(await stub.outline({ limit: 2 })).items.length > 1) return true;

@@ -1,3 +1,4 @@
+import { checkFree } from "../domain/run/holder.ts";
 import { RunholdError, unwrap } from "../wire/errors.ts";
 import type { RunCreated } from "../wire/events.ts";
 import type { FilesChoice } from "../wire/forks.ts";
@@ -66,7 +67,7 @@ function locationOf({ origin }: RunAccess, { folderId, targetId, workdir }: NewF
   return { targetId: targetId ?? origin.targetId, workdir: workdir ?? (staysPut ? origin.workdir : undefined) };
 }
 
-function chooseFiles({ run }: RunAccess, request: NewFork, movesOn: boolean): FilesChoice {
+function chooseFiles({ run, holder }: RunAccess, request: NewFork, movesOn: boolean): FilesChoice {
   const { inRepository } = run;
   const { files = inRepository || movesOn ? "worktree" : "keep", folderId, workdir } = request;
   if (files === "worktree" && !inRepository) {
@@ -81,8 +82,7 @@ function chooseFiles({ run }: RunAccess, request: NewFork, movesOn: boolean): Fi
   if (files !== "restore") return files;
   if (movesOn || folderId || workdir)
     throw new RunholdError("invalid_request", "A restore puts the run's own directory back, so name no other place.");
-  if (run.status !== "idle" && run.status !== "closed")
-    throw new RunholdError("in_use", "The run is at work in that directory. Stop it, or fork into a worktree.");
+  unwrap(checkFree(holder, "A fork into a worktree need not wait."));
   return files;
 }
 

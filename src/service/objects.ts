@@ -5,6 +5,7 @@
 
 import type { DatedReport } from "../domain/fork/inherit.ts";
 import type { Command, LandCommand } from "../domain/run/commands.ts";
+import type { Holder } from "../domain/run/holder.ts";
 import type { PendingInteraction } from "../domain/run/state.ts";
 import type { RevisionRef } from "../wire/agents.ts";
 import type { Topic } from "../wire/changes.ts";
@@ -52,6 +53,7 @@ export interface RunSummary {
   runtime: Runtime;
   origin: RunCreated;
   workspace: Workspace | null;
+  holder: Holder | undefined;
   /** When a prewarmed agent is given up, in epoch milliseconds. */
   adoptBy: number;
 }

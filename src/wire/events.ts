@@ -181,7 +181,12 @@ const agentEvents = [
   /** For people. `code` is for programs: `retrying`, `rate_limited`, `mcp_unavailable` and others. */
   event(
     "notice",
-    z.looseObject({ severity: z.enum(["info", "warning", "error"]), code: z.string(), message: z.string() }),
+    z.looseObject({
+      severity: z.enum(["info", "warning", "error"]),
+      code: z.string(),
+      message: z.string(),
+      optionId: z.string().optional().describe("With `invalid_config`: the option that was refused."),
+    }),
   ),
   /** Something that an agent printed outside its protocol. */
   event("diagnostic", z.object({ text: z.string() })),

@@ -113,3 +113,28 @@ it("restarts an agent with each option as it last was, whoever changed it", () =
   expect(modeAfter("person ask", "agent auto"), "a report that crossed with the choice").toBe("ask");
   expect(modeAfter("agent plan", "person auto", "agent plan", "refused")).toBe("plan");
 });
+
+it("takes a refusal for the option that it names, whatever its words", () => {
+  const run = startRun();
+  const options = ["a", "b"].map((value) => ({ value, name: value }));
+  const configOptions = ["model", "effort"].map((id) => ({ id, type: "select", currentValue: "a", options }));
+  run.report("config.updated", { configOptions });
+  for (const optionId of ["model", "effort"]) run.execute({ type: "configure", optionId, value: "b" });
+  run.report("notice", { severity: "error", code: "invalid_config", message: 'Not with "model".', optionId: "effort" });
+  expect(run.log.state!.choices.map(({ settled }) => settled)).toEqual([undefined, true]);
+});
+
+const LAND = { type: "land", id: "land", action: "commit" };
+const HOLDS: Record<string, (run: Run) => unknown> = {
+  "a prompt": (run) => run.prompt("work"),
+  "a terminal": (run) => run.execute({ type: "open_terminal" }),
+  "a landing": (run) => run.execute(LAND),
+};
+
+it.for(Object.keys(HOLDS))("takes neither a landing nor a terminal while %s holds the run", (holder) => {
+  const run = startRun({ launcher: "claude" });
+  run.report("workspace.ready", { workdir: "/work" });
+  expect(HOLDS[holder]!(run)).toBe("done");
+  expect(run.execute({ ...LAND, id: "other", action: "push" })).toBe("in_use");
+  expect(run.execute({ type: "open_terminal" })).toBe("in_use");
+});

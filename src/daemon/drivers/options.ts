@@ -2,7 +2,6 @@
 import { checkChoice, inSettingOrder } from "../../domain/options.ts";
 import { type ConfigChoice, type ConfigOption, type ConfigValue, isModeOption } from "../../wire/content.ts";
 import { AgentError, type DriverHost, type StartOptions } from "./driver.ts";
-import { warning } from "./updates.ts";
 
 export interface Configurable {
   readonly options: ConfigOption[];
@@ -49,7 +48,8 @@ export async function applyConfig(
     } catch (error) {
       if (!(start.resume && error instanceof AgentError && error.code === "invalid_config")) throw error;
       const isMode = id === "mode" || agent.options.find(isModeOption)?.id === id;
-      host.report(warning(error.code, isMode ? await fallBackToAsking(agent, id, error) : error.message));
+      const message = isMode ? await fallBackToAsking(agent, id, error) : error.message;
+      host.report({ type: "notice", data: { severity: "warning", code: error.code, message, optionId: id } });
     }
   }
 }

@@ -337,7 +337,9 @@ export class Attempt {
       .then(() => this.#session && within(clock, tuning.answerWithinMs, this.#session.configure(optionId, value)))
       .catch((cause) => {
         const error = this.#explain(cause);
-        if (error) this.#recorder.notify("error", error.code, `"${optionId}" was not changed. ${error.message}`);
+        if (!error) return;
+        const message = `"${optionId}" was not changed. ${error.message}`;
+        this.#recorder.record({ type: "notice", data: { severity: "error", code: error.code, message, optionId } });
       });
     this.#turns.holdFor(this.#configured);
   }

@@ -1,5 +1,5 @@
 import type { PromptBlock } from "../../wire/content.ts";
-import type { RunEvent } from "../../wire/events.ts";
+import type { DataOf, RunEvent } from "../../wire/events.ts";
 import { ignoreUnknown } from "../exhaustive.ts";
 import { advanceSection } from "../history/section-breaks.ts";
 import { sizeOf } from "../size.ts";
@@ -167,11 +167,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "usage.updated":
       return usageChange(run, event);
     case "notice":
-      if (event.data.code.startsWith("computer_")) return { saidOffline: event.data.code === "computer_offline" };
-      if (event.data.code === "primary_changed") return { noticedPrimaryId: String(event.data.primaryId) };
-      if (event.data.code !== "invalid_config") return undefined;
-      // A refusal names the option that it is about, in quotes.
-      return { choices: settleChoices(run, ({ optionId }) => event.data.message.includes(`"${optionId}"`)) };
+      return noticeChange(run, event.data);
     case "diagnostic":
     case "mcp.called":
     case "file.viewed":
@@ -181,6 +177,23 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return undefined;
     default:
       return ignoreUnknown(event);
+  }
+}
+
+function noticeChange(run: RunState, notice: DataOf<"notice">): Partial<RunState> | undefined {
+  switch (notice.code) {
+    case "computer_offline":
+    case "computer_back":
+      return { saidOffline: notice.code === "computer_offline" };
+    case "primary_changed":
+      return { noticedPrimaryId: String(notice.primaryId) };
+    case "invalid_config": {
+      // Older logs do not name the option. An agent answers choices in the order in which they were made.
+      const refused = notice.optionId ?? run.choices.find(({ settled }) => !settled)?.optionId;
+      return { choices: settleChoices(run, ({ optionId }) => optionId === refused) };
+    }
+    default:
+      return undefined;
   }
 }
 

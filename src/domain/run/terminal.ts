@@ -4,6 +4,7 @@ import type { EventBody } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { nativeLaunchers } from "../revisions.ts";
 import type { Decision } from "./commands.ts";
+import { checkFree, holderOf } from "./holder.ts";
 import { currentAttempt, needsComputer, type RunState, turnsThatAre } from "./state.ts";
 
 const COST_UNENFORCED: EventBody = {
@@ -24,9 +25,10 @@ export function openTerminal(run: RunState, by: By): Decision {
       `Runhold can open the terminals of ${natives.join(" and ")}, and not that of ${launcher}.`,
     );
   if (run.closed) return refuse("run_closed", "This run is closed. Fork it to go on.");
-  if (run.terminal) return refuse("in_use", "The run is open in a terminal already. Leave that one first.");
-  if (run.turns.some(({ status }) => status !== "held") || run.background.length > 0 || run.landing)
-    return refuse("in_use", "The run is at work, perhaps in the background. Wait for it, or cancel that work.");
+  const free = checkFree(holderOf(run));
+  if (!free.ok) return free;
+  if (run.background.length > 0)
+    return refuse("in_use", "A terminal would end the run's commands in the background. Wait for them, or stop them.");
   if (run.owesBriefing || (run.lastInherited && !run.origin.anchor && !run.hasHistory))
     return refuse("in_use", "The agent has yet to be briefed, which a terminal cannot do. Send it one prompt first.");
   return accept([

@@ -7,7 +7,8 @@ import type { By } from "../../wire/interactions.ts";
 import { clip } from "../size.ts";
 import type { Decision, DecisionContext, LandCommand } from "./commands.ts";
 import { closeRun, withdrawLanding } from "./endings.ts";
-import { type RunState, statusOf } from "./state.ts";
+import { checkFree, holderOf } from "./holder.ts";
+import type { RunState } from "./state.ts";
 import { repeat } from "./turns.ts";
 
 const LONGEST_TEXT = 10_000;
@@ -22,12 +23,8 @@ export function requestLanding(run: RunState, command: LandCommand, { findLandin
   if (earlier) return repeat(earlier.requested.idempotency, command.idempotency);
   if (run.landing) {
     const { action, into, version } = run.landing;
-    return action === request.action &&
-      into === request.into &&
-      version === request.version &&
-      run.landing.message === message
-      ? accept([])
-      : refuse("in_use", `The run is being landed already (${run.landing.action}). Wait until that has ended.`);
+    const isSame = action === request.action && into === request.into && version === request.version;
+    if (isSame && run.landing.message === message) return accept([]);
   }
   if (!run.workspace) return refuse("land_failed", "The run has not started, so it has nothing to land.");
   if (run.discarded)
@@ -35,8 +32,8 @@ export function requestLanding(run: RunState, command: LandCommand, { findLandin
       "land_failed",
       "The run has been discarded, so it has nothing to land. To take that back, see: runhold trash",
     );
-  if (!["idle", "closed"].includes(statusOf(run)))
-    return refuse("in_use", "The agent is at work, and may have files half-written. Wait for it, or cancel its turn.");
+  const free = checkFree(holderOf(run));
+  if (!free.ok) return free;
   const hasOwnMessage = message !== proposedMessage(run.title) || undefined;
   return accept([{ type: "land.requested", data: { ...request, message, hasOwnMessage } }]);
 }
