@@ -2,6 +2,7 @@ import { callRefusal, refusedCall } from "../../src/domain/run/client-calls.ts";
 import type { Command } from "../../src/domain/run/commands.ts";
 import { nextDeadline } from "../../src/domain/run/deadlines.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import { currentAttempt, type RunState } from "../../src/domain/run/state.ts";
 import { announce } from "../../src/service/changes.ts";
 import type { Platform } from "../../src/service/env.ts";
@@ -178,7 +179,7 @@ export class RunCoordinator implements RunContext {
   /** The bearer for the MCP gateway, which ends with the attempt. It is kept beside the log, never in it. */
   mcpToken(): string | undefined {
     const grant = this.ctx.storage.kv.get<McpGrant>("mcp");
-    return !this.state().closed && grant?.attempt === currentAttempt(this.state()) ? grant.token : undefined;
+    return !isClosed(this.state()) && grant?.attempt === currentAttempt(this.state()) ? grant.token : undefined;
   }
 
   #newMcpToken(): string {
@@ -204,7 +205,7 @@ export class RunCoordinator implements RunContext {
     const error = refusal
       ? { code: "forbidden", message: refusal }
       : await this.editors.forward(call).catch((cause) => ({ code: "client_gone", message: messageOf(cause) }));
-    if (error?.code === "forbidden" && !this.state().closed)
+    if (error?.code === "forbidden" && !isClosed(this.state()))
       this.log.execute([{ type: "report", report: refusedCall(call, error.message) }]);
     if (error) this.link.reply({ type: "reply", id: call.id, error });
   }

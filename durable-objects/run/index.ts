@@ -5,6 +5,7 @@ import { hasExpired } from "../../src/domain/retention.ts";
 import { type Command, type LandCommand, SYSTEM } from "../../src/domain/run/commands.ts";
 import { adoptionDeadline } from "../../src/domain/run/deadlines.ts";
 import { holderOf } from "../../src/domain/run/holder.ts";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
 import { repeat } from "../../src/domain/run/turns.ts";
 import { hasKeptWorktree } from "../../src/domain/run/workspace.ts";
@@ -133,7 +134,7 @@ export class Run extends SocketObject implements RunObject {
   async execute(commands: Packed<Command[]>, options: ExecuteOptions): Promise<Result<RunSummary>> {
     const coordinator = this.#coordinator;
     if (!coordinator) return this.#unavailable();
-    if (options.linkedOnly && !coordinator.link.connected && !coordinator.state().closed)
+    if (options.linkedOnly && !coordinator.link.connected && !isClosed(coordinator.state()))
       return refuse("computer_offline", "The computer's daemon has no link to this run.");
     const executed = coordinator.execute(unpack(commands));
     return executed.ok ? summarize(coordinator, options.awaitIndex) : executed;
@@ -291,7 +292,7 @@ export class Run extends SocketObject implements RunObject {
   async #eraseIfUnwanted(): Promise<void> {
     const stored = this.#stored;
     const run = stored?.log.state;
-    if (run?.closed && isUnlisted(run)) this.#coordinator?.beginErasing(SYSTEM);
+    if (run && isClosed(run) && isUnlisted(run)) this.#coordinator?.beginErasing(SYSTEM);
     if (!stored || (run && !stored.erasing)) return;
     const worked = run ? await Promise.all(stored.jobs.map((job) => this.#runner.run(job))) : [];
     stored.readers.dismiss(GONE);

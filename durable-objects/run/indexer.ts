@@ -1,6 +1,7 @@
 import { indexRun, unindexRun } from "../../src/db/runs.ts";
 import { runViewers } from "../../src/domain/access.ts";
 import { spanOf } from "../../src/domain/run/log.ts";
+import { isAbandoned } from "../../src/domain/run/phase.ts";
 import { isUnlisted } from "../../src/domain/run/state.ts";
 import { runView } from "../../src/domain/views/run.ts";
 import { announce } from "../../src/service/changes.ts";
@@ -111,7 +112,7 @@ export class RunIndexer implements Job {
     const { ctx, platform, store, log, state, erasing } = this.#context;
     const run = state();
     const keptFor = erasing?.keptFor;
-    if (!keptFor && (erasing || run.abandonedAt)) return this.#remove();
+    if (!keptFor && (erasing || isAbandoned(run))) return this.#remove();
     const restoredThrough = ctx.storage.kv.get<number>(RESTORED_THROUGH) ?? 0;
     while (!run.origin.prewarmed && (this.#cursor < run.lastSeq || this.#isStale)) {
       const seqs = store.spanSeqsAfter(this.#cursor, run.lastSeq, EVENTS_PER_PASS);

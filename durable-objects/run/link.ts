@@ -8,6 +8,7 @@ import {
   resume,
   STOP_CLOSED,
 } from "../../src/domain/run/link.ts";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import type { Parcel } from "../../src/wire/forks.ts";
 import { parseFrame } from "../../src/wire/json.ts";
@@ -103,7 +104,7 @@ export class DaemonLink {
         return;
       case "resume":
         for (const answer of resume(log, state(), frame)) send(socket, answer);
-        return this.#sockets.save(socket, { ...this.#sockets.stateOf(socket), toldClosed: state().closed });
+        return this.#sockets.save(socket, { ...this.#sockets.stateOf(socket), toldClosed: isClosed(state()) });
       case "batch":
         return send(socket, receiveBatch(log, state(), frame));
       case "ready":
@@ -132,7 +133,7 @@ export class DaemonLink {
   #instruct(socket: WebSocket, events: RunEvent[]): void {
     const run = this.#run.state();
     const linkState = this.#sockets.stateOf(socket);
-    if (run.closed) return this.#tellClosed(socket, linkState);
+    if (isClosed(run)) return this.#tellClosed(socket, linkState);
     const watched = this.#listener.isWatched();
     if (watched !== linkState.watched) send(socket, { type: "pace", watched });
     const { orders, sent } = ordersDue(this.#run.log, run, linkState, events, this.#listener.mcpToken);

@@ -1,4 +1,5 @@
 import { checkRunAccess, runNotFound } from "../../src/domain/access.ts";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import type { Caller } from "../../src/service/auth.ts";
 import { itemsJson } from "../../src/service/slices.ts";
 import type { ReaderSocketParams } from "../../src/service/socket-params.ts";
@@ -74,7 +75,8 @@ export class Readers {
 
   #feed(socket: WebSocket): void {
     this.#guard.use(socket, () => {
-      const { lastSeq, closed } = this.#run.state();
+      const run = this.#run.state();
+      const { lastSeq } = run;
       const reader = this.#sockets.stateOf(socket);
       const marks = reader.unacknowledged;
       while (reader.after < lastSeq && marks.reduce((sum, { bytes }) => sum + bytes, 0) < limits.readerWindowBytes) {
@@ -85,7 +87,7 @@ export class Readers {
         marks.push({ through: slice.through, bytes: (joined?.bytes ?? 0) + slice.lines.length });
       }
       this.#sockets.save(socket, reader);
-      if (closed && reader.after >= lastSeq)
+      if (isClosed(run) && reader.after >= lastSeq)
         closeForGood(socket, { code: "run_closed", message: "That was its last event." });
     });
   }

@@ -1,5 +1,7 @@
 /** The calls that wait for a computer to carry out an order, and the diff that is kept for when it cannot be asked. */
+
 import type { LandCommand } from "../../src/domain/run/commands.ts";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import { type Packed, pack, unpack } from "../../src/service/packed.ts";
 import { accept, type Result, refuse } from "../../src/wire/errors.ts";
 import type { DataOf } from "../../src/wire/events.ts";
@@ -26,9 +28,10 @@ export async function landAndWait(run: RunCoordinator, command: LandCommand): Pr
 }
 
 export async function whenTidied(run: RunCoordinator): Promise<Tidied | undefined> {
-  const isDone = (): true | undefined => run.state().tidyAfter === null || undefined;
+  const isDone = (): true | undefined => run.state().cleanUp.is !== "owed" || undefined;
   if (!isDone()) await waitForEvents(run, TIDY_WITHIN_MS, isDone);
-  return (isDone() && run.state().tidied) || undefined;
+  const { cleanUp } = run.state();
+  return cleanUp.is === "done" ? cleanUp.tidied : undefined;
 }
 
 /** `why` says why the computer gave none, where that is not just that it is offline. */
@@ -37,6 +40,6 @@ export function savedDiff(run: RunCoordinator, why?: string): Packed<RunDiff> | 
   if (!packed) return undefined;
   // The first release stored no `incomplete`.
   const { incomplete = [], ...diff } = unpack<RunDiff>(packed);
-  const frozen = run.state().closed;
+  const frozen = isClosed(run.state());
   return pack({ ...diff, incomplete: why ? [why, ...incomplete] : incomplete, stale: !frozen, frozen });
 }

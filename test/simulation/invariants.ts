@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import { reduce } from "../../src/domain/run/reduce.ts";
 import { statusOf, toSnapshot } from "../../src/domain/run/state.ts";
 import type { World } from "./world.ts";
@@ -18,7 +19,7 @@ export function checkInvariants(world: World) {
     events.every(({ seq }, index) => seq === index + 1),
     "seq has no gaps",
   );
-  assert.equal(statusOf(world.run), world.run.closed ? "closed" : "idle", "no turn is stuck");
+  assert.equal(statusOf(world.run), isClosed(world.run) ? "closed" : "idle", "no turn is stuck");
   world.evict();
   const rebuilt = toSnapshot(events.reduce(reduce, undefined));
   assert.deepEqual(plain(toSnapshot(world.run)), plain(rebuilt), "the state is what the log adds up to");

@@ -1,4 +1,5 @@
 // One run: the real log and link rules at one end, the real run loop at the other, and a network that fails.
+
 import type { Command } from "../../src/domain/run/commands.ts";
 import {
   type LinkMemory,
@@ -10,6 +11,7 @@ import {
   STOP_CLOSED,
 } from "../../src/domain/run/link.ts";
 import { RunLog } from "../../src/domain/run/log.ts";
+import { isClosed } from "../../src/domain/run/phase.ts";
 import type { RunEvent } from "../../src/wire/events.ts";
 import { type RunDown, RunUp } from "../../src/wire/link.ts";
 import { MemoryStore, originWith } from "../support/memory-log.ts";
@@ -125,7 +127,7 @@ export class World {
   #instruct(events: RunEvent[]) {
     const socket = this.#atService;
     if (!socket) return;
-    if (this.run.closed) return this.#sendDown([STOP_CLOSED]);
+    if (isClosed(this.run)) return this.#sendDown([STOP_CLOSED]);
     const { orders, sent } = ordersDue(this.log, this.run, socket.memory, events, () => "");
     socket.memory = { ...socket.memory, sent };
     this.#sendDown(orders);

@@ -3,6 +3,7 @@ import { type DecisionContext, SYSTEM } from "./commands.ts";
 import { closeRun, endTurn } from "./endings.ts";
 import { denyUnanswered } from "./interactions.ts";
 import { limitDeadline } from "./limits.ts";
+import { isClosed } from "./phase.ts";
 import type { OpenTurn, PendingInteraction, RunState } from "./state.ts";
 
 /** How long a cancelled turn waits for a computer that seems to be there, and says nothing. */
@@ -21,11 +22,11 @@ function answerDeadline({ expiresAt }: PendingInteraction): number {
 }
 
 export function adoptionDeadline(run: RunState): number {
-  return run.origin.prewarmed && !run.closed ? Date.parse(run.createdAt) + PREWARM_LIFE_MS : NEVER;
+  return run.origin.prewarmed && !isClosed(run) ? Date.parse(run.createdAt) + PREWARM_LIFE_MS : NEVER;
 }
 
 function unlistedDeadline(run: RunState): number {
-  return run.abandonedAt && !run.closed ? Date.parse(run.abandonedAt) + ABANDONED_LIFE_MS : adoptionDeadline(run);
+  return run.phase.is === "abandoned" ? Date.parse(run.phase.at) + ABANDONED_LIFE_MS : adoptionDeadline(run);
 }
 
 /** When `expire` next has something to do, in epoch milliseconds, or infinity. */

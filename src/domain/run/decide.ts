@@ -8,6 +8,7 @@ import { expire } from "./deadlines.ts";
 import { abandonRun, closeRun } from "./endings.ts";
 import { respond } from "./interactions.ts";
 import { changeLimits } from "./limits.ts";
+import { isClosed } from "./phase.ts";
 import { takeReport } from "./reports.ts";
 import { catchUp } from "./restore.ts";
 import type { RunState } from "./state.ts";
@@ -72,7 +73,7 @@ const NO_OPTIONS_YET =
   "The agent has named no options so far, and does so when it starts. Send a prompt first, or give config when creating a run.";
 
 function configure(run: RunState, { optionId, value, by }: ConfigureCommand): Decision {
-  if (run.closed) return refuse("run_closed", "This run is closed. Choose the option on a new run.");
+  if (isClosed(run)) return refuse("run_closed", "This run is closed. Choose the option on a new run.");
   if (run.configOptions.length === 0) return refuse("invalid_config", NO_OPTIONS_YET);
   const isMode = run.configOptions.some((option) => option.id === optionId && isModeOption(option));
   if (isMode && run.origin.spec.permissionPolicy.rules.length > 0) return modeLocked(run.origin.agent);
@@ -86,7 +87,7 @@ function changed(optionId: string, value: ConfigureCommand["value"], by: By): Ev
 
 /** Makes a prewarmed agent a run. Its options are left for the agent to check, since a model brings options of its own. */
 function adopt(run: RunState, { threadId, config, idempotency, by }: AdoptCommand): Decision {
-  if (!run.origin.prewarmed || run.closed) return refuse("not_found", "That prewarmed agent is no longer waiting.");
+  if (!run.origin.prewarmed || isClosed(run)) return refuse("not_found", "That prewarmed agent is no longer waiting.");
   return accept([
     { type: "run.updated", data: { prewarmed: false, threadId, idempotency, by } },
     ...inSettingOrder(config, run.configOptions).map(([optionId, value]) => changed(optionId, value, by)),

@@ -1,8 +1,11 @@
 /** Nothing stays open behind an ending: every tool call gets its result, every question its outcome. */
+
 import type { DataOf, EventBody, Failure } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { clip } from "../size.ts";
+import { isLive } from "./attempt.ts";
 import { SYSTEM } from "./commands.ts";
+import { isClosed } from "./phase.ts";
 import {
   currentAttempt,
   type OpenToolCall,
@@ -79,7 +82,7 @@ export function endAttempt(
   ending: Omit<DataOf<"attempt.ended">, "attempt">,
   attempt: number = currentAttempt(run),
 ): EventBody[] {
-  const cannotStart = !run.live && !INTERRUPTIONS.has(ending.reason);
+  const cannotStart = !isLive(run) && !INTERRUPTIONS.has(ending.reason);
   const queue = turnsThatAre("queued", run);
   // An agent that cannot start fails the first waiting turn, and then each next one that asked to run even so.
   const firstToHold = queue.findIndex(({ afterFailure }, index) => index > 0 && afterFailure !== "run");
@@ -97,8 +100,8 @@ export function endAttempt(
 
 /** An editor opens a session before its user has typed anything. If it leaves it so, nobody wants the run or its agent. */
 export function abandonRun(run: RunState): EventBody[] {
-  if (run.origin.by.via !== "acp" || run.prompted || run.renamed || run.abandonedAt || run.closed) return [];
-  const hasAgent = run.live || run.endedAttempts === 0;
+  if (run.origin.by.via !== "acp" || run.phase.is !== "draft" || run.renamed) return [];
+  const hasAgent = isLive(run) || currentAttempt(run) === 1;
   return [...(hasAgent ? endAttempt(run, { reason: "abandoned" }) : []), { type: "run.abandoned", data: {} }];
 }
 
@@ -113,13 +116,13 @@ export function withdrawLanding({ landing }: RunState): EventBody[] {
 }
 
 export function closeRun(run: RunState, by: By): EventBody[] {
-  if (run.closed) return [];
+  if (isClosed(run)) return [];
   const attempt: EventBody = { type: "attempt.ended", data: { attempt: currentAttempt(run), reason: "closed" } };
   return [
     ...cancelInteractions(run.pending, by),
     ...endWorkOutsideTurns(run, "The run was closed."),
     ...run.turns.flatMap(({ id }) => endTurn(run, id, { stopReason: "cancelled" })),
-    ...(run.live ? [attempt] : []),
+    ...(isLive(run) ? [attempt] : []),
     { type: "run.closed", data: { by } },
   ];
 }

@@ -1,5 +1,7 @@
 /** Who has a run's files and conversation. Whatever needs them to itself asks here. */
+
 import { accept, type Result, refuse } from "../../wire/errors.ts";
+import { isClosed } from "./phase.ts";
 import { type RunState, statusOf } from "./state.ts";
 
 const WHY_HELD = {
@@ -13,7 +15,7 @@ export type Holder = keyof typeof WHY_HELD;
 /** A command in the background, such as a dev server, does not hold the run. */
 export function holderOf(run: RunState): Holder | undefined {
   if (run.landing) return "landing";
-  if (run.closed) return undefined;
+  if (isClosed(run)) return undefined;
   if (run.terminal) return "terminal";
   return statusOf(run) === "idle" ? undefined : "agent";
 }

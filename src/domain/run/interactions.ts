@@ -5,6 +5,7 @@ import { mistakeIn } from "../acp/forms.ts";
 import { outcomeOf } from "../policy/verdict.ts";
 import { type Decision, type RespondCommand, SYSTEM } from "./commands.ts";
 import { cancelInteractions } from "./endings.ts";
+import { isClosed } from "./phase.ts";
 import type { RunState } from "./state.ts";
 
 /** The first answer wins; a later one is told who was first. */
@@ -65,6 +66,6 @@ export function ask(run: RunState, report: ReportOf<"interaction.asked">, now: s
   const requested: EventBody = { type: "interaction.requested", turnId, data: interaction };
 
   const turnIsOver = turnId !== undefined && !run.turns.some((turn) => turn.id === turnId && !turn.cancelRequestedAt);
-  if (turnIsOver || run.closed) return [requested, ...cancelInteractions([interaction], SYSTEM)];
+  if (turnIsOver || isClosed(run)) return [requested, ...cancelInteractions([interaction], SYSTEM)];
   return [requested];
 }

@@ -1,10 +1,12 @@
 /** Keeps a run within its budget, and has it wait out its account's usage limit. */
+
 import { accept, type Result, refuse } from "../../wire/errors.ts";
 import type { DataOf, EventBody, Failure } from "../../wire/events.ts";
 import type { BudgetKind } from "../../wire/spending.ts";
 import { budgetFailure, changedBudget, checkBudget } from "../budgets.ts";
 import { type Decision, type DecisionContext, type LimitCommand, SYSTEM } from "./commands.ts";
 import { cancelInteractions, endTurn, holdAfterFailure } from "./endings.ts";
+import { isClosed } from "./phase.ts";
 import { spentBy } from "./spending.ts";
 import { type OpenTurn, type RunState, turnsThatAre } from "./state.ts";
 
@@ -16,7 +18,7 @@ export function changeLimits(
   run: RunState,
   { budget: change, waitForQuota = run.waitForQuota, by }: LimitCommand,
 ): Decision {
-  if (run.closed) return refuse("run_closed", "This run is closed. Start a new run to go on.");
+  if (isClosed(run)) return refuse("run_closed", "This run is closed. Start a new run to go on.");
   const checked = checkBudget(
     run.origin.spec.launcher,
     change,
@@ -134,7 +136,7 @@ export function waitsOutQuota(run: RunState, { error }: DataOf<"turn.ended">, no
 function waitForReset(run: RunState, now: string): EventBody[] {
   const cut = run.cutByQuota;
   const reset = awaitedReset(run, now);
-  if (!reset || !cut || run.closed || turnsThatAre("running", run).length > 0) return [];
+  if (!reset || !cut || isClosed(run) || turnsThatAre("running", run).length > 0) return [];
   const turnId = `turn_resumed_${run.lastSeq}`;
   const data = { reason: "quota", until: new Date(reset + AFTER_RESET_MS).toISOString() } as const;
   // It carries the sender's token, so that their access is checked again before the agent gets it.

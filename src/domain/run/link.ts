@@ -1,9 +1,13 @@
 /** The service's half of a run's link: what it makes of a computer's frames, and which orders it owes. */
+
 import { unwrap } from "../../wire/errors.ts";
 import type { Report, RunEvent } from "../../wire/events.ts";
 import type { Batch, Launch, Order, Ready, Resume, RunDown } from "../../wire/link.ts";
 import { currentValues } from "../options.ts";
+import { isLive } from "./attempt.ts";
+import { continuationOf } from "./conversation.ts";
 import type { RunLog } from "./log.ts";
+import { isClosed } from "./phase.ts";
 import { isAheadOfLog, RESTORED } from "./restore.ts";
 import { spentBy } from "./spending.ts";
 import { currentAttempt, needsComputer, type RunState, turnsThatAre, wantsAgent } from "./state.ts";
@@ -26,9 +30,9 @@ export const STOP_CLOSED: RunDown = { type: "stop", reason: "closed" };
 export function resume(log: RunLog, run: RunState, frame: Resume): RunDown[] {
   const { attempt, position, hasSpool } = frame;
   // A closed run starts no attempt, so it needs to catch up only to take a spool.
-  const isBehind = isAheadOfLog(frame, run, log.producer) && (hasSpool || !run.closed);
+  const isBehind = isAheadOfLog(frame, run, log.producer) && (hasSpool || !isClosed(run));
   if (isBehind) unwrap(log.execute([{ type: "catch_up", attempt }], { attempt, position }));
-  if (run.closed) return [STOP_CLOSED];
+  if (isClosed(run)) return [STOP_CLOSED];
   // The log has missed some of what the agent asked and began, so it cannot go on with that agent.
   return isBehind ? [{ type: "stop", reason: "restored", error: RESTORED }] : [];
 }
@@ -48,7 +52,7 @@ const ATTEMPT_LOST: Report = { type: "attempt.ended", data: { attempt: 0, reason
 
 /** Brings the log and a computer that has just attached into line, and gives the orders that it has missed. */
 export function reconcile(log: RunLog, before: RunState, held: Ready): RunDown[] {
-  if (before.closed) {
+  if (isClosed(before)) {
     // What came after the close may have left calls open, which only the end of their agent can now finish.
     if (held.attempt === null) unwrap(log.execute([{ type: "report", report: ATTEMPT_LOST }]));
     return [];
@@ -133,7 +137,7 @@ interface DueOrder {
 function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder[] {
   const attempt = currentAttempt(run);
   const orders: DueOrder[] = [];
-  if (wantsAgent(run) && !run.live) {
+  if (wantsAgent(run) && !isLive(run)) {
     orders.push({
       key: `start ${attempt}`,
       build: () => ({ type: "start", attempt, launch: launchOf(run, mcpToken) }),
@@ -159,8 +163,8 @@ function dueOrders(log: RunLog, run: RunState, mcpToken: () => string): DueOrder
 function launchOf(run: RunState, mcpToken: () => string): Launch {
   const { id, spec, workdir, worktree, base, branch, config } = run.origin;
   const { capabilities } = spec.protocolProfiles.acp;
-  // An agent stores a fork only with its first turn, so until then each attempt forks again.
-  const isFreshFork = run.origin.anchor !== undefined && !run.hasHistory;
+  const { isPrompted, lastInherited } = run.conversation;
+  const continuation = continuationOf(run.conversation, run.origin);
   const unsettled = run.choices.filter(({ settled }) => !settled);
   const chosen = Object.fromEntries(unsettled.map(({ optionId, value }) => [optionId, value]));
   return {
@@ -170,11 +174,11 @@ function launchOf(run: RunState, mcpToken: () => string): Launch {
     base,
     branch,
     workspace: run.workspace ?? undefined,
-    resume: isFreshFork || run.owesBriefing ? undefined : (run.sessionHandle ?? undefined),
-    anchor: isFreshFork ? run.origin.anchor : undefined,
+    resume: continuation.by === "resume" ? continuation.handle : undefined,
+    anchor: continuation.by === "fork" ? continuation.anchor : undefined,
     forkedFiles: run.origin.forkedFiles,
-    lastInherited: run.lastInherited ?? undefined,
-    hasHistory: run.hasHistory || run.lastInherited !== null,
+    lastInherited,
+    hasHistory: isPrompted || lastInherited !== undefined,
     inTerminal: personAtTerminal(run) !== undefined,
     // Each option is what it last was, whoever changed it, unless a person has chosen since.
     config: { ...spec.config, ...config, ...currentValues(run.configOptions), ...chosen },

@@ -4,17 +4,32 @@ import { ignoreUnknown } from "../exhaustive.ts";
 import { advanceSection } from "../history/section-breaks.ts";
 import { sizeOf } from "../size.ts";
 import { headingOf } from "../views/tool-calls.ts";
+import { isLive, reduceAttempt } from "./attempt.ts";
+import { reduceCleanUp } from "./clean-up.ts";
+import { reduceConversation } from "./conversation.ts";
+import { isClosed, reducePhase } from "./phase.ts";
 import { sessionChange } from "./session.ts";
 import { usageChange, withClock, withUnknownUsage } from "./spending.ts";
-import { type Choice, currentAttempt, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
+import { type Choice, initialState, type OpenTurn, type RunState, statusOf } from "./state.ts";
 import { wasGivenUp } from "./status.ts";
 
 export function reduce(run: RunState | undefined, event: RunEvent): RunState {
   if (event.type === "run.created") return initialState(event);
   if (!run) throw new Error(`A log begins with run.created, not with ${event.type}`);
   // Stopping an agent that has nothing to do is no activity, and must not lift its run to the top of a list.
-  const updatedAt = event.type === "attempt.ended" && statusOf(run) === "idle" && run.live ? run.updatedAt : event.at;
-  const next = { ...run, ...changes(run, event), section: advanceSection(run, event), lastSeq: event.seq, updatedAt };
+  const updatedAt =
+    event.type === "attempt.ended" && statusOf(run) === "idle" && isLive(run) ? run.updatedAt : event.at;
+  const next = {
+    ...run,
+    ...changes(run, event),
+    phase: reducePhase(run.phase, event),
+    attempt: reduceAttempt(run.attempt, event),
+    conversation: reduceConversation(run.conversation, event),
+    cleanUp: reduceCleanUp(run.cleanUp, event, isClosed(run)),
+    section: advanceSection(run, event),
+    lastSeq: event.seq,
+    updatedAt,
+  };
   return next.turns.some(({ inherited }) => inherited) ? next : withClock(next, event.at);
 }
 
@@ -33,19 +48,8 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const { by: _, title, ...adoption } = event.data;
       return title === undefined ? { origin: { ...run.origin, ...adoption }, createdAt: at } : { title, renamed: true };
     }
-    case "run.closed":
-      return { closed: true, closedAttempt: currentAttempt(run), tidyAfter: seq };
     case "terminal.requested":
-      return { terminal: event.data, prompted: true, abandonedAt: null };
-    case "run.discarded":
-      return { discarded: true, tidyAfter: seq };
-    case "workspace.tidied": {
-      // A worktree that could not be removed can be landed, or discarded again.
-      const { removed, sharedWith } = event.data;
-      return { tidyAfter: null, tidied: event.data, discarded: run.discarded && (removed || sharedWith !== undefined) };
-    }
-    case "workspace.restored":
-      return { discarded: false, tidied: null, tidyAfter: null };
+      return { terminal: event.data };
     case "workspace.changed":
       return { workspace: run.workspace && { ...run.workspace, ...event.data } };
     case "land.requested": {
@@ -55,27 +59,13 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "land.started":
       return { landing: run.landing && { ...run.landing, started: true } };
     case "land.ended":
-      // A closed run's worktree was kept for its work, which may now be safe elsewhere.
-      return { landing: null, tidyAfter: run.closed && event.data.landed ? seq : run.tidyAfter };
-    case "run.abandoned":
-      return { abandonedAt: at };
+      return { landing: null };
     case "workspace.ready":
       return { workspace: event.data };
     case "attempt.started":
-      return {
-        live: true,
-        steers: event.data.steers ?? true,
-        owesBriefing: event.data.context === "briefed",
-        sessionCost: event.data.context === "resumed" ? run.sessionCost : 0,
-      };
-    case "attempt.ended": {
-      const { attempt, reason, unbriefed = run.owesBriefing } = event.data;
-      const terminal = run.terminal && run.terminal.attempt > attempt ? run.terminal : null;
-      const closedAttempt = reason === "closed" ? attempt : null;
-      return { live: false, terminal, endedAttempts: attempt, closedAttempt, owesBriefing: unbriefed };
-    }
-    case "session.saved":
-      return { sessionHandle: event.data.handle };
+      return { steers: event.data.steers ?? true, sessionCost: event.data.context === "resumed" ? run.sessionCost : 0 };
+    case "attempt.ended":
+      return { terminal: run.terminal && run.terminal.attempt > event.data.attempt ? run.terminal : null };
     case "session.titled":
       return run.renamed ? undefined : { title: asTitle(event.data.title) ?? run.title };
     case "turn.requested": {
@@ -84,16 +74,14 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const request = { by, at, excerpt: excerpt ?? "", size: event.data.storedPrompt?.bytes ?? sizeOf(prompt) };
       const turn: OpenTurn = { id: turnId ?? "", seq, status: "queued", steer, afterFailure, clientId, request };
       const turns = event.data.resumes ? [turn, ...run.turns] : [...run.turns, turn];
-      return { turns, title: run.title ?? excerpt, prompted: true, abandonedAt: null, cutByQuota: null };
+      return { turns, title: run.title ?? excerpt, cutByQuota: null };
     }
     case "turn.started": {
       const { origin, inherited, steered, prompt = [] } = event.data;
       const turns = origin
         ? [...run.turns, { id: turnId ?? "", seq, status: "running" as const, ...(inherited && { inherited }) }]
         : changeTurn({ status: "running", hold: undefined, steered: steered || undefined });
-      const title = run.title ?? titleFrom(prompt);
-      if (inherited) return { turns, title, lastInherited: turnId, prompted: true };
-      return origin === "agent" ? { turns } : { turns, title, hasHistory: true, owesBriefing: false };
+      return origin === "agent" && !inherited ? { turns } : { turns, title: run.title ?? titleFrom(prompt) };
     }
     case "turn.held":
       return { turns: changeTurn({ status: "held", hold: event.data }) };
@@ -104,7 +92,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
     case "turn.cancel_requested":
       return { turns: changeTurn({ cancelRequestedAt: at, cancelError: event.data.error }) };
     case "turn.ended": {
-      const { stopReason, unbriefed: owesBriefing = run.owesBriefing } = event.data;
+      const { stopReason } = event.data;
       const unsent = run.turns.find(({ id, status }) => id === turnId && status !== "running");
       const withdrawn = unsent && wasGivenUp(event.data) ? [...run.withdrawn, unsent.id] : run.withdrawn;
       // A steer that did not get into this turn waits like any other prompt, and is not offered to the next.
@@ -117,7 +105,7 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       const cut = event.data.error?.code === "rate_limited" ? run.turns.find(({ id }) => id === turnId) : undefined;
       const cutByQuota = cut ? { seq: cut.seq, by: cut.request?.by } : null;
       const usagePeriods = withUnknownUsage(run, event);
-      return { turns, withdrawn, owesBriefing, lastStopReason: stopReason, cutByQuota, usagePeriods };
+      return { turns, withdrawn, lastStopReason: stopReason, cutByQuota, usagePeriods };
     }
     case "background.started":
       return { background: [...run.background, event.data] };
@@ -168,6 +156,12 @@ function changes(run: RunState, event: Exclude<RunEvent, { type: "run.created" }
       return usageChange(run, event);
     case "notice":
       return noticeChange(run, event.data);
+    case "run.closed":
+    case "run.abandoned":
+    case "run.discarded":
+    case "workspace.tidied":
+    case "workspace.restored":
+    case "session.saved":
     case "diagnostic":
     case "mcp.called":
     case "file.viewed":

@@ -4,6 +4,7 @@ import { SYSTEM } from "./commands.ts";
 import { cancelInteractions, endAttempt, endTurn, endWorkOutsideTurns, holdAfterFailure } from "./endings.ts";
 import { ask, recordVerdict } from "./interactions.ts";
 import { stopAtExtraUsage, unenforcedBudget, waitsOutQuota } from "./limits.ts";
+import { isClosed } from "./phase.ts";
 import { currentAttempt, type RunState, turnsThatAre } from "./state.ts";
 import { personAtTerminal } from "./terminal.ts";
 
@@ -31,8 +32,8 @@ const BRIEFED: EventBody = {
  */
 export function takeReport(run: RunState, report: Report, now: string): EventBody[] {
   // A run may be closed before its computer has sent all that the agent did. That is kept, but begins no work.
-  if (run.closed && report.type === "attempt.ended") return endWorkOutsideTurns(run, "The run was closed.");
-  if (run.closed && IGNORED_ONCE_CLOSED.has(report.type)) return [];
+  if (isClosed(run) && report.type === "attempt.ended") return endWorkOutsideTurns(run, "The run was closed.");
+  if (isClosed(run) && IGNORED_ONCE_CLOSED.has(report.type)) return [];
   const turn = run.turns.find(({ id }) => id === report.turnId);
   switch (report.type) {
     case "attempt.started": {

@@ -13,8 +13,12 @@ import type {
 import type { By, Interaction } from "../../wire/interactions.ts";
 import type { RunStatus, Usage } from "../../wire/runs.ts";
 import type { Budget, QuotaWindow } from "../../wire/spending.ts";
-import type { Landing, Tidied } from "../../wire/workspaces.ts";
+import type { Landing } from "../../wire/workspaces.ts";
 import { FIRST_SECTION, type OpenSection } from "../history/section.ts";
+import { type AttemptState, FIRST_ATTEMPT, isLive } from "./attempt.ts";
+import { type CleanUp, NO_CLEAN_UP } from "./clean-up.ts";
+import { type Conversation, NO_CONVERSATION } from "./conversation.ts";
+import { DRAFT, isAbandoned, isClosed, type Phase } from "./phase.ts";
 import { NO_SESSION, type SessionState } from "./session.ts";
 import { statusFrom } from "./status.ts";
 
@@ -72,45 +76,27 @@ export interface UsagePeriod extends Pick<Usage, "inputTokens" | "outputTokens" 
 /** What the log adds up to. It points at prompts and questions rather than holding them, and so stays small. */
 export interface RunState extends SessionState {
   origin: RunCreated;
+  phase: Phase;
+  attempt: AttemptState;
+  conversation: Conversation;
+  cleanUp: CleanUp;
   lastSeq: number;
   createdAt: string;
   updatedAt: string;
   title: string | null;
   /** A person chose the title, so the agent no longer does. */
   renamed: boolean;
-  closed: boolean;
   workspace: Workspace | null;
   /** The landing that is under way. Prompts wait for it. */
   landing: (Landing & { started: boolean }) | null;
-  discarded: boolean;
-  /** What the latest clearing up did with its worktree. */
-  tidied: Tidied | null;
   /** The attempt that is, or is to be, the agent's own terminal, and who opened it. */
   terminal: { attempt: number; by: By } | null;
-  /** The `seq` of the event since which the computer owes the closed run a clearing up. */
-  tidyAfter: number | null;
-  endedAttempts: number;
-  /** An agent is running: the attempt that follows the ended ones has started. */
-  live: boolean;
-  /** The attempt that was under way, or due, when the run was closed. Its remaining reports are still stored. */
-  closedAttempt: number | null;
   /** False once the running agent is known not to take a prompt during a turn. */
   steers: boolean;
   /** The history's latest word on the computer is that it cannot be reached. */
   saidOffline: boolean;
-  sessionHandle: string | null;
-  /** An agent has been given a prompt. */
-  hasHistory: boolean;
-  /** The last of the turns that the run has from a fork or an import. */
-  lastInherited: string | null;
-  /** The agent's conversation began with a briefing that it has not been given yet, so it is not worth resuming. */
-  owesBriefing: boolean;
   /** The turns whose prompts the agent never got. They have no number. */
   withdrawn: string[];
-  /** A prompt has been sent, whether or not an agent got it. */
-  prompted: boolean;
-  /** When the editor that opened the run left it without a prompt. */
-  abandonedAt: string | null;
   turns: OpenTurn[];
   lastStopReason: TurnStopReason | null;
   background: RunningTask[];
@@ -141,30 +127,21 @@ export interface RunState extends SessionState {
 export function initialState({ seq, at, data }: EventOf<"run.created">): RunState {
   return {
     origin: data,
+    phase: DRAFT,
+    attempt: FIRST_ATTEMPT,
+    conversation: NO_CONVERSATION,
+    cleanUp: NO_CLEAN_UP,
     lastSeq: seq,
     createdAt: at,
     updatedAt: at,
     title: null,
     renamed: false,
-    closed: false,
     workspace: null,
     landing: null,
-    discarded: false,
-    tidied: null,
     terminal: null,
-    tidyAfter: null,
-    endedAttempts: 0,
-    live: false,
-    closedAttempt: null,
     steers: true,
     saidOffline: false,
-    sessionHandle: null,
-    hasHistory: false,
-    lastInherited: null,
-    owesBriefing: false,
     withdrawn: [],
-    prompted: false,
-    abandonedAt: null,
     turns: [],
     lastStopReason: null,
     background: [],
@@ -203,8 +180,9 @@ export function fromSnapshot({ version, state }: Snapshot): RunState | undefined
   return version === SNAPSHOT_VERSION ? { ...state, openToolCalls: ImmutableMap(state.openToolCalls) } : undefined;
 }
 
-export function statusOf({ closed, pending, turns, background }: RunState): RunStatus {
-  return statusFrom({ closed, pendingInteractions: pending.length, turns, background });
+export function statusOf(run: RunState): RunStatus {
+  const { pending, turns, background } = run;
+  return statusFrom({ closed: isClosed(run), pendingInteractions: pending.length, turns, background });
 }
 
 export function turnsThatAre(status: OpenTurn["status"], run: RunState): OpenTurn[] {
@@ -213,12 +191,11 @@ export function turnsThatAre(status: OpenTurn["status"], run: RunState): OpenTur
 
 /** A run that nobody has asked for yet, or that nobody wanted after all. It is erased once it is closed. */
 export function isUnlisted(run: RunState): boolean {
-  return run.origin.prewarmed || run.abandonedAt !== null;
+  return run.origin.prewarmed || isAbandoned(run);
 }
 
-/** The only attempt whose reports the log takes. */
 export function currentAttempt(run: RunState): number {
-  return run.closedAttempt ?? run.endedAttempts + 1;
+  return run.attempt.number;
 }
 
 export function workdirOf(run: RunState): string | null {
@@ -228,13 +205,13 @@ export function workdirOf(run: RunState): string | null {
 /** A new run starts its agent even without a prompt, so that its options can be shown. */
 export function wantsAgent(run: RunState): boolean {
   return (
-    !run.closed &&
-    (run.turns.some(({ status }) => status !== "held") || run.endedAttempts === 0 || run.terminal !== null)
+    !isClosed(run) &&
+    (run.turns.some(({ status }) => status !== "held") || currentAttempt(run) === 1 || run.terminal !== null)
   );
 }
 
 export function needsComputer(run: RunState): boolean {
-  return run.live || wantsAgent(run);
+  return isLive(run) || wantsAgent(run);
 }
 
 /** How far into an attempt's spool the log has stored. */

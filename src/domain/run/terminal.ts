@@ -1,10 +1,13 @@
 /** Only one process has a conversation at a time, so the agent's own terminal is an attempt like any other. */
+
 import { accept, refuse } from "../../wire/errors.ts";
 import type { EventBody } from "../../wire/events.ts";
 import type { By } from "../../wire/interactions.ts";
 import { nativeLaunchers } from "../revisions.ts";
 import type { Decision } from "./commands.ts";
+import { needsBriefing } from "./conversation.ts";
 import { checkFree, holderOf } from "./holder.ts";
+import { isClosed } from "./phase.ts";
 import { currentAttempt, needsComputer, type RunState, turnsThatAre } from "./state.ts";
 
 const COST_UNENFORCED: EventBody = {
@@ -24,12 +27,12 @@ export function openTerminal(run: RunState, by: By): Decision {
       "invalid_request",
       `Runhold can open the terminals of ${natives.join(" and ")}, and not that of ${launcher}.`,
     );
-  if (run.closed) return refuse("run_closed", "This run is closed. Fork it to go on.");
+  if (isClosed(run)) return refuse("run_closed", "This run is closed. Fork it to go on.");
   const free = checkFree(holderOf(run));
   if (!free.ok) return free;
   if (run.background.length > 0)
     return refuse("in_use", "A terminal would end the run's commands in the background. Wait for them, or stop them.");
-  if (run.owesBriefing || (run.lastInherited && !run.origin.anchor && !run.hasHistory))
+  if (needsBriefing(run.conversation, run.origin))
     return refuse("in_use", "The agent has yet to be briefed, which a terminal cannot do. Send it one prompt first.");
   return accept([
     { type: "terminal.requested", data: { attempt: currentAttempt(run) + Number(needsComputer(run)), by } },

@@ -5,6 +5,7 @@ import { limits } from "../../wire/limits.ts";
 import type { CancelCommand, Decision, DecisionContext, PromptCommand } from "./commands.ts";
 import { cancelInteractions, endTurn, withdrawLanding } from "./endings.ts";
 import { checkUnspent } from "./limits.ts";
+import { isClosed } from "./phase.ts";
 import { type RunningTask, type RunState, turnsThatAre } from "./state.ts";
 
 /** A request that comes again changes nothing, unless it is another request under the same key. */
@@ -18,7 +19,7 @@ export function requestTurn(run: RunState, command: PromptCommand, { findTurn, n
   const { type: _, turnId, otherPrimary, ...request } = command;
   const earlier = findTurn(turnId);
   if (earlier) return repeat(earlier.requested?.data.idempotency, request.idempotency);
-  if (run.closed) return refuse("run_closed", "This run is closed. Start a new run to go on.");
+  if (isClosed(run)) return refuse("run_closed", "This run is closed. Start a new run to go on.");
   // Any other prompt is held until the budget is raised. An editor would only show that as a turn without end.
   const unspent = request.by.via === "acp" ? checkUnspent(run, now) : undefined;
   if (unspent && !unspent.ok) return unspent;

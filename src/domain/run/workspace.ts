@@ -27,7 +27,7 @@ export function requestLanding(run: RunState, command: LandCommand, { findLandin
     if (isSame && run.landing.message === message) return accept([]);
   }
   if (!run.workspace) return refuse("land_failed", "The run has not started, so it has nothing to land.");
-  if (run.discarded)
+  if (run.cleanUp.discards)
     return refuse(
       "land_failed",
       "The run has been discarded, so it has nothing to land. To take that back, see: runhold trash",
@@ -43,7 +43,7 @@ export function discard(run: RunState, by: By): Decision {
     const fix = "Close the run instead, and undo its changes there with git.";
     return refuse("invalid_request", `This run has no worktree: it works in your own directory. ${fix}`);
   }
-  if (run.discarded) return accept([]);
+  if (run.cleanUp.discards) return accept([]);
   if (run.landing?.started) return refuse("in_use", "The run is being landed. Discard it once that has ended.");
   return accept([...withdrawLanding(run), { type: "run.discarded", data: { by } }, ...closeRun(run, by)]);
 }
@@ -54,14 +54,14 @@ export function readyOrder(runId: string, landingId: string): { id: string; orde
 
 /** What the run's computer has yet to do for its workspace. */
 export function owedOrder(run: RunState): { id: string; order: WorkspaceOrder } | undefined {
-  const { landing, tidyAfter, workspace } = run;
+  const { landing, cleanUp, workspace } = run;
   const runId = run.origin.id;
   if (landing && !landing.started) return readyOrder(runId, landing.id);
   const { rules } = run.origin.spec.permissionPolicy;
   if (landing && workspace) return { id: landing.id, order: { type: "land", runId, workspace, rules, landing } };
-  if (tidyAfter === null) return undefined;
-  const how = run.discarded ? "discard" : "close";
-  return { id: `tidy ${runId} ${tidyAfter}`, order: { type: "tidy", runId, workspace: workspace ?? undefined, how } };
+  if (cleanUp.is !== "owed") return undefined;
+  const how = run.cleanUp.discards ? "discard" : "close";
+  return { id: `tidy ${runId} ${cleanUp.seq}`, order: { type: "tidy", runId, workspace: workspace ?? undefined, how } };
 }
 
 export function finishOrder(run: RunState, id: string, outcome: OrderOutcome): EventBody[] {
@@ -73,6 +73,7 @@ export function finishOrder(run: RunState, id: string, outcome: OrderOutcome): E
 }
 
 /** One that is kept for a fork holds that fork's work by now. */
-export function hasKeptWorktree({ workspace, tidyAfter, tidied }: RunState): boolean {
-  return workspace?.branch !== undefined && tidyAfter === null && !tidied?.removed && !tidied?.sharedWith;
+export function hasKeptWorktree({ workspace, cleanUp }: RunState): boolean {
+  if (workspace?.branch === undefined || cleanUp.is === "owed") return false;
+  return cleanUp.is === "none" || (!cleanUp.tidied.removed && !cleanUp.tidied.sharedWith);
 }

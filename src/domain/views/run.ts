@@ -1,4 +1,6 @@
 import type { Run, Runtime } from "../../wire/runs.ts";
+import { isLive } from "../run/attempt.ts";
+import { isClosed } from "../run/phase.ts";
 import { spentPart, workedMs } from "../run/spending.ts";
 import { type RunState, statusOf, turnsThatAre, workdirOf } from "../run/state.ts";
 import { clip } from "../size.ts";
@@ -20,11 +22,11 @@ export function runView(run: RunState): Run {
     workdir: workdirOf(run),
     project: (run.origin.workdir ?? workdirOf(run))?.split("/").findLast(Boolean),
     branch: run.workspace?.branch ?? null,
-    discarded: run.discarded || undefined,
+    discarded: run.cleanUp.discards || undefined,
     forkedFrom: run.origin.forkedFrom,
     forkedFiles: run.origin.forkedFiles?.how,
     inRepository: run.workspace ? (run.workspace.repository ?? run.workspace.baseline !== undefined) : undefined,
-    inTerminal: (run.terminal !== null && !run.closed) || undefined,
+    inTerminal: (run.terminal !== null && !isClosed(run)) || undefined,
     title: run.title,
     status: statusOf(run),
     blockingInteractionId: blocking?.id ?? null,
@@ -50,8 +52,8 @@ export function runView(run: RunState): Run {
 
 export function runtimeView(run: RunState): Runtime {
   return {
-    attempt: run.endedAttempts + Number(run.live),
-    live: run.live,
+    attempt: run.attempt.number - Number(run.attempt.is === "due"),
+    live: isLive(run),
     workdir: workdirOf(run),
     configOptions: run.configOptions,
     availableCommands: run.availableCommands,
