@@ -5,8 +5,8 @@ import { join, split } from "shlex";
 import * as z from "zod";
 
 import type { DaemonOptions } from "../daemon/daemon.ts";
-import { absolutePath, isInside } from "../daemon/paths.ts";
 import { CommandLine, ComputerSettings } from "../daemon/settings.ts";
+import { absolutePath, isInside } from "../daemon/shared/paths.ts";
 import { Slug } from "../wire/common.ts";
 import { RunholdError } from "../wire/errors.ts";
 import type { ComputerFlags } from "./computer-flags.ts";

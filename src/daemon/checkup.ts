@@ -6,15 +6,15 @@ import { type Connection, keepSocket } from "../client/socket.ts";
 import { messageOf } from "../wire/errors.ts";
 import { LINK_VERSION, runLinkPath } from "../wire/link.ts";
 import { VERSION } from "../wire/version.ts";
-import { within } from "./clock.ts";
 import { Git } from "./git/git.ts";
 import { gitVersion, whyTooOld } from "./git/version.ts";
 import { type SandboxSettings, sandboxState } from "./guard/sandbox.ts";
 import { type DiscoveryOptions, discover, type ReadyLauncher } from "./launchers/discover.ts";
-import { absolutePath } from "./paths.ts";
 import { capture } from "./process/capture.ts";
-import { isDirectory } from "./roots.ts";
-import { systemClock } from "./system-clock.ts";
+import { within } from "./shared/clock.ts";
+import { absolutePath } from "./shared/paths.ts";
+import { isDirectory } from "./shared/roots.ts";
+import { systemClock } from "./shared/system-clock.ts";
 
 export interface Finding {
   check: string;

@@ -2,25 +2,17 @@ import { homedir } from "node:os";
 import { quote } from "shlex";
 import { ruleWarnings } from "../domain/policy/reach.ts";
 import type { ClientCall } from "../wire/daemon-api.ts";
-import { messageOf } from "../wire/errors.ts";
+import { ComputerError, messageOf } from "../wire/errors.ts";
 import type { Failure } from "../wire/events.ts";
-import {
-  AgentError,
-  type AgentPlace,
-  type AgentSession,
-  type DriverHost,
-  type ProgramCommand,
-  type StartOptions,
-} from "./drivers/driver.ts";
+import { AgentChild } from "./agent-child.ts";
+import type { AgentPlace, AgentSession, DriverHost, ProgramCommand, StartOptions } from "./drivers/driver.ts";
 import { Sandbox, type SandboxSettings } from "./guard/sandbox.ts";
 import type { FolderTrust } from "./guard/trust.ts";
+import { converse } from "./launchers/converse.ts";
 import type { ReadyLauncher } from "./launchers/discover.ts";
 import { locate } from "./launchers/locate.ts";
 import { Redactor } from "./launchers/redact.ts";
-import { AgentChild } from "./process/agent-child.ts";
-import { converse } from "./process/converse.ts";
 import type { Supervised, Supervisor } from "./process/supervisor.ts";
-import { directoryIdentity } from "./roots.ts";
 import type { AgentContext, AgentExit, SupervisedAgent } from "./run/services.ts";
 import { clientTerminals } from "./served/client-terminal.ts";
 import { readTextFile, writeTextFile } from "./served/files.ts";
@@ -29,6 +21,7 @@ import { localTerminals } from "./served/local-terminal.ts";
 import { runToEnd } from "./served/run-to-end.ts";
 import type { OpenTerminal } from "./served/terminal.ts";
 import { Terminals } from "./served/terminals.ts";
+import { directoryIdentity } from "./shared/roots.ts";
 import { Seat } from "./terminal/seat.ts";
 import type { Seats } from "./terminal/seats.ts";
 
@@ -127,9 +120,9 @@ export class LocalAgent implements SupervisedAgent {
     const { launcher, seats, sandbox, computer } = this.#options;
     const { runId, launch, workdir, onExit: onLeft } = this.#context;
     if (!launcher.driver.startInTerminal || !launcher.cli)
-      throw new AgentError("no_terminal", `Runhold cannot open the terminal of "${launcher.name}".`);
+      throw new ComputerError("no_terminal", `Runhold cannot open the terminal of "${launcher.name}".`);
     if (sandbox)
-      throw new AgentError(
+      throw new ComputerError(
         "no_terminal",
         `"${computer}" keeps its agents in a sandbox, which a terminal would be outside of.`,
       );
@@ -171,7 +164,7 @@ export class LocalAgent implements SupervisedAgent {
 
   explain(error: unknown): Failure {
     const { launcher, computer } = this.#options;
-    const code = error instanceof AgentError ? error.code : "agent_error";
+    const code = error instanceof ComputerError ? error.code : "agent_error";
     const message = this.redact(messageOf(error));
     if (code !== "not_signed_in") return { code, message };
     const how = launcher.cli ? `with: ${launcher.cli.login.signInCommand}` : "with the agent's own login command";
@@ -192,7 +185,7 @@ export class LocalAgent implements SupervisedAgent {
     const fix = `To trust it, run this on "${computer}": runhold trust ${quote(place.workdir)}`;
     if (!commands.canBeLeftOut) {
       const problem = `${folder} is not trusted, and "${launcher.name}" cannot start there without running its commands.`;
-      throw new AgentError("folder_not_trusted", `${problem} ${fix}`);
+      throw new ComputerError("folder_not_trusted", `${problem} ${fix}`);
     }
     this.#distrustsFolder = true;
     const effect = `${folder} is not trusted, so its settings, hooks, MCP servers and instructions are left out.`;
@@ -213,7 +206,7 @@ export class LocalAgent implements SupervisedAgent {
     await (await replaced)?.stop();
     const { launcher, supervisor, computer } = this.#options;
     try {
-      if (this.#stopped) throw new AgentError("agent_exited", "It was stopped.");
+      if (this.#stopped) throw new ComputerError("agent_exited", "It was stopped.");
       if (launcher.cli) await locate(launcher.cli.path, launcher.env);
       const { path, env } = await locate(command.program, launcher.env);
       this.#redactor.hidePathsOf({ ...command, program: path });
@@ -224,8 +217,8 @@ export class LocalAgent implements SupervisedAgent {
       };
       return new AgentChild(await this.#supervise(located, this.#context.workdir), supervisor, this.#context, onTrial);
     } catch (error) {
-      const code = error instanceof AgentError ? error.code : "start_failed";
-      throw new AgentError(code, `"${launcher.name}" cannot start on "${computer}". ${messageOf(error)}`);
+      const code = error instanceof ComputerError ? error.code : "start_failed";
+      throw new ComputerError(code, `"${launcher.name}" cannot start on "${computer}". ${messageOf(error)}`);
     }
   }
 }

@@ -9,8 +9,8 @@ import { type LocalMethods, localMethods } from "../wire/daemon-api.ts";
 import { failureOf, RunholdError, refusalOf } from "../wire/errors.ts";
 import { parseFrame } from "../wire/json.ts";
 import { Call, type Handlers, type ParamsOf, Peer, Reply, type ResultOf, replyTo } from "../wire/peer.ts";
+import { SOCKET_NAME } from "./guard/own-files.ts";
 
-export const SOCKET_NAME = "daemon.sock";
 /** The limit on macOS, which is the lowest. */
 const LONGEST_ADDRESS = 103;
 

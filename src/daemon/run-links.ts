@@ -1,12 +1,12 @@
 import { type Connection, type KeptSocket, keepSocket } from "../client/socket.ts";
 import type { RunholdError } from "../wire/errors.ts";
 import { runLinkPath } from "../wire/link.ts";
-import { within } from "./clock.ts";
-import { describeFailure } from "./failures.ts";
 import { Pusher } from "./link/pusher.ts";
 import { type AttemptEnding, daemonStopped } from "./run/endings.ts";
 import { RunLoop } from "./run/run-loop.ts";
 import type { DaemonServices } from "./run/services.ts";
+import { within } from "./shared/clock.ts";
+import { describeFailure } from "./shared/failures.ts";
 import { RUN_ID } from "./workspaces/registry.ts";
 import type { Workspaces } from "./workspaces/workspaces.ts";
 

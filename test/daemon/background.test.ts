@@ -1,7 +1,7 @@
 import { realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { describeFailure } from "../../src/daemon/failures.ts";
+import { describeFailure } from "../../src/daemon/shared/failures.ts";
 import { standIn } from "./stand-in.ts";
 
 async function prompted(prompt: string | object[], options = {}) {

@@ -2,7 +2,7 @@ import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 
 import { FileSpool } from "../../src/daemon/link/file-spool.ts";
 import { ReportOutbox } from "../../src/daemon/link/outbox.ts";
 import { CUT_MARK, serialize } from "../../src/daemon/link/serialize.ts";
-import { systemClock } from "../../src/daemon/system-clock.ts";
+import { systemClock } from "../../src/daemon/shared/system-clock.ts";
 import { Report } from "../../src/wire/events.ts";
 import { nestsDeeperThan } from "../../src/wire/json.ts";
 import { limits, MiB } from "../../src/wire/limits.ts";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { AgentChild } from "../../src/daemon/process/agent-child.ts";
+import { AgentChild } from "../../src/daemon/agent-child.ts";
 import { capture } from "../../src/daemon/process/capture.ts";
 import { Supervisor } from "../../src/daemon/process/supervisor.ts";
 import { listFromPs, readProcessTable } from "../../src/daemon/process/table.ts";

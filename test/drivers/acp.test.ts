@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { acpDriver } from "../../src/daemon/drivers/acp/index.ts";
-import { AgentError, type StartOptions } from "../../src/daemon/drivers/driver.ts";
+import type { StartOptions } from "../../src/daemon/drivers/driver.ts";
+import { ComputerError } from "../../src/wire/errors.ts";
 import { scratchDirectory, startDriver, text } from "./host.ts";
 
 function start(flags: string[] = [], options: Partial<StartOptions> = {}, state = scratchDirectory()) {
@@ -45,7 +46,7 @@ describe("what an ACP agent writes", () => {
     const { host, session } = await start([], { offers: { fs: true, terminal: false } });
     host.serve = async (method) => {
       if (method === "fs/read_text_file") return { content: "read" };
-      throw new AgentError("forbidden", "Outside the workdir.");
+      throw new ComputerError("forbidden", "Outside the workdir.");
     };
     await session.prompt(script({ request: "fs/read_text_file" }, { request: "fs/write_text_file" }));
     expect(host.said).toMatch(/^{"content":"read"}.*Outside the workdir/);

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { Clock } from "../../src/daemon/clock.ts";
+import type { Clock } from "../../src/daemon/shared/clock.ts";
 
 /** Time that passes only when it is told to. */
 export class VirtualClock implements Clock {

@@ -3,7 +3,7 @@ import { type Client, listAll } from "../../client/api.ts";
 import { runholdHome } from "../../client/home.ts";
 import { ownFilesIn } from "../../daemon/guard/own-files.ts";
 import { placeAt } from "../../daemon/guard/place.ts";
-import { absolutePath } from "../../daemon/paths.ts";
+import { absolutePath } from "../../daemon/shared/paths.ts";
 import { type Action, actionOf } from "../../domain/policy/action.ts";
 import { judge } from "../../domain/policy/judge.ts";
 import { describeRule } from "../../domain/policy/reach.ts";

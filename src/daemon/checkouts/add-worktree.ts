@@ -1,15 +1,14 @@
 import { existsSync } from "node:fs";
 import { mkdir, realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { messageOf } from "../../wire/errors.ts";
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { branchNameIn, branchRef, commitOf, fullBranchName, isBranchName, mergeBase } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
 import { Hooks, hooksFolder } from "../git/hooks.ts";
 import { findRepository } from "../git/repository.ts";
 import { fillSubmodules } from "../git/submodules.ts";
 import { checkOutHead, checkoutWith, registerWorktree } from "../git/worktrees.ts";
-import { isInside } from "../paths.ts";
+import { isInside } from "../shared/paths.ts";
 import type { Checkout } from "./checkout.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { Disk } from "./disk.ts";
@@ -47,17 +46,17 @@ export async function addWorktree(checkouts: Checkouts, source: Git, request: Wo
   const found = await findRepository(source);
   if (!found) {
     const fix = "Run git init and commit there, or start the run without a worktree.";
-    throw new AgentError("not_a_repository", `${where} is not a git repository, so it can have no worktree. ${fix}`);
+    throw new ComputerError("not_a_repository", `${where} is not a git repository, so it can have no worktree. ${fix}`);
   }
   const workdir = resolve(request.folder, request.prefix ?? found.prefix);
   if (!isInside(request.folder, workdir))
-    throw new AgentError("outside_roots", "The run's directory would be outside its worktree.");
+    throw new ComputerError("outside_roots", "The run's directory would be outside its worktree.");
   // An earlier daemon may have made it, or half of it, without the service hearing of that.
   const earlier = checkouts.get(runId);
   if (earlier?.isWorktree() && earlier.worktree.stage !== "adding") return { checkout: earlier, workdir, warnings: [] };
   if (earlier) await scrapWorktree(earlier);
   if (existsSync(request.folder))
-    throw new AgentError("in_use", `${request.folder} exists already. Move it, then try again.`);
+    throw new ComputerError("in_use", `${request.folder} exists already. Move it, then try again.`);
 
   const { base, baseCommit } = await resolveBase(source, request.base, where);
   await mkdir(dirname(request.folder), { recursive: true });
@@ -98,7 +97,7 @@ export async function takeBackWorktree(checkouts: Checkouts, checkout: Checkout)
 export async function checkOut(checkout: Locked, source: NonNullable<Checkout["repository"]>): Promise<void> {
   const git = checkout.services.gitIn(checkout.top);
   const repository = (await findRepository(git))?.repository;
-  if (!repository) throw new AgentError("git_failed", `Git did not make a worktree at ${checkout.top}.`);
+  if (!repository) throw new ComputerError("git_failed", `Git did not make a worktree at ${checkout.top}.`);
   await checkout.save({ repository });
   await checkOutHead(git, source, repository);
   await checkout.saveWorktree({ checkedOutAt: Date.now() });
@@ -153,11 +152,17 @@ async function resolveBase(
   const baseCommit = await commitOf(source, asked ?? "HEAD");
   if (!baseCommit && asked) {
     const fix = "Check its spelling, or fetch it there first.";
-    throw new AgentError("unknown_base", `The git repository at ${where} has no branch or commit "${asked}". ${fix}`);
+    throw new ComputerError(
+      "unknown_base",
+      `The git repository at ${where} has no branch or commit "${asked}". ${fix}`,
+    );
   }
   if (!baseCommit) {
     const fix = "Make a first commit, or start the run without a worktree.";
-    throw new AgentError("no_commits", `The git repository at ${where} has no commit to make a worktree from. ${fix}`);
+    throw new ComputerError(
+      "no_commits",
+      `The git repository at ${where} has no commit to make a worktree from. ${fix}`,
+    );
   }
   return { base: await fullBranchName(source, asked ?? "HEAD"), baseCommit };
 }
@@ -165,10 +170,10 @@ async function resolveBase(
 async function requireFreeBranch(source: Git, branch: string, where: string): Promise<void> {
   if (!(await isBranchName(source, branch))) {
     const fix = "Use letters, digits, dashes and slashes.";
-    throw new AgentError("invalid_branch", `Git does not allow "${branch}" as the name of a branch. ${fix}`);
+    throw new ComputerError("invalid_branch", `Git does not allow "${branch}" as the name of a branch. ${fix}`);
   }
   if (await commitOf(source, branchRef(branch))) {
     const fix = "Choose another name. To go on from that branch, give it as the base.";
-    throw new AgentError("branch_exists", `The git repository at ${where} already has a branch "${branch}". ${fix}`);
+    throw new ComputerError("branch_exists", `The git repository at ${where} already has a branch "${branch}". ${fix}`);
   }
 }

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { writeSecretFile } from "../../client/write-secret-file.ts";
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import type { Git } from "../git/git.ts";
 import { findRepository, pinnedTo, type Repository } from "../git/repository.ts";
 import { Provided } from "./provided.ts";
@@ -87,7 +87,7 @@ export class Checkout {
     const git = this.services.gitIn(this.top);
     const found = (await findRepository(git))?.repository;
     if (found && found.gitDir === this.repository?.gitDir && found.commonDir === this.repository.commonDir) return git;
-    throw new AgentError("land_failed", `${this.top} now belongs to another git repository. Look at its .git.`);
+    throw new ComputerError("land_failed", `${this.top} now belongs to another git repository. Look at its .git.`);
   }
 
   save(change: Partial<CheckoutRecord> = {}): Promise<void> {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import type { Git } from "../git/git.ts";
 import type { Repository } from "../git/repository.ts";
-import { namesIn, readRecord } from "../read-record.ts";
+import { namesIn, readRecord } from "../shared/read-record.ts";
 import { Checkout, type CheckoutServices, RECORD_FILE } from "./checkout.ts";
 import { recoverSwitches } from "./journal.ts";
 import { Locks } from "./lock.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, rmdirSync } from "node:fs";
 import { differingOnDisk, GITLINK, type IndexEntry, listIndex, type TreeEntry } from "../git/index-file.ts";
 import { onDisk, type RawPath } from "../git/raw-path.ts";
 import { changesBetween, fastForwardAside, type TreeChange, writeFiles } from "../git/trees.ts";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import { Disk } from "./disk.ts";
 import type { Locked } from "./lock.ts";
 import { reproducibleAmong } from "./reproducible.ts";

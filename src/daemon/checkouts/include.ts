@@ -7,7 +7,7 @@ import type { Git } from "../git/git.ts";
 import { hooksFolder } from "../git/hooks.ts";
 import { ignoredFilesNamedBy, ignoredOnDisk } from "../git/ignore.ts";
 import { onDisk, type RawPath, rawPath, readablePath } from "../git/raw-path.ts";
-import { isInside, someOf } from "../paths.ts";
+import { isInside, someOf } from "../shared/paths.ts";
 import type { Checkout } from "./checkout.ts";
 import { Disk } from "./disk.ts";
 import { copyExactly } from "./trash.ts";

@@ -7,8 +7,8 @@ import { writeSecretFile } from "../../client/write-secret-file.ts";
 import { TrashReason } from "../../wire/trash.ts";
 import { commitOf, isAncestor, RefMove } from "../git/branches.ts";
 import { foldersOf, onDisk, type RawPath } from "../git/raw-path.ts";
-import { orElse } from "../or-else.ts";
-import { namesIn, readRecord } from "../read-record.ts";
+import { orElse } from "../shared/or-else.ts";
+import { namesIn, readRecord } from "../shared/read-record.ts";
 import type { CheckoutServices } from "./checkout.ts";
 import { Disk, identityOf, statsOf } from "./disk.ts";
 

@@ -1,6 +1,6 @@
 /** Who may change a checkout's files now. Agents share its lock, and Runhold holds it alone. */
-import { AgentError } from "../drivers/driver.ts";
-import { isInside } from "../paths.ts";
+import { ComputerError } from "../../wire/errors.ts";
+import { isInside } from "../shared/paths.ts";
 import type { Checkout } from "./checkout.ts";
 
 declare const heldAlone: unique symbol;
@@ -69,7 +69,7 @@ export class Locks {
       const working = holds.find((hold) => hold.isWorking);
       if (working) {
         const cause = `The run ${working.runId} is at work in ${working.checkouts[0]?.top}, so nothing was changed.`;
-        throw new AgentError("in_use", `${cause} Wait for it or stop it, then try again.`);
+        throw new ComputerError("in_use", `${cause} Wait for it or stop it, then try again.`);
       }
       await holds[0]?.released;
     }

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import * as z from "zod";
 import { writeSecretFile } from "../../client/write-secret-file.ts";
 import type { RawPath } from "../git/raw-path.ts";
-import { readRecord } from "../read-record.ts";
+import { readRecord } from "../shared/read-record.ts";
 import type { Disk } from "./disk.ts";
 
 /** `copied` came from the user's checkout. `made` came from the set-up command, a hook or a submodule's checkout. */

@@ -6,7 +6,7 @@ import type { Git } from "../git/git.ts";
 import type { PathEntry } from "../git/index-file.ts";
 import { onDisk, type RawPath } from "../git/raw-path.ts";
 import { writeFiles } from "../git/trees.ts";
-import { withScratch } from "../scratch.ts";
+import { withScratch } from "../shared/scratch.ts";
 import { Disk } from "./disk.ts";
 
 /**

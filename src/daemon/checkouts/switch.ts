@@ -5,14 +5,13 @@
 import { chmodSync, mkdirSync, renameSync, statfsSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../wire/errors.ts";
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { currentBranch, moveRefs, type RefMove } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
 import { copyIndex, refreshIndex, withIndex } from "../git/index-file.ts";
 import { onDisk, type RawPath, readablePath } from "../git/raw-path.ts";
-import { orElse } from "../or-else.ts";
-import { someOf } from "../paths.ts";
+import { orElse } from "../shared/or-else.ts";
+import { someOf } from "../shared/paths.ts";
 import { Disk, identityOf, statsOf } from "./disk.ts";
 import {
   draftOf,
@@ -49,7 +48,7 @@ export interface SwitchPlan {
   keptFolder?: RawPath;
 }
 
-export class FilesInTheWay extends AgentError {
+export class FilesInTheWay extends ComputerError {
   constructor(top: string, paths: RawPath[]) {
     const files = someOf([...new Set(paths)].map(readablePath));
     super(
@@ -94,11 +93,11 @@ export async function switchTo(
 }
 
 /** Git does not always say that a disk is full. Ask before the draft is removed, which makes room again. */
-function refusalFor(error: unknown, top: string): AgentError {
-  if (error instanceof AgentError && error.message.startsWith(UNCHANGED)) return error;
+function refusalFor(error: unknown, top: string): ComputerError {
+  if (error instanceof ComputerError && error.message.startsWith(UNCHANGED)) return error;
   const isFull = orElse(() => statfsSync(top).bavail === 0, false);
   const lead = isFull ? `${UNCHANGED}, since the disk of ${top} is full. Make room, then try again.` : `${UNCHANGED}.`;
-  return new AgentError(error instanceof AgentError ? error.code : "disk_failed", `${lead} ${messageOf(error)}`);
+  return new ComputerError(error instanceof ComputerError ? error.code : "disk_failed", `${lead} ${messageOf(error)}`);
 }
 
 export class Switch {
@@ -127,13 +126,13 @@ export class Switch {
       writeFileSync(lock, lockTextOf(this.journal));
       if (!moveToFreePath(Buffer.from(lock), repository?.gitDir ?? top, "index.lock")) {
         const fix = `If no git is at work there, delete ${index}.lock.`;
-        throw new AgentError("in_use", `Nothing was changed, since git has locked the index of ${top}. ${fix}`);
+        throw new ComputerError("in_use", `Nothing was changed, since git has locked the index of ${top}. ${fix}`);
       }
     } finally {
       await rm(lock, { force: true });
     }
     if (branch && (await currentBranch(git)) !== branch)
-      throw new AgentError(
+      throw new ComputerError(
         "changes_moved",
         `Nothing was changed, since ${top} has just left the branch ${branch}. Try again.`,
       );
@@ -177,8 +176,8 @@ export class Switch {
   /** Nothing is awaited here, so that a person has next to no time to save a file between the check and the rename. */
   #swap(files: FileChange[]): void {
     const { top } = this.checkout;
-    const moved = (path: RawPath): AgentError =>
-      new AgentError(
+    const moved = (path: RawPath): ComputerError =>
+      new ComputerError(
         "changes_moved",
         `Nothing was changed, since ${readablePath(path)} was saved meanwhile. Try again.`,
       );

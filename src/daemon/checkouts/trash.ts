@@ -4,12 +4,11 @@ import { chmod, copyFile, link, lstat, mkdir, readlink, rm, symlink, utimes } fr
 import { join, posix } from "node:path";
 import * as z from "zod";
 import { writeSecretFile } from "../../client/write-secret-file.ts";
-import { messageOf } from "../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { limits, MiB } from "../../wire/limits.ts";
 import { TrashItem, type TrashReason } from "../../wire/trash.ts";
-import { AgentError } from "../drivers/driver.ts";
 import { onDisk, type RawPath, readablePath } from "../git/raw-path.ts";
-import { namesIn, readRecord } from "../read-record.ts";
+import { namesIn, readRecord } from "../shared/read-record.ts";
 import { statsOf } from "./disk.ts";
 import { CheckoutRecord } from "./record.ts";
 
@@ -108,7 +107,7 @@ export class Trash {
       return item;
     } catch (error) {
       await this.drop(id);
-      throw new AgentError(
+      throw new ComputerError(
         "disk_failed",
         `The files could not be copied to the computer's trash: ${messageOf(error)}.`,
       );
@@ -132,7 +131,7 @@ export class Trash {
     if (used + bytes <= this.capacity) return;
     const [needed, capacity] = [bytes, this.capacity].map((it) => Math.ceil(it / MiB));
     const fix = bytes > this.capacity ? "Move or delete the largest yourself." : "Make room with: runhold trash empty";
-    throw new AgentError(
+    throw new ComputerError(
       "trash_full",
       `${needed} MiB of files do not fit in the computer's trash, which holds ${capacity} MiB. ${fix}`,
     );

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
+import { ComputerError } from "../../wire/errors.ts";
 import type { RestoredFromTrash } from "../../wire/trash.ts";
-import { AgentError } from "../drivers/driver.ts";
 import { branchRef, commitOf, currentBranch, moveRefs } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
 import { putEntriesBack, setEntries } from "../git/index-file.ts";
@@ -34,7 +34,8 @@ export async function deleteFromTrash({ services }: Checkouts, item: StoredItem)
 /** Whatever is in the files' way goes to the trash in its turn, so this can be taken back too. */
 export async function restoreFromTrash(checkouts: Checkouts, id: string): Promise<RestoredFromTrash> {
   const item = checkouts.services.trash.find(id);
-  if (!item) throw new AgentError("not_found", `The computer's trash has no item ${id}. List them with: runhold trash`);
+  if (!item)
+    throw new ComputerError("not_found", `The computer's trash has no item ${id}. List them with: runhold trash`);
   const restored = item.worktree
     ? await revive(checkouts, item, item.worktree)
     : await putBackInDirectory(checkouts, item);
@@ -44,8 +45,8 @@ export async function restoreFromTrash(checkouts: Checkouts, id: string): Promis
 
 type Restored = Omit<RestoredFromTrash, "item">;
 
-function cannotRestore({ path }: StoredItem, cause: string): AgentError {
-  return new AgentError("no_checkpoint", `${cause} Copy what you need from ${path} on the computer.`);
+function cannotRestore({ path }: StoredItem, cause: string): ComputerError {
+  return new ComputerError("no_checkpoint", `${cause} Copy what you need from ${path} on the computer.`);
 }
 
 async function putBackInDirectory(checkouts: Checkouts, item: StoredItem): Promise<Restored> {

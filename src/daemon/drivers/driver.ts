@@ -81,7 +81,7 @@ export interface DriverHost {
   taskStarted(task: BackgroundTask): void;
   /** Send the result of the task's call first. Whatever the task leaves open is closed for it. */
   taskEnded(id: string, ending: TaskEnding): void;
-  /** Serves an agent's `fs/*` or `terminal/*` request, or rejects with an `AgentError`. */
+  /** Serves an agent's `fs/*` or `terminal/*` request, or rejects with a `ComputerError`. */
   serve(method: ClientCall["method"], params: unknown): Promise<unknown>;
 }
 
@@ -126,7 +126,7 @@ export interface AgentSession {
   anchor?(): string | undefined;
   /** Whether the agent has the context of `resume` or `anchor`. A driver that cannot resume starts afresh and says false. */
   resumed: boolean;
-  /** Runs one turn, and settles after its last update. It rejects with an `AgentError` if the turn fails. */
+  /** Runs one turn, and settles after its last update. It rejects with a `ComputerError` if the turn fails. */
   prompt(prompt: PromptBlock[]): Promise<StopReason>;
   /** Adds a prompt to the running turn. False means that the agent did not get it. Absent where it cannot steer. */
   steer?(prompt: PromptBlock[]): Promise<boolean>;
@@ -247,5 +247,3 @@ export interface Driver {
   /** Resolves once the agent is ready for a prompt and its options are reported. */
   start(options: StartOptions, host: DriverHost): Promise<AgentSession>;
 }
-
-export { ComputerError as AgentError } from "../../wire/errors.ts";

@@ -1,7 +1,8 @@
 /** The rules for config options that hold for every driver. */
 import { checkChoice, inSettingOrder } from "../../domain/options.ts";
 import { type ConfigChoice, type ConfigOption, type ConfigValue, isModeOption } from "../../wire/content.ts";
-import { AgentError, type DriverHost, type StartOptions } from "./driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
+import type { DriverHost, StartOptions } from "./driver.ts";
 
 export interface Configurable {
   readonly options: ConfigOption[];
@@ -23,8 +24,8 @@ export function selectOption(id: keyof typeof standardOptions, current: string, 
   return { id, ...standardOptions[id], type: "select", currentValue: current, options: [...choices, ...unlisted] };
 }
 
-export function invalidConfig(message: string): AgentError {
-  return new AgentError("invalid_config", message);
+export function invalidConfig(message: string): ComputerError {
+  return new ComputerError("invalid_config", message);
 }
 
 export async function choose(agent: Configurable, id: string, value: ConfigValue): Promise<void> {
@@ -46,7 +47,7 @@ export async function applyConfig(
     try {
       await choose(agent, id, value);
     } catch (error) {
-      if (!(start.resume && error instanceof AgentError && error.code === "invalid_config")) throw error;
+      if (!(start.resume && error instanceof ComputerError && error.code === "invalid_config")) throw error;
       const isMode = id === "mode" || agent.options.find(isModeOption)?.id === id;
       const message = isMode ? await fallBackToAsking(agent, id, error) : error.message;
       host.report({ type: "notice", data: { severity: "warning", code: error.code, message, optionId: id } });
@@ -55,7 +56,7 @@ export async function applyConfig(
 }
 
 /** The agent's default mode may act without asking, so it never replaces one that cannot be restored. */
-async function fallBackToAsking(agent: Configurable, id: string, refusal: AgentError): Promise<string> {
+async function fallBackToAsking(agent: Configurable, id: string, refusal: ComputerError): Promise<string> {
   const { askingMode } = agent;
   if (askingMode === undefined) {
     const fix = `Set "${id}" to a value that the agent offers and send the prompt again, or start a new run.`;

@@ -1,5 +1,5 @@
 import type { PromptBlock } from "../../wire/content.ts";
-import { AgentError } from "./driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
 
 export type PromptPart = { type: "text"; text: string } | { type: "image"; mimeType: string; data: string };
 
@@ -23,5 +23,5 @@ export function partOf(block: PromptBlock): PromptPart {
     }
   }
   const what = block.type === "audio" ? "audio" : "a binary file";
-  throw new AgentError("unsupported_prompt", `This agent cannot take ${what} in a prompt. Send text or images.`);
+  throw new ComputerError("unsupported_prompt", `This agent cannot take ${what} in a prompt. Send text or images.`);
 }

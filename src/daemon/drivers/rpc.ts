@@ -5,10 +5,10 @@
 import { setImmediate as nextTask } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import { messageOf } from "../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { describeIssues } from "../../wire/json.ts";
 import { RequestId, rpcCodes } from "../../wire/jsonrpc.ts";
-import { AgentError, type AgentProcess } from "./driver.ts";
+import type { AgentProcess } from "./driver.ts";
 
 export const Withdrawal = z.object({ requestId: RequestId });
 
@@ -63,7 +63,7 @@ export class RpcPeer {
     this.closed = this.#read();
   }
 
-  /** Rejects with an `RpcError` if it is refused, and with an `AgentError` if no usable reply comes. */
+  /** Rejects with an `RpcError` if it is refused, and with a `ComputerError` if no usable reply comes. */
   async request<T>(method: string, params: unknown, schema: z.ZodType<T>, signal?: AbortSignal): Promise<T> {
     if (!this.#open) throw agentExited();
     const id = this.#nextId++;
@@ -72,7 +72,10 @@ export class RpcPeer {
     void this.#write({ id, method, params });
     const parsed = schema.safeParse(await reply);
     if (parsed.success) return parsed.data;
-    throw new AgentError("agent_error", `The agent's reply to ${method} is invalid: ${describeIssues(parsed.error)}`);
+    throw new ComputerError(
+      "agent_error",
+      `The agent's reply to ${method} is invalid: ${describeIssues(parsed.error)}`,
+    );
   }
 
   notify(method: string, params?: unknown): Promise<void> {
@@ -158,9 +161,9 @@ export class RpcPeer {
   }
 }
 
-/** A `catch` handler that rethrows a JSON-RPC error as an `AgentError`, and any other error unchanged. */
-export function asAgentError(error: unknown): never {
-  throw error instanceof RpcError ? new AgentError("agent_error", error.message) : error;
+/** A `catch` handler that rethrows a JSON-RPC error as a `ComputerError`, and any other error unchanged. */
+export function asComputerError(error: unknown): never {
+  throw error instanceof RpcError ? new ComputerError("agent_error", error.message) : error;
 }
 
 /** Makes a `catch` handler that turns a JSON-RPC error into `answer`, and rethrows any other error. */
@@ -171,8 +174,8 @@ export function ifRefused<T>(answer: T): (error: unknown) => T {
   };
 }
 
-export function agentExited(): AgentError {
-  return new AgentError("agent_exited", "The agent exited.");
+export function agentExited(): ComputerError {
+  return new ComputerError("agent_exited", "The agent exited.");
 }
 
 function errorBodyOf(error: unknown): { code: number; message: string } {

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import type { Environment } from "../launchers/environment.ts";
 import { type Captured, capture } from "../process/capture.ts";
 import type { Git } from "./git.ts";
@@ -33,7 +33,7 @@ export const withoutHooks = (git: Git): Git => git.with({ config: { "core.hooksP
 export const inEnglish = (git: Git): Git => git.with({ variables: { LC_ALL: "C" } });
 
 /** Git ran to its end, and refused. */
-export class GitRefusal extends AgentError {
+export class GitRefusal extends ComputerError {
   constructor(
     readonly exitCode: number,
     message: string,
@@ -80,8 +80,8 @@ export async function stream<T>(
   child.stdin.on("error", () => {}).end(input);
   const closed = once(child, "close").catch((error: NodeJS.ErrnoException) => {
     throw error.code === "ENOENT"
-      ? new AgentError("git_missing", "The program git was not found on the computer. Install it there.")
-      : new AgentError("git_failed", `git ${args[0]} did not finish within ${QUERY_WITHIN_MS / 1000} s.`);
+      ? new ComputerError("git_missing", "The program git was not found on the computer. Install it there.")
+      : new ComputerError("git_failed", `git ${args[0]} did not finish within ${QUERY_WITHIN_MS / 1000} s.`);
   });
   const [[code], result, stderr] = await Promise.all([closed, read(child.stdout), text(child.stderr)]);
   if (code !== 0) throw new GitRefusal(code, `git ${args[0]} failed: ${lastWords(stderr)}`);

@@ -1,6 +1,6 @@
 import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import { act, complaintOf, run } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { requireGitTo } from "./version.ts";

@@ -1,6 +1,6 @@
 /** Git's ignore rules, applied to paths whether or not they are tracked or exist. */
 import { posix } from "node:path";
-import { withScratch } from "../scratch.ts";
+import { withScratch } from "../shared/scratch.ts";
 import { fields } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { type PathEntry, setEntries, type TreeEntry, withDraftIndex } from "./index-file.ts";

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { withScratch } from "../scratch.ts";
+import { withScratch } from "../shared/scratch.ts";
 import { ask, fields, run, withoutHooks } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { onDisk, type RawPath } from "./raw-path.ts";

@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, linkSync, mkdirSync, readdirSync } from "node
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import type { CommitRange } from "./branches.ts";
 import { lines, run, stream, withoutHooks } from "./exec.ts";
 import type { Git } from "./git.ts";

@@ -1,7 +1,7 @@
 /** The state of an open merge, rebase, cherry-pick or revert, which git keeps among one checkout's own files. */
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import type { Repository } from "./repository.ts";
 
 /** The bytes of each file as Latin-1, by its path in the checkout's git folder. */

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import * as z from "zod";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import { ask, GitRefusal, inEnglish, lines, run } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { requireGitTo } from "./version.ts";

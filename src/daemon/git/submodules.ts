@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import { act, ask, complaintOf, fields, run } from "./exec.ts";
 import type { Git } from "./git.ts";
 import { readablePath } from "./raw-path.ts";

@@ -1,4 +1,4 @@
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import { run } from "./exec.ts";
 import type { Git } from "./git.ts";
 
@@ -21,5 +21,5 @@ export function whyTooOld(version: string, deeds = Object.keys(OLDEST) as Deed[]
 
 export async function requireGitTo(git: Git, deed: Deed): Promise<void> {
   const why = whyTooOld(await gitVersion(git), [deed]);
-  if (why) throw new AgentError("git_too_old", why);
+  if (why) throw new ComputerError("git_too_old", why);
 }

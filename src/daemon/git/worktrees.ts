@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { cp, mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { withScratch } from "../scratch.ts";
+import { withScratch } from "../shared/scratch.ts";
 import { branchRef } from "./branches.ts";
 import { act, complaintOf, fields, GitRefusal, lines, run, withoutHooks } from "./exec.ts";
 import type { Git } from "./git.ts";

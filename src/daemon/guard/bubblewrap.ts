@@ -3,8 +3,8 @@ import { realpathSync, statSync } from "node:fs";
 import type { SandboxState } from "../../wire/computers.ts";
 import type { Environment } from "../launchers/environment.ts";
 import { findProgram } from "../launchers/locate.ts";
-import { isInside } from "../paths.ts";
 import { capture } from "../process/capture.ts";
+import { isInside } from "../shared/paths.ts";
 import { ancestorsOf } from "./repository.ts";
 
 /** What a confined process can reach. It may read whatever is not listed. A path that does not exist is left out. */

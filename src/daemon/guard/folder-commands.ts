@@ -3,8 +3,8 @@ import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import type { FolderCommands, FolderSetting } from "../drivers/driver.ts";
-import { isInside } from "../paths.ts";
 import { capture } from "../process/capture.ts";
+import { isInside } from "../shared/paths.ts";
 
 export interface FolderCommand {
   /** For a person. */

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { SOCKET_NAME } from "../local-socket.ts";
-import { isInside } from "../paths.ts";
+import { isInside } from "../shared/paths.ts";
 import { follow } from "./place.ts";
+
+export const SOCKET_NAME = "daemon.sock";
 
 /** What Runhold keeps in its folders that holds a token, a run's record or a person's approval. */
 const PRIVATE_NAMES = [

@@ -4,9 +4,10 @@ import { tmpdir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Denials } from "../../domain/policy/rulebook.ts";
 import type { SandboxState } from "../../wire/computers.ts";
-import { AgentError, type AgentPlace, type AgentState, type ProgramCommand } from "../drivers/driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
+import type { AgentPlace, AgentState, ProgramCommand } from "../drivers/driver.ts";
 import type { Environment } from "../launchers/environment.ts";
-import { isInside } from "../paths.ts";
+import { isInside } from "../shared/paths.ts";
 import { bubblewrapArguments, findBubblewrap, type Mounts } from "./bubblewrap.ts";
 import { credentialPaths } from "./credentials.ts";
 import { deniedFiles, MOST_DIRECTORIES } from "./denied-files.ts";
@@ -51,7 +52,7 @@ export class Sandbox {
   static async open(settings: SandboxSettings, { place, state, denials, warn }: SandboxRequest): Promise<Sandbox> {
     const { program, detail } = await findBubblewrap(place.env);
     if (!program)
-      throw new AgentError("sandbox_unavailable", `The agent was not started without its sandbox. ${detail}`);
+      throw new ComputerError("sandbox_unavailable", `The agent was not started without its sandbox. ${detail}`);
     const all = [...denials.ownFiles, ...denials.byRules];
     const [git, hidden, frozen] = await Promise.all([
       gitMounts(await realpath(place.workdir), place.home),

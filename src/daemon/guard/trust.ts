@@ -9,7 +9,7 @@ import { textContent } from "../../domain/views/tool-calls.ts";
 import type { PermissionOption, ToolCall } from "../../wire/content.ts";
 import type { Outcome } from "../../wire/interactions.ts";
 import type { AgentPlace, FolderCommands } from "../drivers/driver.ts";
-import { isInside } from "../paths.ts";
+import { isInside } from "../shared/paths.ts";
 import { commandsIn, directoriesWithSettings, type FolderCommand } from "./folder-commands.ts";
 import { ancestorsOf, repositoryOf } from "./repository.ts";
 

@@ -2,8 +2,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { split } from "shlex";
 import type { Launcher } from "../../wire/computers.ts";
-import { messageOf } from "../../wire/errors.ts";
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { drivers } from "../drivers/index.ts";
 import { installCompanions } from "./companions.ts";
 import {
@@ -106,11 +105,11 @@ export class Catalog {
     const [launcher, fault] = [ready(), broken()];
     if (launcher) return launcher;
     if (fault)
-      throw new AgentError(fault.failure.code, `"${name}" cannot start on "${computer}". ${this.#faultOf(fault)}`);
+      throw new ComputerError(fault.failure.code, `"${name}" cannot start on "${computer}". ${this.#faultOf(fault)}`);
     const offered = this.#found.ready.map((each) => each.name).join(", ") || "none";
     const elsewhere = offeredBy.length > 0 ? ` These computers have it: ${offeredBy.join(", ")}.` : "";
     const fix = `Install it there, or add it with: runhold connect ${name === "shell" ? "--shell" : `--agent ${name}=COMMAND`}`;
-    throw new AgentError(
+    throw new ComputerError(
       "unknown_launcher",
       `"${computer}" has no launcher "${name}" (it has: ${offered}).${elsewhere} ${fix}`,
     );

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { split } from "shlex";
-import { failureOf } from "../../wire/errors.ts";
-import { AgentError, type BuiltInLauncher, type Driver, type ProgramCommand } from "../drivers/driver.ts";
+import { ComputerError, failureOf } from "../../wire/errors.ts";
+import type { BuiltInLauncher, Driver, ProgramCommand } from "../drivers/driver.ts";
 import { drivers, shellCommand } from "../drivers/index.ts";
 import { capture } from "../process/capture.ts";
 import { companionIn } from "./companions.ts";
@@ -99,7 +99,7 @@ async function custom(commandLine: string, env: Environment): Promise<ProgramCom
 
 function builtIn(launcher: BuiltInLauncher, cli: Cli, companions: string): Omit<ReadyLauncher, "name" | "driver"> {
   const companionDir = launcher.companion ? companionIn(companions, launcher.companion) : "";
-  if (companionDir === undefined) throw new AgentError("companion_missing", `It needs ${launcher.companion}.`);
+  if (companionDir === undefined) throw new ComputerError("companion_missing", `It needs ${launcher.companion}.`);
   const command = launcher.command({ cliPath: cli.path, companionDir });
   return {
     command,

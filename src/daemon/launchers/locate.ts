@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { basename, delimiter, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import which from "which";
-import { AgentError } from "../drivers/driver.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import type { Environment } from "./environment.ts";
 
 export interface Located {
@@ -21,9 +21,12 @@ export async function locate(program: string, env: Environment): Promise<Located
   const name = basename(program);
   const path = await findProgram(program, env);
   if (!path && program.includes("/") && existsSync(program)) {
-    throw new AgentError("program_not_executable", `The program "${name}" is not executable. Mend that with chmod +x.`);
+    throw new ComputerError(
+      "program_not_executable",
+      `The program "${name}" is not executable. Mend that with chmod +x.`,
+    );
   }
-  if (!path) throw new AgentError("program_missing", `The program "${name}" was not found. Install it.`);
+  if (!path) throw new ComputerError("program_missing", `The program "${name}" was not found. Install it.`);
 
   const [interpreter, viaEnv] = await interpreterOf(path);
   if (!interpreter) return { path, env };
@@ -45,9 +48,9 @@ async function interpreterOf(path: string): Promise<[string?, string?]> {
     : [interpreter];
 }
 
-function interpreterMissing(script: string, interpreter: string): AgentError {
+function interpreterMissing(script: string, interpreter: string): ComputerError {
   const message = interpreter.endsWith("\r")
     ? `The interpreter of "${script}" was not found, because its lines end in CRLF. Save it with LF.`
     : `The interpreter "${basename(interpreter)}", which "${script}" needs, was not found. Install it.`;
-  return new AgentError("interpreter_missing", message);
+  return new ComputerError("interpreter_missing", message);
 }

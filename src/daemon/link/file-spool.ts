@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { messageOf } from "../../wire/errors.ts";
 import type { Report } from "../../wire/events.ts";
 import { MiB } from "../../wire/limits.ts";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 import type { Spool } from "./spool.ts";
 import { decodeLine, encodeLine, linesOf } from "./spool-format.ts";
 

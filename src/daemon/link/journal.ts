@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { orElse } from "../or-else.ts";
+import { orElse } from "../shared/or-else.ts";
 
 /**
  * What this computer has done for a run. It outlives the spools, so that a service whose data has been restored from an

@@ -1,6 +1,6 @@
 import type { Report } from "../../wire/events.ts";
 import { KiB, MiB } from "../../wire/limits.ts";
-import type { CancelTimer, Clock } from "../clock.ts";
+import type { CancelTimer, Clock } from "../shared/clock.ts";
 import { BatchDraft } from "./draft.ts";
 import { Sender } from "./sender.ts";
 import type { Spool } from "./spool.ts";

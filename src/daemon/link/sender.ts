@@ -1,5 +1,5 @@
 import { KiB, MiB } from "../../wire/limits.ts";
-import type { Clock } from "../clock.ts";
+import type { Clock } from "../shared/clock.ts";
 import { Pace } from "./pace.ts";
 import type { Spool } from "./spool.ts";
 

@@ -4,8 +4,8 @@
  */
 import { readFile } from "node:fs/promises";
 import pLimit from "p-limit";
-import { within } from "../clock.ts";
-import { systemClock } from "../system-clock.ts";
+import { within } from "../shared/clock.ts";
+import { systemClock } from "../shared/system-clock.ts";
 import type { ProcessInfo } from "./table.ts";
 
 export const MARK_VARIABLE = "STARTED_BY_RUNHOLD";

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { readJsonFile } from "../../client/read-json-file.ts";
 import type { ProgramCommand } from "../drivers/driver.ts";
-import { describeFailure } from "../failures.ts";
+import { describeFailure } from "../shared/failures.ts";
 import { findMarked, MARK_VARIABLE } from "./mark.ts";
 import { type ProcessInfo, readProcessTable } from "./table.ts";
 import { ProcessTree } from "./tree.ts";

@@ -1,15 +1,15 @@
 import type { CallRun } from "../../wire/daemon-api.ts";
-import { failureOf } from "../../wire/errors.ts";
+import { ComputerError, failureOf } from "../../wire/errors.ts";
 import type { DataOf, Failure, Report } from "../../wire/events.ts";
 import type { Outcome, Question } from "../../wire/interactions.ts";
 import type { Launch, Order, Ready } from "../../wire/link.ts";
 import { SETUP_ID } from "../../wire/workspaces.ts";
-import { type CancelTimer, within } from "../clock.ts";
-import { AgentError, type AgentSession, type DriverHost } from "../drivers/driver.ts";
-import { describeFailure } from "../failures.ts";
+import type { AgentSession, DriverHost } from "../drivers/driver.ts";
 import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import { Recorder } from "../record/recorder.ts";
+import { type CancelTimer, within } from "../shared/clock.ts";
+import { describeFailure } from "../shared/failures.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import { BudgetWatch } from "./budget-watch.ts";
 import {
@@ -364,8 +364,8 @@ export class Attempt {
 
   /** If the agent has exited, this ends the attempt and returns undefined: `attempt.ended` then gives the cause. */
   #explain(error: unknown): Failure | undefined {
-    if (error instanceof AgentError && error.code === "agent_exited") return void this.stop({ reason: "exited" });
-    if (!(error instanceof AgentError)) {
+    if (error instanceof ComputerError && error.code === "agent_exited") return void this.stop({ reason: "exited" });
+    if (!(error instanceof ComputerError)) {
       const details = describeFailure(error);
       this.#services.log(`Run ${this.#options.runId}: ${this.#agent?.redact(details) ?? details}`);
     }

@@ -1,7 +1,7 @@
 import type { BackgroundTask, Report } from "../../wire/events.ts";
-import type { CancelTimer, Clock } from "../clock.ts";
 import type { TaskEnding } from "../drivers/driver.ts";
 import type { ToolCalls } from "../record/tool-calls.ts";
+import type { CancelTimer, Clock } from "../shared/clock.ts";
 
 /** How long a sub-agent's end goes unreported while the agent's reply to it is awaited. */
 const REPLY_WITHIN_MS = 2000;

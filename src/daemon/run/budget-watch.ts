@@ -2,7 +2,7 @@ import { budgetFailure } from "../../domain/budgets.ts";
 import { spentAfter } from "../../domain/run/spending.ts";
 import type { Failure, Report } from "../../wire/events.ts";
 import type { Budget, Spent } from "../../wire/spending.ts";
-import type { CancelTimer, Clock } from "../clock.ts";
+import type { CancelTimer, Clock } from "../shared/clock.ts";
 
 /** A timer cannot wait for the longest budget in one go. */
 const LONGEST_WAIT_MS = 24 * 60 * 60_000;

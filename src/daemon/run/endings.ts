@@ -1,6 +1,6 @@
 /** Why an attempt ends. A turn that is running at that moment ends with the same error. */
 import type { Failure, Report } from "../../wire/events.ts";
-import { someOf } from "../paths.ts";
+import { someOf } from "../shared/paths.ts";
 import type { IdleStopCause } from "./idle-watch.ts";
 import type { AgentExit, Tuning } from "./services.ts";
 

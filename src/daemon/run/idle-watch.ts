@@ -1,4 +1,4 @@
-import type { CancelTimer, Clock } from "../clock.ts";
+import type { CancelTimer, Clock } from "../shared/clock.ts";
 import type { Tuning } from "./services.ts";
 import type { Slot } from "./slots.ts";
 

@@ -6,12 +6,11 @@ import type { CallRun } from "../../wire/daemon-api.ts";
 import type { Failure, Report, Workspace } from "../../wire/events.ts";
 import type { Parcel } from "../../wire/forks.ts";
 import type { Launch } from "../../wire/link.ts";
-import type { Clock } from "../clock.ts";
 import type { AgentSession, DriverHost } from "../drivers/driver.ts";
 import type { Journal } from "../link/journal.ts";
 import type { Spool } from "../link/spool.ts";
 import type { Recorder } from "../record/recorder.ts";
-import type { Boundary } from "../workspaces/checkpoints/checkpoint.ts";
+import type { Clock } from "../shared/clock.ts";
 import type { Permissions } from "./permissions.ts";
 import type { Slots } from "./slots.ts";
 
@@ -52,13 +51,19 @@ export interface SetupCommand {
   finish(): Promise<void>;
 }
 
+/** Which turns a checkpoint stands between. */
+export interface TurnBoundary {
+  opens?: string;
+  closes?: string[];
+}
+
 /** A run's directory, as an attempt uses it. */
 export interface OpenWorkspace {
   description: Workspace;
   /** What a person should know of how it was made. */
   news: Report[];
   /** It never rejects. A failure is among the reports that it gives. */
-  checkpoint(boundary: Boundary): Promise<Report[]>;
+  checkpoint(boundary: TurnBoundary): Promise<Report[]>;
   /** Saves a prompt's files, and gives the prompt that tells the agent where they are. */
   withFiles(prompt: PromptBlock[], fromEditor?: boolean): Promise<PromptBlock[]>;
   /** Saves a text where the agent can read it, outside the repository, and gives the path. */
@@ -125,7 +130,7 @@ export interface DaemonServices {
   findSpool(runId: string): Spool | undefined;
   openJournal(runId: string): Journal;
   rulebookAt(workdir: string, rules: PolicyRule[]): Rulebook;
-  /** This and `prepareAgent` reject with an `AgentError` whose message may be stored in the run's log. */
+  /** This and `prepareAgent` reject with a `ComputerError` whose message may be stored in the run's log. */
   openWorkspace(runId: string, launch: Launch, fetchParcel: () => Promise<Parcel>): Promise<OpenWorkspace>;
   prepareAgent(context: AgentContext): Promise<SupervisedAgent>;
 }

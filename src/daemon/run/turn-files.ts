@@ -1,8 +1,7 @@
 import { actionOf } from "../../domain/policy/action.ts";
 import type { PromptBlock, ToolCall } from "../../wire/content.ts";
 import type { Report } from "../../wire/events.ts";
-import type { Boundary } from "../workspaces/checkpoints/checkpoint.ts";
-import type { OpenWorkspace } from "./services.ts";
+import type { OpenWorkspace, TurnBoundary } from "./services.ts";
 import type { OrderedTurn } from "./turns.ts";
 
 /** What is done with a run's files around each turn: a checkpoint on either side, and saving what its prompt brings. */
@@ -45,7 +44,7 @@ export class TurnFiles {
     return this.workspace.close();
   }
 
-  async #take(boundary: Boundary): Promise<void> {
+  async #take(boundary: TurnBoundary): Promise<void> {
     for (const report of await this.workspace.checkpoint(boundary)) this.emit(report);
   }
 }

@@ -1,11 +1,11 @@
 import type { PromptBlock, StopReason } from "../../wire/content.ts";
 import type { Failure, Report, ReportOf } from "../../wire/events.ts";
 import type { Order } from "../../wire/link.ts";
-import type { CancelTimer, Clock } from "../clock.ts";
 import type { AgentSession } from "../drivers/driver.ts";
 import type { Journal } from "../link/journal.ts";
 import type { ReportOutbox } from "../link/outbox.ts";
 import type { Recorder } from "../record/recorder.ts";
+import type { CancelTimer, Clock } from "../shared/clock.ts";
 import type { Preface } from "./preface.ts";
 
 type TurnEnding = ReportOf<"turn.ended">["data"];

@@ -1,10 +1,9 @@
 import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
-import { messageOf } from "../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { limits, MiB } from "../../wire/limits.ts";
-import { AgentError } from "../drivers/driver.ts";
-import { isInside } from "../paths.ts";
+import { isInside } from "../shared/paths.ts";
 import { confine, enforceRules, paramsOf, type ServingContext } from "./guard.ts";
 
 const Path = z.string().min(1).max(4096);
@@ -18,9 +17,9 @@ export async function readTextFile(context: ServingContext, params: unknown): Pr
   if (context.launch.serves.fs === "client") return context.callRun("fs/read_text_file", { ...request, path });
 
   const size = await sizeOf(path);
-  if (size === undefined) throw new AgentError("not_found", `${request.path} does not exist.`);
+  if (size === undefined) throw new ComputerError("not_found", `${request.path} does not exist.`);
   if (size > limits.agentLineBytes) {
-    throw new AgentError(
+    throw new ComputerError(
       "too_large",
       `${request.path} is over ${limits.agentLineBytes / MiB} MiB. Read it by command.`,
     );
@@ -45,7 +44,7 @@ export async function writeTextFile(context: ServingContext, params: unknown): P
 /** Undefined for a file that does not exist. Opening a pipe or a device could block for ever, so those are refused. */
 async function sizeOf(path: string): Promise<number | undefined> {
   const stats = await stat(path).catch(() => undefined);
-  if (stats && !stats.isFile()) throw new AgentError("invalid_request", `${path} is not a regular file.`);
+  if (stats && !stats.isFile()) throw new ComputerError("invalid_request", `${path} is not a regular file.`);
   return stats?.size;
 }
 
@@ -60,7 +59,10 @@ async function admit(context: ServingContext, operation: "read" | "write", asked
     });
     const path = inside ?? resolve(workdir, asked);
     if (context.sandbox?.allows(operation, path) === false) {
-      throw new AgentError("invalid_request", `This computer's sandbox does not let an agent ${operation} ${asked}.`);
+      throw new ComputerError(
+        "invalid_request",
+        `This computer's sandbox does not let an agent ${operation} ${asked}.`,
+      );
     }
     const locations = [...new Set([resolve(workdir, asked), path])].map((each) => ({ path: each }));
     const kind = operation === "read" ? "read" : "edit";

@@ -3,11 +3,11 @@ import { join, relative, resolve } from "node:path";
 import type * as z from "zod";
 import { actionOf } from "../../domain/policy/action.ts";
 import type { ToolCall } from "../../wire/content.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import { parseAs } from "../../wire/json.ts";
-import { AgentError } from "../drivers/driver.ts";
 import type { Sandbox } from "../guard/sandbox.ts";
-import { destinationOf, isInside } from "../paths.ts";
 import type { AgentContext } from "../run/services.ts";
+import { destinationOf, isInside } from "../shared/paths.ts";
 
 export type ServingContext = AgentContext & { sandbox?: Sandbox };
 
@@ -18,7 +18,7 @@ const OPTIONS = [
 
 export function paramsOf<T>(schema: z.ZodType<T>, params: unknown): T {
   const parsed = parseAs(schema, params);
-  if (!parsed.ok) throw new AgentError("invalid_request", parsed.refusal.message);
+  if (!parsed.ok) throw new ComputerError("invalid_request", parsed.refusal.message);
   return parsed.value;
 }
 
@@ -28,7 +28,7 @@ export async function confine(workdir: string, asked: string): Promise<string> {
   if (directory && destination && isInside(directory, destination)) {
     return join(workdir, relative(directory, destination));
   }
-  throw new AgentError("invalid_request", `${asked} leads outside the run's directory. Use a path within it.`);
+  throw new ComputerError("invalid_request", `${asked} leads outside the run's directory. Use a path within it.`);
 }
 
 /** Refuses what a rule denies. A person is asked where a rule asks, or where a denial cannot be ruled out.
@@ -44,7 +44,7 @@ export async function enforceRules(
   const { decision, rule } = permissions.rulebook.judge(action);
   if (!isOutside && (!rule || decision === "allow")) return;
   const byRule = `by the rule ${JSON.stringify(rule)}.`;
-  if (decision === "deny") throw new AgentError("invalid_request", `This agent's policy denies that, ${byRule}`);
+  if (decision === "deny") throw new ComputerError("invalid_request", `This agent's policy denies that, ${byRule}`);
   if (permissions.takeApproval(action)) return;
 
   // A rule that allows reading was written for the run's directory, unless it names a path.
@@ -56,5 +56,5 @@ export async function enforceRules(
   if (isApproved) return;
   const cause = isOutside ? "It leads outside the run's directory." : `This agent's policy asks, ${byRule}`;
   const said = "message" in outcome && outcome.message ? ` The user says: ${outcome.message}` : "";
-  throw new AgentError("invalid_request", `That was not approved. ${cause}${said}`);
+  throw new ComputerError("invalid_request", `That was not approved. ${cause}${said}`);
 }

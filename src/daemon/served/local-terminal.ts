@@ -1,10 +1,10 @@
 import type { Readable } from "node:stream";
+import { ComputerError } from "../../wire/errors.ts";
 import { MiB } from "../../wire/limits.ts";
-import { within } from "../clock.ts";
-import { AgentError } from "../drivers/driver.ts";
 import type { Environment } from "../launchers/environment.ts";
 import type { Supervisor } from "../process/supervisor.ts";
-import { systemClock } from "../system-clock.ts";
+import { within } from "../shared/clock.ts";
+import { systemClock } from "../shared/system-clock.ts";
 import type { OpenTerminal } from "./terminal.ts";
 
 const DEFAULT_OUTPUT_BYTES = MiB;
@@ -24,7 +24,7 @@ export function localTerminals(
     const { child, exited, end } = await supervisor
       .spawn({ ...words, env: { ...environment, ...added } }, cwd)
       .catch(({ code }: NodeJS.ErrnoException) => {
-        throw new AgentError(
+        throw new ComputerError(
           "invalid_request",
           `Cannot start "${command}" in ${cwd} (${code}). Check that both exist.`,
         );

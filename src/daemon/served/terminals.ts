@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "shlex";
 import * as z from "zod";
-import { messageOf } from "../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import type { DataOf } from "../../wire/events.ts";
-import { AgentError } from "../drivers/driver.ts";
 import { confine, enforceRules, paramsOf, type ServingContext } from "./guard.ts";
 import { type OpenTerminal, type Terminal, TerminalRequest } from "./terminal.ts";
 
@@ -33,7 +32,7 @@ export class Terminals {
       const env = request.env?.length ? request.env.map(({ name, value }) => `${name}=${value}`) : undefined;
       await enforceRules(this.#context, { title: command, kind: "execute", rawInput: { command, cwd, env } });
       if (this.#open.size >= MOST_OPEN)
-        throw new AgentError("invalid_request", `Release one of the ${MOST_OPEN} open terminals.`);
+        throw new ComputerError("invalid_request", `Release one of the ${MOST_OPEN} open terminals.`);
       recorder.tools.openTerminal(terminalId, command);
       const terminal = await this.#openTerminal({ ...request, cwd }, (text) => {
         recorder.tools.terminalOutput(terminalId, text);
@@ -54,7 +53,7 @@ export class Terminals {
     const terminal = this.#open.get(terminalId);
     const reason = terminal ? undefined : `This run has no terminal "${terminalId}". It may have been released.`;
     this.#record({ operation, terminalId, allowed: !reason, reason });
-    if (!terminal) throw new AgentError("not_found", reason ?? "");
+    if (!terminal) throw new ComputerError("not_found", reason ?? "");
     try {
       return await terminal[operation]();
     } finally {

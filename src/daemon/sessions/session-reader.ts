@@ -1,15 +1,16 @@
 import type { DaemonMethods, ImportedSession } from "../../wire/daemon-api.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import type { AgentSessionInfo } from "../../wire/forks.ts";
 import { limits } from "../../wire/limits.ts";
 import type { Handlers } from "../../wire/peer.ts";
-import { within } from "../clock.ts";
-import { AgentError, type StoredSessions } from "../drivers/driver.ts";
+import type { StoredSessions } from "../drivers/driver.ts";
 import type { Catalog } from "../launchers/catalog.ts";
+import { converse } from "../launchers/converse.ts";
 import type { ReadyLauncher } from "../launchers/discover.ts";
-import { absolutePath, leadsInside } from "../paths.ts";
-import { converse } from "../process/converse.ts";
 import type { Supervisor } from "../process/supervisor.ts";
-import { systemClock } from "../system-clock.ts";
+import { within } from "../shared/clock.ts";
+import { absolutePath, leadsInside } from "../shared/paths.ts";
+import { systemClock } from "../shared/system-clock.ts";
 import { PastTurns } from "./past-turns.ts";
 
 /** The service waits 30 s. */
@@ -49,7 +50,7 @@ export class SessionReader {
       within(systemClock, READ_WITHIN_MS, launcher.driver.storedSessions(process).then(use)),
     );
     if (answer) return answer;
-    throw new AgentError("computer_failed", `"${launcher.name}" did not give its conversations in time. Try again.`);
+    throw new ComputerError("computer_failed", `"${launcher.name}" did not give its conversations in time. Try again.`);
   }
 
   async #list(stored: StoredSessions, workdir?: string): Promise<AgentSessionInfo[]> {
@@ -63,7 +64,7 @@ export class SessionReader {
   async #read(launcher: ReadyLauncher, stored: StoredSessions, id: string): Promise<ImportedSession> {
     const session = (await this.#list(stored)).find((it) => it.id.toLowerCase() === id.toLowerCase());
     if (!session)
-      throw new AgentError(
+      throw new ComputerError(
         "not_found",
         `The agent has no conversation "${id}" within the computer's roots. List them with: runhold import`,
       );

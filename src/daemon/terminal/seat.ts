@@ -4,9 +4,10 @@ import { mkdir, rm } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { json } from "node:stream/consumers";
-import { within } from "../clock.ts";
-import { AgentError, type ProgramCommand, type TerminalSeat } from "../drivers/driver.ts";
-import { systemClock } from "../system-clock.ts";
+import { ComputerError } from "../../wire/errors.ts";
+import type { ProgramCommand, TerminalSeat } from "../drivers/driver.ts";
+import { within } from "../shared/clock.ts";
+import { systemClock } from "../shared/system-clock.ts";
 import type { Seats } from "./seats.ts";
 
 const TAKEN_WITHIN_MS = 20_000;
@@ -64,7 +65,7 @@ export class Seat implements TerminalSeat {
   async run({ program, args }: ProgramCommand): Promise<void> {
     const { seats, runId, workdir: cwd, onLeft } = this.options;
     const socket = await seats.offer(runId, { program, args, cwd }, AbortSignal.timeout(TAKEN_WITHIN_MS)).catch(() => {
-      throw new AgentError(
+      throw new ComputerError(
         "terminal_absent",
         "No terminal came for the run. Run runhold terminal on its own computer.",
       );

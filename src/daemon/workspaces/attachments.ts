@@ -4,9 +4,8 @@ import { pathToFileURL } from "node:url";
 import filenamify from "filenamify";
 import { decode } from "ufo";
 import type { PromptBlock } from "../../wire/content.ts";
-import { messageOf } from "../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import { KiB } from "../../wire/limits.ts";
-import { AgentError } from "../drivers/driver.ts";
 
 /** Text up to this length also stays in the prompt, which spares the agent a read. */
 const LONGEST_INLINE_TEXT = 32 * KiB;
@@ -43,7 +42,7 @@ export async function saveFile(folder: string, name: string, content: string | B
     await writeFile(path, content, { flag: "wx" });
     return path;
   } catch (error) {
-    throw new AgentError("disk_failed", `The file ${name} could not be saved on the computer: ${messageOf(error)}`);
+    throw new ComputerError("disk_failed", `The file ${name} could not be saved on the computer: ${messageOf(error)}`);
   }
 }
 

@@ -1,12 +1,12 @@
 import { constants, open, realpath } from "node:fs/promises";
 import { basename, join, relative, resolve } from "node:path";
+import { ComputerError } from "../../wire/errors.ts";
 import { limits } from "../../wire/limits.ts";
 import type { FileContent, FileMatches, ShownFile } from "../../wire/workspaces.ts";
-import { AgentError } from "../drivers/driver.ts";
 import type { Git } from "../git/git.ts";
 import { listFiles } from "../git/index-file.ts";
 import { readablePath } from "../git/raw-path.ts";
-import { destinationOf, isInside } from "../paths.ts";
+import { destinationOf, isInside } from "../shared/paths.ts";
 import { changesIn, spanOfRun } from "./changes.ts";
 import { denialsOf } from "./filter.ts";
 import { walk } from "./walk.ts";
@@ -52,7 +52,7 @@ export async function showFile(workspace: Workspace, asked: string, onlyInDiff: 
   const [top, path] = [await realpath(workdir), await destinationOf(resolve(workdir, asked))];
   const isInDiff = path !== undefined && changed.includes(relative(top, path));
   if (onlyInDiff && !isInDiff)
-    throw new AgentError(
+    throw new ComputerError(
       "forbidden",
       `${asked} is not in the run's diff. Reading any other file needs the right to answer the run's approvals.`,
     );
@@ -71,22 +71,22 @@ async function readContent(workdir: string, denies: Denies, asked: string): Prom
   const named = resolve(workdir, asked);
   const [top, path] = [await realpath(workdir), await destinationOf(named)];
   if (!path || !isInside(top, path))
-    throw new AgentError("forbidden", `${asked} is outside the run's directory, or is a link that leads out of it.`);
+    throw new ComputerError("forbidden", `${asked} is outside the run's directory, or is a link that leads out of it.`);
   // The repository's configuration may hold a token.
   if (relative(top, path).toLowerCase().split("/").includes(".git"))
-    throw new AgentError("forbidden", `${asked} is one of git's own files, which are not shown.`);
+    throw new ComputerError("forbidden", `${asked} is one of git's own files, which are not shown.`);
   if (denies(named) || denies(path))
-    throw new AgentError("forbidden", `A rule of this run's agent denies reading ${asked}.`);
+    throw new ComputerError("forbidden", `A rule of this run's agent denies reading ${asked}.`);
 
   // Without `O_NONBLOCK`, opening a named pipe would wait for a writer.
   const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW).catch(({ code }) => {
     throw code === "EACCES"
-      ? new AgentError("forbidden", `Runhold's user on the computer may not read ${asked}.`)
-      : new AgentError("not_found", `The run's directory has no file ${asked}.`);
+      ? new ComputerError("forbidden", `Runhold's user on the computer may not read ${asked}.`)
+      : new ComputerError("not_found", `The run's directory has no file ${asked}.`);
   });
   try {
     const stats = await file.stat();
-    if (!stats.isFile()) throw new AgentError("invalid_request", `${asked} is not a file. Name a file inside it.`);
+    if (!stats.isFile()) throw new ComputerError("invalid_request", `${asked} is not a file. Name a file inside it.`);
     const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(stats.size, limits.shownFileBytes)));
     const bytes = buffer.subarray(0, bytesRead);
     const truncated = bytesRead < stats.size;

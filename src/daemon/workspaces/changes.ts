@@ -1,7 +1,7 @@
 /** What differs between two states of a run's files, after the filter. A diff shows this, and a landing is checked against it. */
 import { createHash } from "node:crypto";
+import { ComputerError } from "../../wire/errors.ts";
 import type { Worktree } from "../checkouts/checkout.ts";
-import { AgentError } from "../drivers/driver.ts";
 import { branchRef, commitOf, commitsMadeHere, mergeBase, parentsOf } from "../git/branches.ts";
 import { GITLINK, type TreeEntry } from "../git/index-file.ts";
 import { rawPath } from "../git/raw-path.ts";
@@ -85,7 +85,7 @@ export function asChange(unstored: Unstored, { files }: Checkpoint): TreeChange 
 /** Refuses if a person has reviewed other changes than these. */
 export function requireVersion({ version }: Changes, reviewed: string | undefined): void {
   if (reviewed === undefined || reviewed === version) return;
-  throw new AgentError(
+  throw new ComputerError(
     "changes_moved",
     "The run's files have changed since that diff was taken, so nothing was landed. Look at the diff again.",
   );

@@ -1,7 +1,7 @@
 import { limits, MiB } from "../../wire/limits.ts";
 import type { Diff, DiffFile } from "../../wire/runs.ts";
 import { editTree } from "../git/trees.ts";
-import { someOf } from "../paths.ts";
+import { someOf } from "../shared/paths.ts";
 import { type Changes, changesIn, spanOfRun } from "./changes.ts";
 import type { Unstored } from "./checkpoints/checkpoint.ts";
 import { checkpointIn } from "./checkpoints/ledger.ts";

@@ -10,7 +10,7 @@ import { matchingIgnoreRules, matchingIgnoreRulesOf } from "../git/ignore.ts";
 import type { PathEntry, TreeEntry } from "../git/index-file.ts";
 import { foldersOf, type RawPath, rawPath, readablePath } from "../git/raw-path.ts";
 import { listTree, type TreeChange } from "../git/trees.ts";
-import { isInside, someOf } from "../paths.ts";
+import { isInside, someOf } from "../shared/paths.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import type { Workspace } from "./workspace.ts";
 

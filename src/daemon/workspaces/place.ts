@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Workspace as Description, Report } from "../../wire/events.ts";
 import type { Launch } from "../../wire/link.ts";
 import { addWorktree, type WorktreeRequest } from "../checkouts/add-worktree.ts";
-import { admitDirectory } from "../roots.ts";
+import { admitDirectory } from "../shared/roots.ts";
 import { notice } from "./attempt-workspace.ts";
 import type { WorkspaceRecord } from "./record.ts";
 import type { Registry } from "./registry.ts";

@@ -1,10 +1,9 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../wire/errors.ts";
 import type { Checkout } from "../checkouts/checkout.ts";
-import { AgentError } from "../drivers/driver.ts";
 import type { Environment } from "../launchers/environment.ts";
-import { namesIn } from "../read-record.ts";
+import { namesIn } from "../shared/read-record.ts";
 import type { WorkspaceRecord } from "./record.ts";
 import { locate, subjectOf } from "./subject.ts";
 import { Workspace, type WorkspaceServices } from "./workspace.ts";
@@ -36,7 +35,7 @@ export class Registry {
   ) {}
 
   get(runId: string): Workspace {
-    if (!RUN_ID.test(runId)) throw new AgentError("invalid_request", "That is not the id of a run.");
+    if (!RUN_ID.test(runId)) throw new ComputerError("invalid_request", "That is not the id of a run.");
     const known = this.#inUse.get(runId)?.deref();
     if (known) return known;
     const workspace = new Workspace(runId, join(this.places.home, "runs", runId), this.services);

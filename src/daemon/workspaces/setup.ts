@@ -5,8 +5,8 @@ import * as z from "zod";
 import { readJsonFile } from "../../client/read-json-file.ts";
 import { writeSecretFile } from "../../client/write-secret-file.ts";
 import { watchWhatIsMade } from "../checkouts/add-worktree.ts";
-import { readRecord } from "../read-record.ts";
 import type { SetupCommand } from "../run/services.ts";
+import { readRecord } from "../shared/read-record.ts";
 import type { Workspace } from "./workspace.ts";
 
 const SETTINGS_FILE = "runhold.json";

@@ -3,13 +3,13 @@ import { lstatSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
+import { ComputerError } from "../../wire/errors.ts";
 import { limits, MiB } from "../../wire/limits.ts";
 import type { Checkout } from "../checkouts/checkout.ts";
 import type { Checkouts } from "../checkouts/checkouts.ts";
-import { AgentError } from "../drivers/driver.ts";
 import { findRepository, isIgnoredDirectory } from "../git/repository.ts";
-import { orElse } from "../or-else.ts";
-import { destinationOf, isInside, leadsInside } from "../paths.ts";
+import { orElse } from "../shared/or-else.ts";
+import { destinationOf, isInside, leadsInside } from "../shared/paths.ts";
 import type { Subject } from "./record.ts";
 import { walk } from "./walk.ts";
 
@@ -46,7 +46,7 @@ async function requireSmall(directory: string, excluded: string[]): Promise<void
   const bytes = (): number => files.reduce((sum, file) => sum + Math.min(sizeOf(file), limits.checkpointFileBytes), 0);
   if (files.length <= plainDirectoryFiles && bytes() <= plainDirectoryBytes) return;
   const size = `more than ${plainDirectoryFiles} files or ${plainDirectoryBytes / MiB} MiB`;
-  throw new AgentError(
+  throw new ComputerError(
     "too_large",
     `The directory is no git repository, and has ${size}. Run git init there, or work in a smaller one.`,
   );

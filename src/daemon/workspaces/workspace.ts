@@ -4,10 +4,10 @@ import pLimit from "p-limit";
 import { writeSecretFile } from "../../client/write-secret-file.ts";
 import type { Rulebook } from "../../domain/policy/rulebook.ts";
 import type { PolicyRule } from "../../wire/agents.ts";
+import { ComputerError } from "../../wire/errors.ts";
 import type { Checkout } from "../checkouts/checkout.ts";
 import type { Checkouts } from "../checkouts/checkouts.ts";
-import { AgentError } from "../drivers/driver.ts";
-import { readRecord } from "../read-record.ts";
+import { readRecord } from "../shared/read-record.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { Withheld } from "./checkpoints/withheld.ts";
 import { RECORD_FILE, WorkspaceRecord } from "./record.ts";
@@ -66,7 +66,7 @@ export class Workspace {
   requireCheckpoints(): Checkpoints {
     if (this.checkpoints) return this.checkpoints;
     const cause = this.#record.withoutCheckpoints ?? "They have been removed from its computer.";
-    throw new AgentError("no_checkpoint", `This run has no checkpoints. ${cause}`);
+    throw new ComputerError("no_checkpoint", `This run has no checkpoints. ${cause}`);
   }
 
   save(change: WorkspaceRecord): Promise<void> {

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import type { PromptBlock, ToolCall } from "../../../wire/content.ts";
 import { ClientCall } from "../../../wire/daemon-api.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import { rpcCodes } from "../../../wire/jsonrpc.ts";
-import { AgentError, type DriverHost, type SessionUpdate, type StartOptions } from "../driver.ts";
+import type { DriverHost, SessionUpdate, StartOptions } from "../driver.ts";
 import { askForm, wordsOf } from "../questions.ts";
 import { type RequestHandler, RpcError, type RpcHandlers } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
@@ -165,7 +166,7 @@ function withoutNulls(fields: object): object {
 }
 
 function asRefusal(error: unknown): never {
-  if (!(error instanceof AgentError)) throw error;
+  if (!(error instanceof ComputerError)) throw error;
   const codes: Record<string, number> = { not_found: acpCodes.notFound, invalid_request: rpcCodes.invalidParams };
   throw new RpcError(codes[error.code] ?? rpcCodes.internalError, error.message);
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { AgentError, type DriverReport } from "../driver.ts";
+import { ComputerError } from "../../../wire/errors.ts";
+import type { DriverReport } from "../driver.ts";
 import { RpcError } from "../rpc.ts";
 import { warning } from "../updates.ts";
 import { acpCodes, type SessionFailure } from "./protocol.ts";
@@ -12,18 +13,21 @@ export function describeRefusal(error: RpcError): string {
   return details && !error.message.includes(details) ? `${error.message}: ${details}` : error.message;
 }
 
-/** Throws a refusal as the `AgentError` that it amounts to, and anything else as it is. */
+/** Throws a refusal as the `ComputerError` that it amounts to, and anything else as it is. */
 export function rethrow(error: unknown): never {
   if (!(error instanceof RpcError)) throw error;
-  throw new AgentError(error.code === acpCodes.authRequired ? "not_signed_in" : "agent_error", describeRefusal(error));
+  throw new ComputerError(
+    error.code === acpCodes.authRequired ? "not_signed_in" : "agent_error",
+    describeRefusal(error),
+  );
 }
 
-export function errorOf({ category, actions, title, details }: SessionFailure): AgentError {
+export function errorOf({ category, actions, title, details }: SessionFailure): ComputerError {
   const message = details ? `${title} ${details}` : title;
-  if (actions.includes("login")) return new AgentError("not_signed_in", message);
+  if (actions.includes("login")) return new ComputerError("not_signed_in", message);
   // A full context window is a limit too, but waiting does not lift it.
   const passes = category === "limit" && !actions.includes("new_session");
-  return new AgentError(passes ? "rate_limited" : "model_error", message);
+  return new ComputerError(passes ? "rate_limited" : "model_error", message);
 }
 
 export function noticeOf(failure: SessionFailure): DriverReport {

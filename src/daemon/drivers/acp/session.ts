@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { currentValues } from "../../../domain/options.ts";
 import { isModeOption, type PromptBlock, type StopReason } from "../../../wire/content.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import { BRIEFING_URI } from "../../../wire/forks.ts";
 import { VERSION } from "../../../wire/version.ts";
-import { AgentError, type AgentSession, type DriverHost, type McpServer, type StartOptions } from "../driver.ts";
+import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
 import { partOf } from "../prompt.ts";
 import { ifRefused, RpcError, RpcPeer } from "../rpc.ts";
@@ -174,7 +175,7 @@ export async function initialize(peer: RpcPeer, { offers }: Pick<StartOptions, "
   const agent = await peer.request("initialize", params, Initialized).catch(rethrow);
   if (agent.protocolVersion === 1) return agent;
   const problem = `The agent speaks ACP version ${agent.protocolVersion}, and Runhold speaks version 1.`;
-  throw new AgentError("agent_error", `${problem} Use a release of the agent that supports it.`);
+  throw new ComputerError("agent_error", `${problem} Use a release of the agent that supports it.`);
 }
 
 /** Some agents advertise `session/resume` and do not have it. */

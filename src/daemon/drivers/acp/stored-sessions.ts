@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { PromptBlock } from "../../../wire/content.ts";
-import { AgentError, type AgentProcess, type SessionUpdate, type StoredSessions } from "../driver.ts";
+import { ComputerError } from "../../../wire/errors.ts";
+import type { AgentProcess, SessionUpdate, StoredSessions } from "../driver.ts";
 import { RpcPeer } from "../rpc.ts";
 import { REPLAY_QUIET_MS, updateIn } from "./client.ts";
 import { rethrow } from "./failures.ts";
@@ -28,7 +29,7 @@ export async function storedSessions(process: AgentProcess): Promise<StoredSessi
   const peer = new RpcPeer(process, { requests: {}, notification, noise() {} });
   const { agentCapabilities: can } = await initialize(peer, { offers: { fs: false, terminal: false } });
   if (!can?.sessionCapabilities?.list)
-    throw new AgentError("invalid_request", "This agent does not list its conversations, so none can be imported.");
+    throw new ComputerError("invalid_request", "This agent does not list its conversations, so none can be imported.");
 
   return {
     async list(cwd) {
@@ -48,7 +49,7 @@ export async function storedSessions(process: AgentProcess): Promise<StoredSessi
     },
     async replay({ id: sessionId, workdir: cwd }, into) {
       if (!can.loadSession)
-        throw new AgentError("invalid_request", "This agent cannot replay a conversation, so none can be imported.");
+        throw new ComputerError("invalid_request", "This agent cannot replay a conversation, so none can be imported.");
       await peer.request("session/load", { sessionId, cwd, mcpServers: [] }, z.unknown()).catch(rethrow);
       // Some agents replay after their reply.
       for (let seen = -1; seen < updates.length; await sleep(REPLAY_QUIET_MS)) seen = updates.length;

@@ -8,10 +8,10 @@ import { PassThrough, Readable, Writable } from "node:stream";
 import { setImmediate as nextTask } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type * as z from "zod";
-import { messageOf } from "../../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../../wire/errors.ts";
 import { describeIssues } from "../../../wire/json.ts";
 import { rpcCodes } from "../../../wire/jsonrpc.ts";
-import { AgentError, type AgentProcess, type DriverHost, type FoundPrograms, type ProgramCommand } from "../driver.ts";
+import type { AgentProcess, DriverHost, FoundPrograms, ProgramCommand } from "../driver.ts";
 import { agentExited, type RequestHandler, RpcError } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { CREDITS_DIALOG } from "./credits.ts";
@@ -107,7 +107,10 @@ export class ClaudeQuery {
     });
     const parsed = reply.safeParse(result ?? {});
     if (parsed.success) return parsed.data;
-    throw new AgentError("agent_error", `Claude Code's reply to ${method} is invalid: ${describeIssues(parsed.error)}`);
+    throw new ComputerError(
+      "agent_error",
+      `Claude Code's reply to ${method} is invalid: ${describeIssues(parsed.error)}`,
+    );
   }
 
   async #relay(query: SdkQuery): Promise<void> {

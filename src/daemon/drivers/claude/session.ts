@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { PromptBlock, StopReason } from "../../../wire/content.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import { claudeRestrictions, STRICTER_CLAUDE_MODES } from "../claude-cli.ts";
-import { AgentError, type AgentSession, type DriverHost, type McpServer, type StartOptions } from "../driver.ts";
+import type { AgentSession, DriverHost, McpServer, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
 import { type PromptPart, partOf } from "../prompt.ts";
-import { asAgentError, RpcError } from "../rpc.ts";
+import { asComputerError, RpcError } from "../rpc.ts";
 import { diagnostic, warning } from "../updates.ts";
 import { anchorOf } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
@@ -57,7 +58,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     try {
       return await query.whileOpen(ended);
     } finally {
-      if (sentSlashCommand) await settings?.refresh().then(reportChangedSettings, asAgentError);
+      if (sentSlashCommand) await settings?.refresh().then(reportChangedSettings, asComputerError);
       sentSlashCommand = false;
     }
   }
@@ -105,7 +106,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 
   function open(session: object, onTrial = false): Promise<Initialized> {
     if (!start.programs)
-      throw new AgentError("launcher_broken", "The Claude driver was not told where Claude Code is.");
+      throw new ComputerError("launcher_broken", "The Claude driver was not told where Claude Code is.");
     query = new ClaudeQuery(host, start.programs, handlers);
     return query.open(
       { ...queryOptions, ...claudeRestrictions(start), cwd: start.workdir, ...session },
@@ -132,14 +133,14 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
 
   const sessionId = randomUUID();
   const resumed = await resume();
-  const initialized = resumed ?? (await open({ sessionId }).catch(asAgentError));
+  const initialized = resumed ?? (await open({ sessionId }).catch(asComputerError));
   if (!resumed || start.anchor) save(sessionId);
   if (resumed) await cost.readSaved(start.anchor !== undefined);
   translator.listCommands(initialized);
-  await connectServers(call, start.mcpServers, host).catch(asAgentError);
+  await connectServers(call, start.mcpServers, host).catch(asComputerError);
 
   const applied = new QuerySettings(initialized.models, call);
-  await applied.refresh().catch(asAgentError);
+  await applied.refresh().catch(asComputerError);
   const { usersMode = "" } = applied;
   if (STRICTER_CLAUDE_MODES.includes(usersMode)) await applied.set({ id: "mode" }, usersMode);
   await applyConfig(applied, start, host);
@@ -175,7 +176,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     async cancel() {
       const running = turn;
       // A prompt that was still queued gets no result.
-      const { cancelled } = await call("interrupt", [{ cancelQueued: true }], Interrupted).catch(asAgentError);
+      const { cancelled } = await call("interrupt", [{ cancelQueued: true }], Interrupted).catch(asComputerError);
       running?.settle(cancelled, "cancelled");
     },
     stopTask: (id) => call("stopTask", [id], z.unknown()).then(() => {}),

@@ -1,9 +1,9 @@
 /** What a run asks of Claude Code's files, through the launcher's program. */
 import * as z from "zod";
-import { messageOf } from "../../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../../wire/errors.ts";
 import { rpcCodes } from "../../../wire/jsonrpc.ts";
-import { AgentError, type DriverHost, type StartOptions } from "../driver.ts";
-import { asAgentError, RpcError, RpcPeer } from "../rpc.ts";
+import type { DriverHost, StartOptions } from "../driver.ts";
+import { asComputerError, RpcError, RpcPeer } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { pointOf } from "./anchor.ts";
 
@@ -49,11 +49,11 @@ export async function cutCopyAt(host: DriverHost, anchor: string): Promise<CutCo
 /** Without its hooks, a terminal would work on with no record, no approvals and no rules. */
 export async function requireHooks(host: DriverHost, start: StartOptions, hookUrl: string): Promise<void> {
   const options = { cwd: start.workdir, ...(start.distrustsFolder && { settingSources: ["user"] }) };
-  const { effective, provenance } = await ask(host, "resolveSettings", options, HookSettings).catch(asAgentError);
+  const { effective, provenance } = await ask(host, "resolveSettings", options, HookSettings).catch(asComputerError);
   const refuse = (key: string, fix: string): never => {
     const { source = "its", path = `${source} settings` } = provenance[key] ?? {};
     const cause = `Runhold follows Claude Code's terminal through hooks, which ${key} in ${path} turns off.`;
-    throw new AgentError("no_terminal", `${cause} ${fix}, or prompt the run from Runhold.`);
+    throw new ComputerError("no_terminal", `${cause} ${fix}, or prompt the run from Runhold.`);
   };
   if (effective.disableAllHooks) refuse("disableAllHooks", "Remove that");
   if (effective.allowManagedHooksOnly && provenance.allowManagedHooksOnly?.source === "managed")

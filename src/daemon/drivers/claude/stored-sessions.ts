@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { PromptBlock } from "../../../wire/content.ts";
 import type { AgentSessionInfo } from "../../../wire/forks.ts";
 import type { AgentProcess, Replay, StoredSessions } from "../driver.ts";
-import { asAgentError, RpcPeer } from "../rpc.ts";
+import { asComputerError, RpcPeer } from "../rpc.ts";
 import { anchorOf } from "./anchor.ts";
 import { ImageBlock, SdkMessage, User } from "./protocol.ts";
 import { ClaudeTranslator } from "./translator.ts";
@@ -54,7 +54,7 @@ export async function storedSessions(process: AgentProcess): Promise<StoredSessi
     async list(dir) {
       // Without `includeProgrammatic`, the sessions of Runhold's own runs would be listed too.
       const options = { dir, includeProgrammatic: false, includeWorktrees: false };
-      const sessions = await peer.request("listSessions", options, z.array(StoredSession)).catch(asAgentError);
+      const sessions = await peer.request("listSessions", options, z.array(StoredSession)).catch(asComputerError);
       return sessions.flatMap(({ sessionId: id, summary, cwd, lastModified }): AgentSessionInfo[] =>
         cwd ? [{ id, title: summary ?? null, workdir: cwd, updatedAt: new Date(lastModified).toISOString() }] : [],
       );
@@ -77,7 +77,7 @@ export async function storedSessions(process: AgentProcess): Promise<StoredSessi
         anchor = anchorOf(id, message.uuid);
         if (anchor) into.setAnchor(anchor);
       };
-      await peer.request("replaySession", id, z.unknown()).catch(asAgentError);
+      await peer.request("replaySession", id, z.unknown()).catch(asComputerError);
       return anchor;
     },
   };

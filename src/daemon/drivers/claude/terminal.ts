@@ -7,10 +7,11 @@ import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import * as z from "zod";
 import type { StopReason } from "../../../wire/content.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import { claudeRestrictions } from "../claude-cli.ts";
-import { AgentError, type AgentSession, type DriverHost, type StartOptions, type TerminalSeat } from "../driver.ts";
+import type { AgentSession, DriverHost, StartOptions, TerminalSeat } from "../driver.ts";
 import { partOf } from "../prompt.ts";
-import { asAgentError } from "../rpc.ts";
+import { asComputerError } from "../rpc.ts";
 import { anchorOf } from "./anchor.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { Assistant, User } from "./protocol.ts";
@@ -60,7 +61,7 @@ export async function startInTerminal(
   await writeFile(settings, JSON.stringify({ ...claudeRestrictions(start).settings, hooks }));
   await writeFile(servers, JSON.stringify({ mcpServers: serverEntries(start.mcpServers) }));
 
-  const fork = start.anchor && !resume && (await cutCopyAt(host, start.anchor).catch(asAgentError));
+  const fork = start.anchor && !resume && (await cutCopyAt(host, start.anchor).catch(asComputerError));
   if (fork) seat.onClose(fork.remove);
   const forking = fork ? ["--resume", fork.sessionId, "--fork-session"] : [];
   const session = resume ? ["--resume", resume] : [...forking, "--session-id", randomUUID()];
@@ -81,7 +82,7 @@ export async function startInTerminal(
     ],
   });
   const refuse = (): Promise<never> =>
-    Promise.reject(new AgentError("in_terminal", "The run is open in a terminal, so do that there."));
+    Promise.reject(new ComputerError("in_terminal", "The run is open in a terminal, so do that there."));
   // Nothing can press a key in the terminal, so a cancel from elsewhere closes it.
   return {
     resumed: Boolean(resume || fork),
@@ -93,7 +94,7 @@ export async function startInTerminal(
 }
 
 interface OpenTurn {
-  end(outcome: StopReason | AgentError): void;
+  end(outcome: StopReason | ComputerError): void;
   said: string;
 }
 
@@ -143,7 +144,7 @@ class TerminalMirror {
   async #begin(text: string): Promise<string | undefined> {
     this.#end("end_turn");
     const ended = new Promise<StopReason>((resolve, reject) => {
-      const end: OpenTurn["end"] = (outcome) => (outcome instanceof AgentError ? reject(outcome) : resolve(outcome));
+      const end: OpenTurn["end"] = (outcome) => (outcome instanceof ComputerError ? reject(outcome) : resolve(outcome));
       this.#turn = { end, said: "" };
     });
     // No hook tells of an interrupt, or of what the agent says.
@@ -175,7 +176,7 @@ class TerminalMirror {
     if (turn === this.#turn) this.#end("end_turn");
   }
 
-  #end(outcome: StopReason | AgentError): void {
+  #end(outcome: StopReason | ComputerError): void {
     for (const id of this.#calls.keys()) this.#forgetCall(id);
 
     this.#turn?.end(outcome);
@@ -200,7 +201,7 @@ class TerminalMirror {
     // No result comes with the turn's count, so each message adds what the translator has not counted.
     const data = reply && this.#translator.tokens.ofMessage(undefined, reply.message.id, reply.message.usage);
     if (data && data.inputTokens + data.outputTokens > 0) this.host.report({ type: "usage.updated", data });
-    if (reply?.error) this.#end(new AgentError(reply.error === "rate_limit" ? "rate_limited" : "model_error", text));
+    if (reply?.error) this.#end(new ComputerError(reply.error === "rate_limit" ? "rate_limited" : "model_error", text));
     else if (!reply && text.startsWith("[Request interrupted")) this.#end("cancelled");
   }
 }

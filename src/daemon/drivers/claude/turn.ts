@@ -1,6 +1,6 @@
 import type { StopReason } from "../../../wire/content.ts";
 import type { ComputerErrorCode } from "../../../wire/errors.ts";
-import { AgentError } from "../driver.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import type { TurnResult } from "./protocol.ts";
 
 /** Stands among a turn's prompts while Claude Code replies unprompted, as it does when a background task ends. */
@@ -14,12 +14,12 @@ const REPLY_WITHIN_MS = 2000;
 export class ClaudeTurn {
   readonly ended: Promise<StopReason>;
   readonly #unanswered = new Set<string>();
-  #awaitedReply?: { outcome: StopReason | AgentError; timer: NodeJS.Timeout };
-  #end: (outcome: StopReason | AgentError) => void = () => {};
+  #awaitedReply?: { outcome: StopReason | ComputerError; timer: NodeJS.Timeout };
+  #end: (outcome: StopReason | ComputerError) => void = () => {};
 
   constructor() {
     this.ended = new Promise((resolve, reject) => {
-      this.#end = (outcome) => (outcome instanceof AgentError ? reject(outcome) : resolve(outcome));
+      this.#end = (outcome) => (outcome instanceof ComputerError ? reject(outcome) : resolve(outcome));
     });
   }
 
@@ -58,7 +58,7 @@ export class ClaudeTurn {
     if (outcome) this.settle([], outcome);
   }
 
-  settle(promptIds: string[], outcome: StopReason | AgentError): void {
+  settle(promptIds: string[], outcome: StopReason | ComputerError): void {
     for (const id of promptIds) this.#unanswered.delete(id);
     if (this.isOver) this.#end(outcome);
   }
@@ -77,12 +77,12 @@ const failureCodes = new Map<unknown, ComputerErrorCode>([
 ]);
 
 /** The result's `subtype` is not used, because it is `success` for a failed request and an error for an interrupt. */
-function outcomeOf(result: TurnResult, errorKind: string | undefined): StopReason | AgentError {
+function outcomeOf(result: TurnResult, errorKind: string | undefined): StopReason | ComputerError {
   const { terminal_reason, stop_reason } = result;
   if (terminal_reason === "aborted_streaming" || terminal_reason === "aborted_tools") return "cancelled";
   if (terminal_reason === "max_turns") return "max_turn_requests";
   if (stop_reason === "refusal" || stop_reason === "max_tokens") return stop_reason;
   if (!result.is_error) return "end_turn";
   const message = result.result || result.errors.join(" ") || "Claude Code gave no reason for the failure.";
-  return new AgentError(failureCodes.get(errorKind) ?? "model_error", message);
+  return new ComputerError(failureCodes.get(errorKind) ?? "model_error", message);
 }

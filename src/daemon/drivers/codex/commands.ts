@@ -1,7 +1,8 @@
 /** Codex's slash commands and skills. Its own terminal implements them on top of the app-server, and so must a client. */
 import * as z from "zod";
 import type { PromptBlock } from "../../../wire/content.ts";
-import { AgentError, type DriverHost } from "../driver.ts";
+import { ComputerError } from "../../../wire/errors.ts";
+import type { DriverHost } from "../driver.ts";
 import { ifRefused, type RpcPeer } from "../rpc.ts";
 
 const Skill = z.object({ name: z.string(), description: z.string(), path: z.string(), enabled: z.boolean() });
@@ -22,7 +23,7 @@ const review = (target: object): Invocation => ({ method: "review/start", params
 
 function required(argument: string, what: string): string {
   if (argument) return argument;
-  throw new AgentError("invalid_request", `Name ${what} after the command.`);
+  throw new ComputerError("invalid_request", `Name ${what} after the command.`);
 }
 
 const INIT =

@@ -1,6 +1,6 @@
 import type { AgentSession, DriverHost, StartOptions } from "../driver.ts";
 import { applyConfig, choose } from "../options.ts";
-import { asAgentError, RpcPeer, Withdrawal } from "../rpc.ts";
+import { asComputerError, RpcPeer, Withdrawal } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { CodexBackground } from "./background.ts";
@@ -37,7 +37,7 @@ export async function startSession(
     },
   });
   const commands = new CodexCommands(peer, host, start.workdir);
-  const thread = await openThread(peer, start, host).catch(asAgentError);
+  const thread = await openThread(peer, start, host).catch(asComputerError);
   const { threadId, resumed, settings } = thread;
   const background = new CodexBackground(peer, threadId, host, translator);
   const turns = new CodexTurns(peer, thread, host, background, commands, sharesServer);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { PromptBlock } from "../../../wire/content.ts";
 import type { AgentProcess, StoredSessions } from "../driver.ts";
-import { asAgentError, RpcPeer } from "../rpc.ts";
+import { asComputerError, RpcPeer } from "../rpc.ts";
 import { textChunk } from "../updates.ts";
 import { AboutItem, type Item } from "./protocol.ts";
 import { CLIENT_NAME, initialize } from "./thread.ts";
@@ -34,14 +34,14 @@ const timeOf = (seconds: number): string => new Date(seconds * 1000).toISOString
 
 export async function storedSessions(process: AgentProcess): Promise<StoredSessions> {
   const peer = new RpcPeer(process, { requests: {}, notification() {}, noise() {} });
-  await initialize(peer).catch(asAgentError);
+  await initialize(peer).catch(asComputerError);
 
   async function readAll<T>(method: string, params: object, item: z.ZodType<T>): Promise<T[]> {
     const Page = z.object({ data: z.array(item), nextCursor: z.string().nullish() });
     const items: T[] = [];
     let cursor: string | null | undefined;
     for (let pages = 0; pages === 0 || (cursor && pages < MOST_PAGES); pages++) {
-      const page = await peer.request(method, { ...params, cursor, limit: 100 }, Page).catch(asAgentError);
+      const page = await peer.request(method, { ...params, cursor, limit: 100 }, Page).catch(asComputerError);
       items.push(...page.data);
       cursor = page.nextCursor;
     }

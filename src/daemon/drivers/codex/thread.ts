@@ -1,10 +1,10 @@
 /** Initializes a new Codex process, and opens or resumes its thread. */
 import * as z from "zod";
-
+import { ComputerError } from "../../../wire/errors.ts";
 import { VERSION } from "../../../wire/version.ts";
 import { denyingConfig } from "../codex-profiles.ts";
-import { AgentError, type DriverHost, type StartOptions } from "../driver.ts";
-import { asAgentError, RpcError, type RpcPeer } from "../rpc.ts";
+import type { DriverHost, StartOptions } from "../driver.ts";
+import { asComputerError, RpcError, type RpcPeer } from "../rpc.ts";
 import { diagnostic } from "../updates.ts";
 import { Confinement } from "./confinement.ts";
 import { Account, type Model, ModelPage, OpenedThread, UserConfig } from "./protocol.ts";
@@ -31,7 +31,7 @@ export async function openThread(peer: RpcPeer, start: StartOptions, host: Drive
   await initialize(peer);
   // Signed out, Codex still starts a turn, and fails it only after its retries.
   const { account, requiresOpenaiAuth } = await peer.request("account/read", {}, Account);
-  if (requiresOpenaiAuth && !account) throw new AgentError("not_signed_in", "Codex is not signed in.");
+  if (requiresOpenaiAuth && !account) throw new ComputerError("not_signed_in", "Codex is not signed in.");
 
   const { config } = await peer.request("config/read", { cwd: start.workdir }, UserConfig);
   const { ownFiles, byRules } = start.denials;
@@ -51,7 +51,7 @@ export async function openThread(peer: RpcPeer, start: StartOptions, host: Drive
 export async function storeThread(peer: RpcPeer, threadId: string, workdir: string): Promise<void> {
   const content = [{ type: "input_text", text: `The working directory is ${workdir}.` }];
   const items = [{ type: "message", role: "developer", content }];
-  await peer.request("thread/inject_items", { threadId, items }, z.unknown()).catch(asAgentError);
+  await peer.request("thread/inject_items", { threadId, items }, z.unknown()).catch(asComputerError);
 }
 
 function serverConfig({ mcpServers }: StartOptions): object {
@@ -76,7 +76,7 @@ async function resumeThread(
     if (!(error instanceof RpcError)) throw error;
     if (!params.lastTurnId && !THREAD_IS_GONE.test(error.message)) {
       const fix = "The conversation is kept. Close whatever else has it open, and send the prompt again.";
-      throw new AgentError("resume_failed", `Codex could not resume its thread: ${error.message}. ${fix}`);
+      throw new ComputerError("resume_failed", `Codex could not resume its thread: ${error.message}. ${fix}`);
     }
     host.report(diagnostic(`${method} failed: ${error.message}`));
     return undefined;

@@ -2,10 +2,11 @@ import * as z from "zod";
 import type { PromptBlock, StopReason } from "../../../wire/content.ts";
 import type { ComputerErrorCode } from "../../../wire/errors.ts";
 
-import { AgentError, type DriverHost } from "../driver.ts";
+import { ComputerError } from "../../../wire/errors.ts";
+import type { DriverHost } from "../driver.ts";
 import { partOf } from "../prompt.ts";
 import { askQuestions } from "../questions.ts";
-import { asAgentError, ifRefused, type RpcPeer } from "../rpc.ts";
+import { asComputerError, ifRefused, type RpcPeer } from "../rpc.ts";
 import { textChunk } from "../updates.ts";
 import type { CodexBackground } from "./background.ts";
 import type { CodexCommands } from "./commands.ts";
@@ -79,7 +80,7 @@ export class CodexTurns {
     const invocation = this.commands.invocationOf(blocks);
     if ("blocks" in invocation) return this.#converse(() => this.#run(invocation.blocks, invocation.skills));
     if ("method" in invocation)
-      return this.#converse(() => this.#follow(this.#command(invocation).catch(asAgentError)));
+      return this.#converse(() => this.#follow(this.#command(invocation).catch(asComputerError)));
     this.host.update(textChunk("message", undefined, invocation.reply));
     return "end_turn";
   }
@@ -118,7 +119,7 @@ export class CodexTurns {
   }
 
   #run(blocks: PromptBlock[], skills: object[] = []): Promise<CodexTurn> {
-    return this.#follow(this.#start([...inputOf(blocks), ...skills]).catch(asAgentError));
+    return this.#follow(this.#start([...inputOf(blocks), ...skills]).catch(asComputerError));
   }
 
   async #command({ method, params }: { method: string; params: object }): Promise<string> {
@@ -179,8 +180,8 @@ const failureCodes = new Map<unknown, ComputerErrorCode>([
   ["organizationSpendLimitExceeded", "rate_limited"],
 ]);
 
-export function errorOf(error: TurnError): AgentError {
+export function errorOf(error: TurnError): ComputerError {
   const info = error.codexErrorInfo;
   const cause = typeof info === "string" ? info : Object.values(info ?? {})[0]?.httpStatusCode;
-  return new AgentError(failureCodes.get(cause) ?? "model_error", describeError(error));
+  return new ComputerError(failureCodes.get(cause) ?? "model_error", describeError(error));
 }

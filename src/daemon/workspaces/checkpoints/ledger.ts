@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import * as z from "zod";
+import { ComputerError } from "../../../wire/errors.ts";
 import type { FilesPoint } from "../../../wire/forks.ts";
 import { parseFrame } from "../../../wire/json.ts";
-import { AgentError } from "../../drivers/driver.ts";
-import { orElse } from "../../or-else.ts";
+import { orElse } from "../../shared/or-else.ts";
 import { Boundary, Checkpoint } from "./checkpoint.ts";
 
 export const LEDGER_FILE = "checkpoints.jsonl";
@@ -33,7 +33,7 @@ export function checkpointIn(entry: LedgerEntry | undefined): Checkpoint {
   const message = entry
     ? `The checkpoint could not be taken. ${entry.failure}`
     : "The computer has no checkpoint of that turn. It ran elsewhere, or before the computer's Runhold was upgraded.";
-  throw new AgentError("no_checkpoint", message);
+  throw new ComputerError("no_checkpoint", message);
 }
 
 /** A run's checkpoints in the order in which they were taken, as a file of JSON lines. */

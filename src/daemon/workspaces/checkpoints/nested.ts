@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { filesOfNested } from "../../git/ignore.ts";
 import type { ObjectStore } from "../../git/object-store.ts";
 import { onDisk, type RawPath, readablePath } from "../../git/raw-path.ts";
-import { orElse } from "../../or-else.ts";
+import { orElse } from "../../shared/or-else.ts";
 import type { Unstored } from "./checkpoint.ts";
 
 /** In all the repositories inside one checkpoint. Each file costs a call to the disk. */

@@ -1,11 +1,10 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../../wire/errors.ts";
 import { limits } from "../../../wire/limits.ts";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import { Disk, stampOf, statsOf } from "../../checkouts/disk.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import type { Git } from "../../git/git.ts";
 import { entriesMatchingIgnoreRules } from "../../git/ignore.ts";
 import {
@@ -22,7 +21,7 @@ import type { ObjectStore } from "../../git/object-store.ts";
 import { onDisk, type RawPath, rawPath } from "../../git/raw-path.ts";
 import { withoutFilters } from "../../git/repository.ts";
 import { readStatus, type Status } from "../../git/status.ts";
-import { orElse } from "../../or-else.ts";
+import { orElse } from "../../shared/or-else.ts";
 import type { Subject } from "../record.ts";
 import type { Checkpoint, Unstored } from "./checkpoint.ts";
 import { fingerprintOf, watchNested } from "./nested.ts";
@@ -63,7 +62,8 @@ export class Snapshots {
   ) {}
 
   async take(): Promise<Snapshot> {
-    if (!existsSync(this.checkout.top)) throw new AgentError("no_checkpoint", "The run's directory has been removed.");
+    if (!existsSync(this.checkout.top))
+      throw new ComputerError("no_checkpoint", "The run's directory has been removed.");
     const git = this.store.forCheckout(this.checkout.top);
     try {
       return await this.#take(git);
@@ -89,7 +89,7 @@ export class Snapshots {
       return !reason;
     });
     if (unstored.length > MOST_UNSTORED)
-      throw new AgentError("checkpoint_failed", `More than ${MOST_UNSTORED} changed files could not be stored.`);
+      throw new ComputerError("checkpoint_failed", `More than ${MOST_UNSTORED} changed files could not be stored.`);
     const nested = watchNested(this.store, disk.top, [...new Set([...this.#submodules, ...clones])]);
     if (kept.length > 0) this.#tree = undefined;
     // Git refuses to look for a file beyond a link.

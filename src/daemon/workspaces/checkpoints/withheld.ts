@@ -5,7 +5,7 @@ import { writeSecretFile } from "../../../client/write-secret-file.ts";
 import type { Disk } from "../../checkouts/disk.ts";
 import { foldersOf, type RawPath } from "../../git/raw-path.ts";
 import type { TreeChange } from "../../git/trees.ts";
-import { readRecord } from "../../read-record.ts";
+import { readRecord } from "../../shared/read-record.ts";
 
 /** The id of an empty file, in both of git's formats. */
 const EMPTY_FILES = new Set([

@@ -1,10 +1,9 @@
 /** A checkpoint on its way to another computer: what no remote has, as a git pack. */
 import { join } from "node:path";
-import { messageOf } from "../../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../../wire/errors.ts";
 import type { Parcel } from "../../../wire/forks.ts";
 import { limits, MiB } from "../../../wire/limits.ts";
 import { PACKAGES_FOLDER } from "../../checkouts/disk.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { boundaryOf, branchNameIn, commitOf, commitsOnNoRef, commitsOnNoRemote } from "../../git/branches.ts";
 import { holdInCommit } from "../../git/commits.ts";
 import type { Git } from "../../git/git.ts";
@@ -142,5 +141,5 @@ async function fetchNeeded(clone: Git, { needs, remotes }: ParcelContent): Promi
   const commit = await lacking();
   if (!commit) return;
   const cause = `The clone at ${clone.directory} lacks the commit ${commit.slice(0, 10)}, and none of its remotes gave it.`;
-  throw new AgentError("no_checkpoint", [cause, ...complaints, "Fetch it there, or name another clone."].join(" "));
+  throw new ComputerError("no_checkpoint", [cause, ...complaints, "Fetch it there, or name another clone."].join(" "));
 }

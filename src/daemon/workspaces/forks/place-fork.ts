@@ -1,20 +1,20 @@
 /** Gives a fork its directory, with the files of the checkpoint that it goes on from. */
 import { rm } from "node:fs/promises";
 import { describeLeftOut } from "../../../domain/views/landing.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import type { Report } from "../../../wire/events.ts";
 import { BEFORE_RESTORE, type ForkedFiles, type Parcel } from "../../../wire/forks.ts";
 import type { Launch } from "../../../wire/link.ts";
 import { findClone } from "../../checkouts/clones.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import type { Locked } from "../../checkouts/lock.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { commitOf, commitsOnNoRef } from "../../git/branches.ts";
 import { ObjectStore } from "../../git/object-store.ts";
 import { readablePath } from "../../git/raw-path.ts";
 import { findRepository } from "../../git/repository.ts";
 import { changesBetween, type TreeChange } from "../../git/trees.ts";
-import { someOf } from "../../paths.ts";
-import { requireWorktree } from "../../roots.ts";
+import { someOf } from "../../shared/paths.ts";
+import { requireWorktree } from "../../shared/roots.ts";
 import type { Checkpoint } from "../checkpoints/checkpoint.ts";
 import { checkpointIn, type LedgerEntry } from "../checkpoints/ledger.ts";
 import { incomplete, type Placer } from "../place.ts";
@@ -60,14 +60,14 @@ async function branchOff(fork: Fork, source: Workspace): Promise<Report[]> {
   const checkpoint = checkpointIn(entry);
   const { repository, worktree, top, provided, services } = theirs.checkout;
   if (!repository || !checkpoint.head)
-    throw new AgentError(
+    throw new ComputerError(
       "no_checkpoint",
       "The run's repository had no commit at that turn, so it can have no worktree.",
     );
   const origin = worktree?.source ?? top;
   const directory = await (files.placed ? placer.admit(launch.workdir) : placer.admit(origin, theirs.subject.scope));
   if ((await findRepository(services.gitIn(directory)))?.repository.commonDir !== repository.commonDir)
-    throw new AgentError("no_checkpoint", `${directory} is not in the run's repository. Leave the directory out.`);
+    throw new ComputerError("no_checkpoint", `${directory} is not in the run's repository. Leave the directory out.`);
 
   // The user's git may have pruned the commit since.
   await theirs.store.giveToRepository(commitsOnNoRef(checkpoint.head));
@@ -97,14 +97,17 @@ async function branchOff(fork: Fork, source: Workspace): Promise<Report[]> {
 
 async function arrive(fork: Fork, { content }: Parcel): Promise<Report[]> {
   const { placer, workspace, launch, files } = fork;
-  if (!content) throw new AgentError("no_checkpoint", "The service no longer has the fork's files.");
+  if (!content) throw new ComputerError("no_checkpoint", "The service no longer has the fork's files.");
   const { gitIn } = workspace.services.checkouts.services;
   const named = files.placed ? launch.workdir : await findClone(gitIn, placer.registry.places.roots, content.remotes);
   const found = named ? await findRepository(gitIn(await placer.admit(named))) : undefined;
   if (!named || !found) {
     const repository = content.remotes[0] ?? "the run's repository, which has no remote";
     const cause = named ? `${named} is no git repository` : `No clone of ${repository} was found under the roots`;
-    throw new AgentError("no_checkpoint", `${cause} on "${placer.computer}". Clone it there, or name its directory.`);
+    throw new ComputerError(
+      "no_checkpoint",
+      `${cause} on "${placer.computer}". Clone it there, or name its directory.`,
+    );
   }
   const clone = gitIn(await placer.admit(found.top ?? named));
   const store = await unpackParcel(clone, found.repository, content, workspace.folder);
@@ -159,7 +162,7 @@ async function moveIn(fork: Fork, source: Workspace): Promise<Report[]> {
   const { placer, workspace, files } = fork;
   const { workdir } = source.record;
   if (!workdir)
-    throw new AgentError("no_checkpoint", "The computer has no record of the run's directory. Name the directory.");
+    throw new ComputerError("no_checkpoint", "The computer has no record of the run's directory. Name the directory.");
   const worktree = source.checkout?.worktree && source.checkout;
   if (worktree) await requireWorktree(workdir);
   await placer.admit(workdir, "", worktree?.top);
@@ -169,7 +172,7 @@ async function moveIn(fork: Fork, source: Workspace): Promise<Report[]> {
   if (!target) return [];
   const { checkout } = workspace.requireCheckpoints();
   if (checkout.top !== source.checkout?.top)
-    throw new AgentError(
+    throw new ComputerError(
       "no_checkpoint",
       "The directory has become part of a repository since that turn, so it cannot be put back.",
     );

@@ -1,15 +1,15 @@
 /** Putting a checkpoint's files back in the directory that they came from. */
 import { plural } from "../../../domain/plural.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import type { Report } from "../../../wire/events.ts";
 import { BEFORE_RESTORE } from "../../../wire/forks.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import { isFileEntry } from "../../checkouts/fast-forward.ts";
 import type { Locked } from "../../checkouts/lock.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { matchingIgnoreRules, matchingIgnoreRulesOf } from "../../git/ignore.ts";
 import { foldersOf, type RawPath, rawPath } from "../../git/raw-path.ts";
 import { changesBetween, type TreeChange } from "../../git/trees.ts";
-import { someOf } from "../../paths.ts";
+import { someOf } from "../../shared/paths.ts";
 import { notice } from "../attempt-workspace.ts";
 import { type Checkpoint, changedAmong } from "../checkpoints/checkpoint.ts";
 import { privateModes } from "../checkpoints/snapshots.ts";
@@ -40,7 +40,7 @@ export async function restore(workspace: Workspace, checkout: Locked, target: Ch
     ...changedAmong(now.unstored, again.unstored),
   ];
   if (saved.some(({ path }) => seen.has(path)))
-    throw new AgentError("changes_moved", "Nothing was changed, since a file was saved meanwhile. Try again.");
+    throw new ComputerError("changes_moved", "Nothing was changed, since a file was saved meanwhile. Try again.");
 
   // If an earlier daemon was killed after its switch, its checkpoint is the one that has the user's files.
   if (changes.length > 0 || !ledger.at(UNDO)) {

@@ -1,13 +1,13 @@
 /** What stops a landing before anything has moved. */
 
 import { join } from "node:path";
-import { AgentError } from "../../drivers/driver.ts";
+import { ComputerError } from "../../../wire/errors.ts";
 import type { CommitRange } from "../../git/branches.ts";
 import { GITLINK } from "../../git/index-file.ts";
 import { readablePath } from "../../git/raw-path.ts";
 import { submoduleHas, submodulesOf } from "../../git/submodules.ts";
 import { changesBetween, filesWithNewMarkers } from "../../git/trees.ts";
-import { someOf } from "../../paths.ts";
+import { someOf } from "../../shared/paths.ts";
 import { describeHeld } from "../filter.ts";
 import { nestedRefusal } from "./choose.ts";
 import { type LandingContext, landFailed } from "./context.ts";
@@ -20,7 +20,7 @@ export async function checkTree({ git, changes, checkout, landing }: LandingCont
   if (marked.length > 0) {
     const fix =
       "Have the agent resolve them. If they are meant, give the file a conflict-marker-size in .gitattributes.";
-    throw new AgentError(
+    throw new ComputerError(
       "merge_conflict",
       `Nothing was landed, since conflict markers are left in ${someOf(marked)}. ${fix}`,
       marked,

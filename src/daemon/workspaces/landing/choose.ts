@@ -1,13 +1,13 @@
 /** Which uncommitted changes a landing commits. */
 
 import { existsSync } from "node:fs";
+import { ComputerError } from "../../../wire/errors.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import { blobIdOf } from "../../checkouts/reproducible.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { GITLINK, type IndexEntry, markedAmong } from "../../git/index-file.ts";
 import { onDisk, type RawPath } from "../../git/raw-path.ts";
 import { changesBetween, listTree, type TreeChange } from "../../git/trees.ts";
-import { someOf } from "../../paths.ts";
+import { someOf } from "../../shared/paths.ts";
 import { asChange } from "../changes.ts";
 import { isRepository } from "../checkpoints/checkpoint.ts";
 import type { Held } from "../filter.ts";
@@ -99,7 +99,7 @@ async function refuseOpenConflicts(
     if (!isEdited) open.push(changes.filter.shown(path));
   }
   if (open.length > 0)
-    throw new AgentError(
+    throw new ComputerError(
       "merge_conflict",
       `Nothing was landed, since a conflict is still open in ${someOf(open)}. Have the agent resolve it, and stage the result.`,
       open,

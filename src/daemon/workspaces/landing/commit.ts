@@ -1,9 +1,9 @@
 /** Committing a run's uncommitted changes. The commit is made aside, and the branch and the index then move together. */
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { ComputerError } from "../../../wire/errors.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import { type Switch, switchTo } from "../../checkouts/switch.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { branchRef, isAncestor, type RefMove, treeOf } from "../../git/branches.ts";
 import { createCommit } from "../../git/commits.ts";
 import type { Git } from "../../git/git.ts";
@@ -22,7 +22,7 @@ import {
 } from "../../git/index-file.ts";
 import { mergeHeads } from "../../git/repository.ts";
 import { changesBetween, type TreeChange } from "../../git/trees.ts";
-import { withScratch } from "../../scratch.ts";
+import { withScratch } from "../../shared/scratch.ts";
 import type { Held } from "../filter.ts";
 import { checkTree } from "./checks.ts";
 import { type Choice, chooseChanges } from "./choose.ts";
@@ -93,7 +93,7 @@ async function stage(
   const staged = new Map((await changesBetween(git, head, tree)).map(({ path, after }) => [path, after?.id]));
   const hasMoved = ({ path, after }: TreeChange): boolean => staged.get(path) !== after?.id;
   if (!caveat && seen.some(hasMoved))
-    throw new AgentError(
+    throw new ComputerError(
       "changes_moved",
       "A file was saved while the landing read it, so nothing was landed. Look at the diff again.",
     );

@@ -1,6 +1,6 @@
+import { ComputerError } from "../../../wire/errors.ts";
 import type { Landing } from "../../../wire/workspaces.ts";
 import type { Locked } from "../../checkouts/lock.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import type { Git } from "../../git/git.ts";
 import type { Hooks } from "../../git/hooks.ts";
 import type { Repository } from "../../git/repository.ts";
@@ -21,4 +21,4 @@ export interface LandingContext {
   changes: Changes;
 }
 
-export const landFailed = (message: string): AgentError => new AgentError("land_failed", message);
+export const landFailed = (message: string): ComputerError => new ComputerError("land_failed", message);

@@ -2,15 +2,15 @@
 
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { ComputerError } from "../../../wire/errors.ts";
 import { sourceOf } from "../../checkouts/add-worktree.ts";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import { blobIdOf } from "../../checkouts/reproducible.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import type { Git } from "../../git/git.ts";
 import { Hooks, hooksFolder } from "../../git/hooks.ts";
 import { type RawPath, rawPath, readablePath } from "../../git/raw-path.ts";
-import { isInside, someOf } from "../../paths.ts";
+import { isInside, someOf } from "../../shared/paths.ts";
 import type { LandingContext } from "./context.ts";
 
 /** The files from which well-known hooks take the commands that they run. */
@@ -64,7 +64,7 @@ export async function requireTrustedHooks({
       changed.push(at.top === checkout.top ? changes.filter.shown(path) : join(top, readablePath(path)));
   if (changed.length === 0) return;
   const fix = "Read them first. To run them, land again and trust them: --trust-hooks, or trustHooks in the API.";
-  throw new AgentError(
+  throw new ComputerError(
     "hooks_changed",
     `Nothing was landed, since these hooks changed while the agent worked, and would run outside any sandbox: ${someOf(changed)}. ${fix}`,
     changed,

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
-import { messageOf } from "../../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../../wire/errors.ts";
 import type { Landed, Landing } from "../../../wire/workspaces.ts";
 import type { Checkout } from "../../checkouts/checkout.ts";
 import type { Locked } from "../../checkouts/lock.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { branchNameIn, branchRef, commitOf, currentBranch } from "../../git/branches.ts";
 import type { Git } from "../../git/git.ts";
 import { findRepository, forgetOpenMerge, openOperation, type Repository } from "../../git/repository.ts";
@@ -65,7 +64,7 @@ export async function baseBranchOf({ record, checkout }: Workspace): Promise<str
 
 /** For a step before anything has moved. What git or the disk says of a failure does not tell a person that. */
 function notLanded(error: unknown): never {
-  if (error instanceof AgentError && error.code !== "git_failed") throw error;
+  if (error instanceof ComputerError && error.code !== "git_failed") throw error;
   throw landFailed(`Nothing was landed. ${messageOf(error)}`);
 }
 

@@ -2,12 +2,11 @@
 
 import { mkdir, symlink } from "node:fs/promises";
 import { posix } from "node:path";
-import { messageOf } from "../../../wire/errors.ts";
+import { ComputerError, messageOf } from "../../../wire/errors.ts";
 import { Disk } from "../../checkouts/disk.ts";
 import { prepareFastForward, tendSubmoduleFolders } from "../../checkouts/fast-forward.ts";
 import type { Locked } from "../../checkouts/lock.ts";
 import { switchTo } from "../../checkouts/switch.ts";
-import { AgentError } from "../../drivers/driver.ts";
 import { branchRef, commitOf, commitsSince, isAncestor } from "../../git/branches.ts";
 import { createCommit, fastForwardSetting, mergeTrees, noteOriginalHead } from "../../git/commits.ts";
 import { Hooks, hooksFolder } from "../../git/hooks.ts";
@@ -16,7 +15,7 @@ import { openOperation } from "../../git/repository.ts";
 import { readStatus } from "../../git/status.ts";
 import { changesBetween } from "../../git/trees.ts";
 import { type OpenMerge, withOpenMerge } from "../../git/worktrees.ts";
-import { someOf } from "../../paths.ts";
+import { someOf } from "../../shared/paths.ts";
 import { checkHistory } from "./checks.ts";
 import { draftCommit, messageAfterHooks, type PreparedCommit, unlessRefused } from "./commit.ts";
 import { type LandingContext, landFailed } from "./context.ts";
@@ -82,7 +81,7 @@ async function buildMerge(
   const merged = await mergeTrees(git, from, tip);
   if ("conflicts" in merged) {
     const fix = `Have the agent merge ${into} into its branch and resolve them, then merge again.`;
-    throw new AgentError(
+    throw new ComputerError(
       "merge_conflict",
       `${branch} conflicts with ${into} in ${someOf(merged.conflicts)}. Nothing was merged. ${fix}`,
       merged.conflicts,

@@ -1,5 +1,4 @@
-import { messageOf, RunholdError } from "../wire/errors.ts";
-import { AgentError } from "./drivers/driver.ts";
+import { ComputerError, messageOf, RunholdError } from "../../wire/errors.ts";
 
 const MOST_CAUSES = 5;
 
@@ -8,7 +7,7 @@ const MOST_CAUSES = 5;
  * An error's other properties are left out, because they can hold a request's headers or a process's environment.
  */
 export function describeFailure(error: unknown): string {
-  if (error instanceof AgentError || error instanceof RunholdError) return error.message;
+  if (error instanceof ComputerError || error instanceof RunholdError) return error.message;
   const chain: string[] = [];
   for (let link = error; link !== undefined && chain.length <= MOST_CAUSES; ) {
     chain.push((link instanceof Error && link.stack) || messageOf(link));

@@ -1,10 +1,10 @@
 import { homedir } from "node:os";
 import { limits } from "../../wire/limits.ts";
 import type { AgentProcess } from "../drivers/driver.ts";
-import type { ReadyLauncher } from "../launchers/discover.ts";
-import { locate } from "../launchers/locate.ts";
-import { readLines } from "./lines.ts";
-import type { Supervisor } from "./supervisor.ts";
+import { readLines } from "../process/lines.ts";
+import type { Supervisor } from "../process/supervisor.ts";
+import type { ReadyLauncher } from "./discover.ts";
+import { locate } from "./locate.ts";
 
 /** Runs a launcher's program, outside any run, for as long as `use` takes. */
 export async function converse<T>(

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import type * as z from "zod";
-import { parseFrame } from "../wire/json.ts";
+import { parseFrame } from "../../wire/json.ts";
 import { orElse } from "./or-else.ts";
 
 /** Reads a JSON file that the daemon wrote. Undefined if it is missing or damaged. */

@@ -1,12 +1,12 @@
 import { finished } from "node:stream/promises";
 import { setImmediate as nextTask } from "node:timers/promises";
-import { KiB, limits, MiB } from "../../wire/limits.ts";
-import { within } from "../clock.ts";
-import type { AgentProcess } from "../drivers/driver.ts";
-import type { AgentContext, AgentExit } from "../run/services.ts";
-import { systemClock } from "../system-clock.ts";
-import { readLines } from "./lines.ts";
-import type { Supervised, Supervisor } from "./supervisor.ts";
+import { KiB, limits, MiB } from "../wire/limits.ts";
+import type { AgentProcess } from "./drivers/driver.ts";
+import { readLines } from "./process/lines.ts";
+import type { Supervised, Supervisor } from "./process/supervisor.ts";
+import type { AgentContext, AgentExit } from "./run/services.ts";
+import { within } from "./shared/clock.ts";
+import { systemClock } from "./shared/system-clock.ts";
 
 const STDERR_TAIL = 8 * KiB;
 /** How long an agent has to leave by itself once its input is closed. */

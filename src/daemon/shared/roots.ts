@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { access, constants, readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { DirectoryListing } from "../wire/computers.ts";
-import { limits } from "../wire/limits.ts";
-import { AgentError } from "./drivers/driver.ts";
+import type { DirectoryListing } from "../../wire/computers.ts";
+import { ComputerError } from "../../wire/errors.ts";
+import { limits } from "../../wire/limits.ts";
 import { absolutePath, leadsInside } from "./paths.ts";
 
 /** Resolves a directory that the service names, and refuses one that does not lead into `allowed`. */
@@ -11,15 +11,15 @@ export async function admitDirectory(asked: string, allowed: string[], computer:
   const path = absolutePath(asked);
   if (!(await leadsInside(allowed, path))) {
     const fix = "Choose a directory under one of them, or add one there with: runhold connect --root DIR";
-    throw new AgentError("outside_roots", `The directory ${path} is outside the roots of "${computer}". ${fix}`);
+    throw new ComputerError("outside_roots", `The directory ${path} is outside the roots of "${computer}". ${fix}`);
   }
   if (!(await isDirectory(path))) {
     const message = `The directory ${path} does not exist on "${computer}". Create it there, or choose another.`;
-    throw new AgentError("workdir_missing", message);
+    throw new ComputerError("workdir_missing", message);
   }
   await access(path, constants.R_OK | constants.X_OK).catch(() => {
     const message = `The directory ${path} may not be opened by Runhold's user on "${computer}". Change its permissions.`;
-    throw new AgentError("workdir_forbidden", message);
+    throw new ComputerError("workdir_forbidden", message);
   });
   return path;
 }
@@ -27,7 +27,7 @@ export async function admitDirectory(asked: string, allowed: string[], computer:
 export async function requireWorktree(workdir: string): Promise<void> {
   if (await isDirectory(workdir)) return;
   const fix = "Fork the run into a new one to have its files again, or look in: runhold trash";
-  throw new AgentError("workdir_missing", `The run's worktree has been removed. ${fix}`);
+  throw new ComputerError("workdir_missing", `The run's worktree has been removed. ${fix}`);
 }
 
 /** Differs once the directory is removed, or another takes its name. */
