@@ -44,7 +44,7 @@ describe("pacing", () => {
   it("sends the first chunk at once, and joins the rest into a batch per 100 ms while watched", () => {
     const { outbox, sent, add } = setUp();
     add(chunk("a"));
-    outbox.settle("ack", 1);
+    outbox.takeReceipt("ack", 1);
     add(chunk("b"), chunk("c"));
     vi.advanceTimersByTime(99);
     expect(sent.map(textsOf)).toEqual([["a"]]);
@@ -55,10 +55,10 @@ describe("pacing", () => {
   it("keeps to a computer's own text delay, which a tool call starts again", () => {
     const { outbox, spool, sent, add } = setUp({ textDelayMs: 500 });
     add(chunk("a"));
-    outbox.settle("ack", spool.end);
+    outbox.takeReceipt("ack", spool.end);
     vi.advanceTimersByTime(3000);
     add(call("b"));
-    outbox.settle("ack", spool.end);
+    outbox.takeReceipt("ack", spool.end);
     add(chunk("c"));
     vi.advanceTimersByTime(499);
     expect(sent.map(textsOf)).toEqual([["a"], ["tool.call"]]);
@@ -73,7 +73,7 @@ describe("pacing", () => {
       vi.advanceTimersByTime(100);
     }
     expect(sent).toHaveLength(1);
-    outbox.settle("ack", 1);
+    outbox.takeReceipt("ack", 1);
     expect(sent.map(textsOf)).toEqual([["a"], ["b", "c"]]);
   });
 
@@ -87,7 +87,7 @@ describe("pacing", () => {
     for (const ms of roundTrips) {
       add(call("a"));
       vi.advanceTimersByTime(ms);
-      outbox.settle("ack", spool.end);
+      outbox.takeReceipt("ack", spool.end);
     }
     expect(outbox.sender.pace.intervalMs(true, 100)).toBe(interval);
   });
@@ -95,7 +95,7 @@ describe("pacing", () => {
   it("has unwatched output on disk within 100 ms, and sends it after 2 s", () => {
     const { spool, outbox, sent, add } = setUp({ watched: false });
     add(chunk("a"));
-    outbox.settle("ack", 1);
+    outbox.takeReceipt("ack", 1);
     add(chunk("b"));
     vi.advanceTimersByTime(100);
     expect(spool.end).toBe(2);
@@ -130,15 +130,15 @@ describe("pacing", () => {
     const { outbox, sent, add } = setUp();
     for (let n = 0; n < 20; n++) add(call(`${n}`));
     expect(sent).toHaveLength(8);
-    outbox.settle("ack", 1);
+    outbox.takeReceipt("ack", 1);
     expect(sent.slice(8)).toMatchObject([{ from: 8, to: 20 }]);
   });
 
   it("goes back once for a gap, however many batches were refused", () => {
     const { outbox, sent, add } = setUp();
     for (const id of "abc") add(call(id));
-    outbox.settle("gap", 1);
-    outbox.settle("gap", 1);
+    outbox.takeReceipt("gap", 1);
+    outbox.takeReceipt("gap", 1);
     expect(sent.slice(3)).toMatchObject([{ from: 1, to: 3 }]);
   });
 
@@ -149,7 +149,7 @@ describe("pacing", () => {
     void outbox.room().then(resumed);
     await vi.advanceTimersByTimeAsync(10_000);
     expect(resumed).not.toHaveBeenCalled();
-    outbox.settle("ack", 1);
+    outbox.takeReceipt("ack", 1);
     await vi.advanceTimersByTimeAsync(0);
     expect(resumed).toHaveBeenCalled();
   });

@@ -107,7 +107,7 @@ async function welcome(url: string, addresses: string[], token: string | undefin
     const fix = `Log in with \`runhold login ${url}\`, or replace it with \`runhold deploy --new-token\`.`;
     return report(flags, { url, addresses }, `Runhold is deployed at ${url}, and keeps its admin token.\n${fix}`);
   }
-  await adoptLogin({ url, token });
+  await switchToLogin({ url, token });
   const client = createClient(nodeConnection(url, token));
   const link = await waitFor(
     `Waiting for ${url}`,
@@ -125,7 +125,7 @@ async function welcome(url: string, addresses: string[], token: string | undefin
 }
 
 /** Saves the login, unless one for another service is saved. That file may be the only copy of the other token. */
-async function adoptLogin(login: Login): Promise<void> {
+async function switchToLogin(login: Login): Promise<void> {
   const current = await readJsonFile(loginPath("login"), Login);
   if (!current || current.url === login.url) await writeSecretFile(loginPath("login"), login);
   else note(`Commands still go to ${current.url}. To switch: runhold login ${login.url}`, "yellow");

@@ -18,7 +18,7 @@ export async function forgetUser(): Promise<void> {
 }
 
 /** Drops what was loaded with another token, and what was kept for another user. */
-export async function adopt(me: Me): Promise<Me> {
+export async function beginSession(me: Me): Promise<Me> {
   if (![null, me.user].includes(localStorage.getItem("user"))) await forgetUser();
   localStorage.setItem("user", me.user);
   if (cache.getQueryData<Me | null>(["me"])?.tokenId !== me.tokenId)
@@ -30,5 +30,5 @@ export async function fetchMe(): Promise<Me | null> {
   const shown = cache.getQueryData<Me | null>(["me"]);
   const me = await api.me();
   if (shown && shown.user !== me.user && !signInChange.get()) signInChange.set({ unsent: false });
-  return adopt(me);
+  return beginSession(me);
 }

@@ -3,7 +3,7 @@ import { navigate, useLocationProperty } from "wouter/use-browser-location";
 import { createClient } from "../../client/api.ts";
 import { api, cache, hasCode, signInChange, useAction } from "../data/client.ts";
 import { queries } from "../data/queries.ts";
-import { adopt, tellOtherTabs } from "../data/session.ts";
+import { beginSession, tellOtherTabs } from "../data/session.ts";
 import { useStore } from "../data/store.ts";
 import { Button } from "../ui/button.tsx";
 import { Callout } from "../ui/callout.tsx";
@@ -19,7 +19,7 @@ function codeIn(link: string): string {
 async function signInWithLink(link: string): Promise<void> {
   const me = await api.signIn({ code: codeIn(link), name: deviceName() });
   signInChange.set(undefined);
-  cache.setQueryData(queries.me.queryKey, await adopt(me));
+  cache.setQueryData(queries.me.queryKey, await beginSession(me));
   tellOtherTabs();
 }
 

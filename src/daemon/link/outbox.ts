@@ -109,7 +109,7 @@ export class ReportOutbox {
   }
 
   /** Takes in the service's answer to a batch. */
-  settle(answer: "ack" | "gap", position: number): void {
+  takeReceipt(answer: "ack" | "gap", position: number): void {
     if (answer === "ack") this.sender.acknowledge(position);
     else this.sender.rewind(position);
     this.#wake();

@@ -47,7 +47,7 @@ export class OpenCall {
     const growth = content ? growthOf(this.#stored.content ?? [], content) : undefined;
     if (growth !== undefined) {
       delete this.#withheld.content;
-      Object.assign(update, this.#admit(growth));
+      Object.assign(update, this.#withinLimit(growth));
     } else if (content && this.#isWorthStoring("content", content)) {
       update.content = content;
     }
@@ -58,7 +58,7 @@ export class OpenCall {
   }
 
   append(text: string): Update | undefined {
-    return this.#store({ toolCallId: this.id, ...this.takeWithheld(), ...this.#admit(text) });
+    return this.#store({ toolCallId: this.id, ...this.takeWithheld(), ...this.#withinLimit(text) });
   }
 
   takeWithheld(): Pick<ToolCall, OutputField> {
@@ -83,7 +83,7 @@ export class OpenCall {
   }
 
   /** Appended output is cut at the size limit of one event, because the result has to repeat all of it. */
-  #admit(text: string): { appendedText?: string } {
+  #withinLimit(text: string): { appendedText?: string } {
     const room = limits.eventBytes - this.#appended;
     this.#appended += text.length;
     if (room < 0 || text === "") return {};

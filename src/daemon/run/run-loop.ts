@@ -151,7 +151,7 @@ export class RunLoop {
       case "ack":
       case "gap":
       case "fenced":
-        this.#settle(frame);
+        this.#takeReceipt(frame);
         break;
       case "pace":
         this.#watched = frame.watched;
@@ -213,11 +213,11 @@ export class RunLoop {
     });
   }
 
-  #settle(frame: Extract<RunDown, { type: "ack" | "gap" | "fenced" }>): void {
+  #takeReceipt(frame: Extract<RunDown, { type: "ack" | "gap" | "fenced" }>): void {
     const outbox = this.#outbox;
     if (frame.attempt !== outbox?.spool.attempt) return;
     const isOver = frame.type === "fenced";
-    if (!isOver) outbox.settle(frame.type, frame.position);
+    if (!isOver) outbox.takeReceipt(frame.type, frame.position);
     if (outbox.spool.isDamaged) this.fail("the file that holds its output was damaged");
     if (!isOver && (this.hasAgent || !outbox.isEmpty)) return;
     this.#journal.noteEnded(frame.attempt);

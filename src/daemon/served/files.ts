@@ -13,7 +13,7 @@ const Write = z.looseObject({ path: Path, content: z.string() });
 
 export async function readTextFile(context: ServingContext, params: unknown): Promise<unknown> {
   const request = paramsOf(Read, params);
-  const path = await admit(context, "read", request.path);
+  const path = await requireAllowedPath(context, "read", request.path);
   if (context.launch.serves.fs === "client") return context.callRun("fs/read_text_file", { ...request, path });
 
   const size = await sizeOf(path);
@@ -33,7 +33,7 @@ export async function readTextFile(context: ServingContext, params: unknown): Pr
 
 export async function writeTextFile(context: ServingContext, params: unknown): Promise<unknown> {
   const request = paramsOf(Write, params);
-  const path = await admit(context, "write", request.path);
+  const path = await requireAllowedPath(context, "write", request.path);
   if (context.launch.serves.fs === "client") return context.callRun("fs/write_text_file", { ...request, path });
 
   if ((await sizeOf(path)) === undefined) await mkdir(dirname(path), { recursive: true });
@@ -48,7 +48,11 @@ async function sizeOf(path: string): Promise<number | undefined> {
   return stats?.size;
 }
 
-async function admit(context: ServingContext, operation: "read" | "write", asked: string): Promise<string> {
+async function requireAllowedPath(
+  context: ServingContext,
+  operation: "read" | "write",
+  asked: string,
+): Promise<string> {
   const { workdir, recorder } = context;
   try {
     const inside = await confine(workdir, asked).catch((error) => {

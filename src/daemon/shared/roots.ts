@@ -7,7 +7,7 @@ import { limits } from "../../wire/limits.ts";
 import { absolutePath, leadsInside } from "./paths.ts";
 
 /** Resolves a directory that the service names, and refuses one that does not lead into `allowed`. */
-export async function admitDirectory(asked: string, allowed: string[], computer: string): Promise<string> {
+export async function requireDirectory(asked: string, allowed: string[], computer: string): Promise<string> {
   const path = absolutePath(asked);
   if (!(await leadsInside(allowed, path))) {
     const fix = "Choose a directory under one of them, or add one there with: runhold connect --root DIR";
@@ -56,7 +56,7 @@ export async function listDirectories(
     const items = roots.map((path) => ({ name: basename(path) || path, path }));
     return { path: null, parent: null, items, next: null };
   }
-  const path = await admitDirectory(asked, roots, computer);
+  const path = await requireDirectory(asked, roots, computer);
   const items: DirectoryListing["items"] = [];
   for (const entry of await readdir(path, { withFileTypes: true })) {
     const child = join(path, entry.name);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Workspace as Description, Report } from "../../wire/events.ts";
 import type { Launch } from "../../wire/link.ts";
 import { addWorktree, type WorktreeRequest } from "../checkouts/add-worktree.ts";
-import { admitDirectory } from "../shared/roots.ts";
+import { requireDirectory } from "../shared/roots.ts";
 import { notice } from "./attempt-workspace.ts";
 import type { WorkspaceRecord } from "./record.ts";
 import type { Registry } from "./registry.ts";
@@ -19,16 +19,16 @@ export class Placer {
   ) {}
 
   /** Null is the first root. `worktree` is one of Runhold's own, and so as good as a root. */
-  admit(directory: string | null, prefix = "", worktree?: string): Promise<string> {
+  requireDirectory(directory: string | null, prefix = "", worktree?: string): Promise<string> {
     const { roots } = this.registry.places;
     const path = directory ?? roots[0] ?? "~";
-    return admitDirectory(prefix ? join(path, prefix) : path, worktree ? [worktree] : roots, this.computer);
+    return requireDirectory(prefix ? join(path, prefix) : path, worktree ? [worktree] : roots, this.computer);
   }
 
   async place(workspace: Workspace, { workdir, worktree, base, branch, rules }: Launch): Promise<Report[]> {
-    const directory = await this.admit(workdir);
+    const directory = await this.requireDirectory(workdir);
     if (worktree) return this.inWorktree(workspace, directory, { base, branch }, { rules });
-    await this.registry.settle(workspace, directory, { rules });
+    await this.registry.recordWorkdir(workspace, directory, { rules });
     return [];
   }
 
@@ -45,7 +45,7 @@ export class Placer {
       services.checkouts.services.gitIn(directory),
       whole,
     );
-    await this.registry.settle(workspace, workdir, record, checkout);
+    await this.registry.recordWorkdir(workspace, workdir, record, checkout);
     return warnings.map(incomplete);
   }
 

@@ -67,7 +67,12 @@ export class Registry {
   }
 
   /** Records where a run works, and what its checkpoints are of. A run goes on without what the disk will not take. */
-  async settle(workspace: Workspace, workdir: string, more: WorkspaceRecord = {}, worktree?: Checkout): Promise<void> {
+  async recordWorkdir(
+    workspace: Workspace,
+    workdir: string,
+    more: WorkspaceRecord = {},
+    worktree?: Checkout,
+  ): Promise<void> {
     const { roots, home, privateFolders, worktrees } = this.places;
     const record: WorkspaceRecord = { workdir, ...more };
     try {

@@ -16,7 +16,7 @@ import type { StoredItem } from "../checkouts/trash.ts";
 import { deleteFromTrash, restoreFromTrash } from "../checkouts/untrash.ts";
 import { Git } from "../git/git.ts";
 import type { OpenWorkspace } from "../run/services.ts";
-import { admitDirectory, listDirectories, requireWorktree } from "../shared/roots.ts";
+import { listDirectories, requireDirectory, requireWorktree } from "../shared/roots.ts";
 import { AttemptWorkspace } from "./attempt-workspace.ts";
 import { findFiles, showFile } from "./browse.ts";
 import { factsOf, listWorktrees, tidy } from "./clear-up.ts";
@@ -82,7 +82,7 @@ export class Workspaces {
     await this.start();
     const files = { attachments: this.attachmentsOf(runId), approvals: this.#approvals };
     const { workspace: known, forkedFiles, rules } = launch;
-    if (known) return new AttemptWorkspace(await this.#admit({ runId, workspace: known, rules }), known, [], files);
+    if (known) return new AttemptWorkspace(await this.#reachable({ runId, workspace: known, rules }), known, [], files);
     const workspace = this.#registry.get(runId);
     const placer = new Placer(this.#registry, this.#options.computer());
     return workspace.orders(async () => {
@@ -122,17 +122,17 @@ export class Workspaces {
   /** What the service can ask about files. */
   readonly methods: Omit<Handlers<DaemonMethods>, "sessions" | "session"> = {
     directories: ({ path }) => listDirectories(path, this.#options.roots, this.#options.computer()),
-    diff: async (run) => diffOfRun(await this.#admit(run), "now"),
+    diff: async (run) => diffOfRun(await this.#reachable(run), "now"),
     turn_diff: async (turn) => diffOfTurn(await this.#recorded(turn), turn.turnId, turn.isRunning),
     workspace: async (run) => {
       const workspace = await this.#recorded(run);
-      return factsOf(this.#registry, workspace.record.workdir ? workspace : await this.#admit(run));
+      return factsOf(this.#registry, workspace.record.workdir ? workspace : await this.#reachable(run));
     },
     files: async ({ q, ...run }) => {
-      const denials = denialsOf(await this.#admit(run));
+      const denials = denialsOf(await this.#reachable(run));
       return findFiles(this.#checkouts.services.gitIn(run.workspace.workdir), denials, q);
     },
-    file: async ({ path, onlyInDiff, ...run }) => showFile(await this.#admit(run), path, onlyInDiff),
+    file: async ({ path, onlyInDiff, ...run }) => showFile(await this.#reachable(run), path, onlyInDiff),
     parcel: async ({ point, ...run }) => {
       const workspace = await this.#recorded(run);
       const checkpoints = workspace.requireCheckpoints();
@@ -161,7 +161,7 @@ export class Workspaces {
   }
 
   async land(order: Extract<WorkspaceOrder, { type: "land" }>): Promise<Landed> {
-    const workspace = await this.#admit(order);
+    const workspace = await this.#reachable(order);
     return workspace.orders(() => land(workspace, order.landing));
   }
 
@@ -194,15 +194,15 @@ export class Workspaces {
   }
 
   /** A run that the first release began has no record until now. */
-  async #admit({ runId, rules, workspace: { workdir, baseline, branch } }: OfRun): Promise<Workspace> {
+  async #reachable({ runId, rules, workspace: { workdir, baseline, branch } }: OfRun): Promise<Workspace> {
     const { roots, computer } = this.#options;
     const workspace = await this.#recorded({ runId, rules });
     const checkout = this.#registry.checkoutOf(runId);
     const worktree = checkout?.isWorktree() ? checkout : undefined;
     if (branch) await requireWorktree(workdir);
-    await admitDirectory(workdir, worktree ? [...roots, worktree.top] : roots, computer());
+    await requireDirectory(workdir, worktree ? [...roots, worktree.top] : roots, computer());
     const began = { baseline: baseline?.match(/^[0-9a-f]{40,64}$/)?.[0] };
-    if (!workspace.record.workdir) await this.#registry.settle(workspace, workdir, { began, rules }, worktree);
+    if (!workspace.record.workdir) await this.#registry.recordWorkdir(workspace, workdir, { began, rules }, worktree);
     return workspace;
   }
 }

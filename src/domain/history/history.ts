@@ -108,7 +108,7 @@ export class History {
       if (isWaiting(turn)) this.#waiting.set(turn.id, turn);
       else this.#placed.push(turn);
       if (turn.status === "running") this.#running.push(turn);
-      if (!isWaiting(turn) && turn.status !== "withdrawn") this.#items.adopt(turn.items);
+      if (!isWaiting(turn) && turn.status !== "withdrawn") this.#items.continueFrom(turn.items);
     }
   }
 

@@ -37,7 +37,7 @@ export class OpenItems {
   }
 
   /** Takes up the items of a turn that was folded elsewhere. */
-  adopt(items: TurnItem[]): void {
+  continueFrom(items: TurnItem[]): void {
     this.endMessages();
     items.forEach((item, index) => {
       this.#track(item, { items, index });

@@ -101,7 +101,7 @@ export class AcpClient implements RpcHandlers {
     }
     switch (update.sessionUpdate) {
       case "config_option_update":
-        this.settings.adopt({ configOptions: OptionList.parse(update.configOptions) });
+        this.settings.update({ configOptions: OptionList.parse(update.configOptions) });
         return;
       case "current_mode_update":
         this.settings.modeChanged(z.string().parse(update.currentModeId));

@@ -58,8 +58,8 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       if (start.anchor && agent.agentCapabilities?.sessionCapabilities?.fork) {
         const forked = await peer.request("session/fork", { sessionId, ...place }, NewSession);
         sessionId = forked.sessionId;
-        settings.adopt(forked);
-      } else settings.adopt(await peer.request(method, { sessionId, ...place }, Settings));
+        settings.update(forked);
+      } else settings.update(await peer.request(method, { sessionId, ...place }, Settings));
       if (start.anchor) host.report({ type: "session.saved", data: { handle: sessionId ?? start.anchor } });
       if (method === "session/load") await client.replayEnded();
       return true;
@@ -139,7 +139,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
     client.replaying = true;
     await settings.quietly(async () => {
       await peer.request("session/close", { sessionId }, Settings);
-      settings.adopt(await peer.request("session/resume", { sessionId, ...place }, Settings));
+      settings.update(await peer.request("session/resume", { sessionId, ...place }, Settings));
       await applyConfig(settings, { config, resume: sessionId }, host);
     });
   }
@@ -148,7 +148,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
   if (!resumed) {
     const created = await peer.request("session/new", place, NewSession).catch(rethrow);
     sessionId = created.sessionId;
-    settings.adopt(created);
+    settings.update(created);
     host.report({ type: "session.saved", data: { handle: sessionId } });
   }
   await settings.quietly(async () => {

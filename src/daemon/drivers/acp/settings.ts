@@ -27,7 +27,7 @@ export class SessionSettings implements Configurable {
     return [...this.#listed, selectOption("mode", this.#modes.currentModeId, choices)];
   }
 
-  adopt({ configOptions, modes }: Settings): void {
+  update({ configOptions, modes }: Settings): void {
     this.#listed = configOptions ?? this.#listed;
     this.#modes = modes ?? this.#modes;
     if (!this.#settingUp) this.#report();
@@ -35,7 +35,7 @@ export class SessionSettings implements Configurable {
 
   modeChanged(currentModeId: string): void {
     const isCurrent = (option: ConfigOption): boolean => option === this.#listed.find(isModeOption);
-    this.adopt({
+    this.update({
       configOptions: this.#listedWith(isCurrent, currentModeId),
       modes: this.#modes && { ...this.#modes, currentModeId },
     });
@@ -46,7 +46,7 @@ export class SessionSettings implements Configurable {
       if (this.#listed.includes(option)) {
         const type = typeof value === "boolean" ? "boolean" : undefined;
         const reply = await this.send("session/set_config_option", { configId: option.id, type, value });
-        this.adopt({ configOptions: reply.configOptions ?? this.#listedWith(({ id }) => id === option.id, value) });
+        this.update({ configOptions: reply.configOptions ?? this.#listedWith(({ id }) => id === option.id, value) });
       } else {
         await this.send("session/set_mode", { modeId: value });
         this.modeChanged(String(value));

@@ -177,7 +177,7 @@ export async function startSession(start: StartOptions, host: DriverHost): Promi
       const running = turn;
       // A prompt that was still queued gets no result.
       const { cancelled } = await call("interrupt", [{ cancelQueued: true }], Interrupted).catch(asComputerError);
-      running?.settle(cancelled, "cancelled");
+      running?.finish(cancelled, "cancelled");
     },
     stopTask: (id) => call("stopTask", [id], z.unknown()).then(() => {}),
     configure: (id, value) => choose(applied, id, value).finally(reportSettings),

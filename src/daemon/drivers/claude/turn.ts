@@ -49,16 +49,16 @@ export class ClaudeTurn {
     if (replyMayFollow && outcome === "end_turn") {
       this.#awaitedReply = { outcome, timer: setTimeout(() => this.noReplyFollows(), REPLY_WITHIN_MS).unref() };
     }
-    this.settle([UNPROMPTED, ...answered], outcome);
+    this.finish([UNPROMPTED, ...answered], outcome);
   }
 
   noReplyFollows(): void {
     const outcome = this.#awaitedReply?.outcome;
     this.#stopAwaitingReply();
-    if (outcome) this.settle([], outcome);
+    if (outcome) this.finish([], outcome);
   }
 
-  settle(promptIds: string[], outcome: StopReason | ComputerError): void {
+  finish(promptIds: string[], outcome: StopReason | ComputerError): void {
     for (const id of promptIds) this.#unanswered.delete(id);
     if (this.isOver) this.#end(outcome);
   }

@@ -127,7 +127,7 @@ export class Checkpoints {
     const { checkpoint, ignored, tracked } = snapshot;
     const earlier = this.#last?.checkpoint ?? this.ledger.own.findLast((entry) => entry.checkpoint)?.checkpoint;
     const { withheld, ledger } = this;
-    if (withheld.isNew) withheld.adopt(await this.#earlierWork(checkpoint));
+    if (withheld.isNew) withheld.creditToAgent(await this.#earlierWork(checkpoint));
     const [changes] = await Promise.all([
       this.#changes(withheld.isNew ? undefined : earlier, checkpoint),
       this.#own(earlier, checkpoint),

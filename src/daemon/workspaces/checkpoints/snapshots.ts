@@ -84,7 +84,7 @@ export class Snapshots {
     const disk = new Disk(this.checkout.top);
     const unstored: Unstored[] = [];
     const kept = unstaged.filter((path) => {
-      const reason = this.#admit(disk, path);
+      const reason = this.#countIn(disk, path);
       if (reason) unstored.push({ path, reason, fingerprint: fingerprintOf(disk.top, path) });
       return !reason;
     });
@@ -146,7 +146,7 @@ export class Snapshots {
   }
 
   /** Counts a file against the store's limit, or says why it is not to be stored. */
-  #admit(disk: Disk, path: RawPath): Unstored["reason"] | undefined {
+  #countIn(disk: Disk, path: RawPath): Unstored["reason"] | undefined {
     if (!path.startsWith(rawPath(this.subject.scope))) return "outside";
     const stats = orElse(() => disk.stats(path), "denied" as const);
     if (stats === "denied") return "unreadable";

@@ -97,7 +97,7 @@ export class Withheld {
   }
 
   /** Takes these for an agent's work, unless they are known to be the user's. */
-  adopt(paths: RawPath[]): void {
+  creditToAgent(paths: RawPath[]): void {
     for (const path of paths) if (!this.#isUsersPath(path)) this.#ofAgent.add(path);
   }
 

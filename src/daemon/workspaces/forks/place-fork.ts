@@ -65,7 +65,9 @@ async function branchOff(fork: Fork, source: Workspace): Promise<Report[]> {
       "The run's repository had no commit at that turn, so it can have no worktree.",
     );
   const origin = worktree?.source ?? top;
-  const directory = await (files.placed ? placer.admit(launch.workdir) : placer.admit(origin, theirs.subject.scope));
+  const directory = await (files.placed
+    ? placer.requireDirectory(launch.workdir)
+    : placer.requireDirectory(origin, theirs.subject.scope));
   if ((await findRepository(services.gitIn(directory)))?.repository.commonDir !== repository.commonDir)
     throw new ComputerError("no_checkpoint", `${directory} is not in the run's repository. Leave the directory out.`);
 
@@ -89,7 +91,7 @@ async function branchOff(fork: Fork, source: Workspace): Promise<Report[]> {
   );
   const own = workspace.requireCheckpoints();
   await own.inherit(theirs, inheritedFrom(source, entry));
-  own.withheld.adopt(changes.map(({ path }) => path));
+  own.withheld.creditToAgent(changes.map(({ path }) => path));
   const missing = [...new Set(checkpoint.unstored.map(({ path }) => readablePath(path)))];
   const lacks = `Checkpoints hold no nested repository or very large file, so uncommitted changes in them are missing here: ${someOf(missing)}.`;
   return missing.length > 0 ? [...news, incomplete(lacks)] : news;
@@ -100,7 +102,7 @@ async function arrive(fork: Fork, { content }: Parcel): Promise<Report[]> {
   if (!content) throw new ComputerError("no_checkpoint", "The service no longer has the fork's files.");
   const { gitIn } = workspace.services.checkouts.services;
   const named = files.placed ? launch.workdir : await findClone(gitIn, placer.registry.places.roots, content.remotes);
-  const found = named ? await findRepository(gitIn(await placer.admit(named))) : undefined;
+  const found = named ? await findRepository(gitIn(await placer.requireDirectory(named))) : undefined;
   if (!named || !found) {
     const repository = content.remotes[0] ?? "the run's repository, which has no remote";
     const cause = named ? `${named} is no git repository` : `No clone of ${repository} was found under the roots`;
@@ -109,7 +111,7 @@ async function arrive(fork: Fork, { content }: Parcel): Promise<Report[]> {
       `${cause} on "${placer.computer}". Clone it there, or name its directory.`,
     );
   }
-  const clone = gitIn(await placer.admit(found.top ?? named));
+  const clone = gitIn(await placer.requireDirectory(found.top ?? named));
   const store = await unpackParcel(clone, found.repository, content, workspace.folder);
   const changes = await changesBetween(store.objects, content.head, content.files);
   const news = await inWorktree(
@@ -119,7 +121,7 @@ async function arrive(fork: Fork, { content }: Parcel): Promise<Report[]> {
     { rules: launch.rules },
   );
   const own = workspace.requireCheckpoints();
-  own.withheld.adopt(changes.map(({ path }) => path));
+  own.withheld.creditToAgent(changes.map(({ path }) => path));
   await rm(store.folder, { recursive: true });
   const stayed = describeLeftOut(content.leftOut, "Left on the other computer");
   return [...news, ...stayed.map(incomplete)];
@@ -165,9 +167,9 @@ async function moveIn(fork: Fork, source: Workspace): Promise<Report[]> {
     throw new ComputerError("no_checkpoint", "The computer has no record of the run's directory. Name the directory.");
   const worktree = source.checkout?.worktree && source.checkout;
   if (worktree) await requireWorktree(workdir);
-  await placer.admit(workdir, "", worktree?.top);
+  await placer.requireDirectory(workdir, "", worktree?.top);
   const target = files.how === "restore" ? checkpointIn(source.requireCheckpoints().ledger.at(files.point)) : undefined;
-  await placer.registry.settle(workspace, workdir, rulesOf(fork, source), worktree);
+  await placer.registry.recordWorkdir(workspace, workdir, rulesOf(fork, source), worktree);
   if (source.checkpoints) await workspace.checkpoints?.inherit(source.checkpoints, inheritedFrom(source));
   if (!target) return [];
   const { checkout } = workspace.requireCheckpoints();

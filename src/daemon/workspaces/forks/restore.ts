@@ -53,7 +53,7 @@ export async function restore(workspace: Workspace, checkout: Locked, target: Ch
       storedBytes: 0,
     });
   }
-  withheld.adopt(changes.map(({ path }) => path));
+  withheld.creditToAgent(changes.map(({ path }) => path));
   await putFiles(checkout, {
     runId: workspace.runId,
     store,
