@@ -48,7 +48,7 @@ function patternsIn(list: string): string[] {
 }
 
 /** It never replaces a file, and returns each that it could not copy, with the cause. */
-async function copyInto(
+export async function copyInto(
   worktree: Checkout,
   source: string,
   paths: RawPath[],

@@ -129,6 +129,7 @@ async function holdCommits(
   await moveRefs(git, [{ ref: trashRefOf(itemId), to: holder }], "trash");
   return {
     record: checkout.record,
+    copies: checkout.provided.copies,
     holder,
     head,
     current: holdings.head ? current : own?.branch,

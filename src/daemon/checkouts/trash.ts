@@ -27,6 +27,8 @@ const TrashedWorktree = z.object({
   own: z.object({ branch: z.string(), tip: z.string() }).optional(),
   /** The files of `head` that had been deleted. */
   deleted: z.array(z.string()),
+  /** The files that had been copied in from the user's checkout. */
+  copies: z.array(z.string()),
   /** Of a merge or rebase that was open: the index's entries in conflict, and git's files for it. */
   conflicts: z.array(z.object({ path: z.string(), mode: z.string(), id: z.string(), stage: z.int() })).optional(),
   operation: z.record(z.string(), z.string()).optional(),

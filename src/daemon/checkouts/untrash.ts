@@ -4,7 +4,7 @@ import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { ComputerError } from "../../wire/errors.ts";
 import type { RestoredFromTrash } from "../../wire/trash.ts";
-import { branchRef, commitOf, currentBranch, moveRefs } from "../git/branches.ts";
+import { branchRef, commitOf, currentBranch, moveRefs, type RefMove } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
 import { putEntriesBack, setEntries } from "../git/index-file.ts";
 import { writeOperation } from "../git/operation.ts";
@@ -18,9 +18,10 @@ import {
   unregisterWorktree,
   type WorktreeHead,
 } from "../git/worktrees.ts";
-import { checkOut, furnish } from "./add-worktree.ts";
+import { checkOut, furnish, sourceOf } from "./add-worktree.ts";
 import type { Checkouts } from "./checkouts.ts";
 import { Disk } from "./disk.ts";
+import { copyInto } from "./include.ts";
 import type { Locked } from "./lock.ts";
 import { deleteFolder, releaseCommits } from "./remove-worktree.ts";
 import { switchTo } from "./switch.ts";
@@ -105,9 +106,11 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
       throw cannotRestore(item, `Something else is at ${top} now.`);
     await checkout.saveWorktree({ isReviving: true });
     const clear = (): Promise<void> => deleteFolder(top).then(() => unregisterWorktree(git, top));
+    let undo: RefMove[] = [];
     try {
       await clear();
-      const branch = await reviveBranch(git, trashed);
+      const { branch, made } = await reviveBranch(git, trashed);
+      undo = made.map(({ ref, to }) => ({ ref, from: to }));
       await mkdir(dirname(top), { recursive: true });
       await registerWorktree(git, top, await headFor(git, trashed, branch));
       const source = existsSync(worktree.source) ? await findRepository(git.at(worktree.source)) : undefined;
@@ -116,6 +119,8 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
         source?.repository ?? { gitDir: git.directory, commonDir: git.directory, objectFormat: "" },
       );
       await furnish(locked, trashed.head);
+      // A new worktree would not get those that its branch has ceased to ignore.
+      await copyInto(locked, (await sourceOf(locked))?.directory ?? worktree.source, trashed.copies, "copied");
       if (checkout.repository && existsSync(submodulesIn(item)))
         await replaceSubmoduleStore(checkout.repository, submodulesIn(item));
       await putBack(locked, item, true);
@@ -128,6 +133,7 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
       });
     } catch (error) {
       await clear();
+      await moveRefs(git, undo, "not restored from the trash");
       throw error;
     }
     return revived();
@@ -136,12 +142,13 @@ async function revive(checkouts: Checkouts, item: StoredItem, trashed: TrashedWo
 }
 
 /** Under its old name, unless that has been taken for something else. */
-async function reviveBranch(git: Git, { own }: TrashedWorktree): Promise<string | undefined> {
-  if (!own) return undefined;
+async function reviveBranch(git: Git, { own }: TrashedWorktree): Promise<{ branch?: string; made: RefMove[] }> {
+  if (!own) return { made: [] };
   for (let branch = own.branch; ; branch += "-restored") {
     const tip = await commitOf(git, branchRef(branch));
-    if (!tip) await moveRefs(git, [{ ref: branchRef(branch), to: own.tip }], "restored from the trash");
-    if (!tip || (tip === own.tip && !(await checkoutWith(git, branch)))) return branch;
+    const made = tip ? [] : [{ ref: branchRef(branch), to: own.tip }];
+    if (!tip) await moveRefs(git, made, "restored from the trash");
+    if (!tip || (tip === own.tip && !(await checkoutWith(git, branch)))) return { branch, made };
   }
 }
 
