@@ -52,11 +52,7 @@ export async function removeWorktree(checkout: Locked<Worktree>, removal: Remova
   try {
     if (existsSync(checkout.top)) renameSync(checkout.top, aside);
     secured = await secure(checkout, aside, removal);
-    if (!secured.reason)
-      await checkout.saveWorktree({
-        stage: "removed",
-        branch: secured.holdings?.own?.branch ?? checkout.worktree.branch,
-      });
+    if (!secured.reason) await noteRemoved(checkout, secured);
   } catch (error) {
     secured = { reason: messageOf(error) };
   }
@@ -82,6 +78,16 @@ export async function removeWorktree(checkout: Locked<Worktree>, removal: Remova
 }
 
 type Secured = { reason?: string; holdings?: Holdings; item?: StoredItem };
+
+/** If the disk takes no note of that, the worktree stays, and so the trash is not to have it. */
+async function noteRemoved(checkout: Worktree, { holdings, item }: Secured): Promise<void> {
+  const { stage, branch } = checkout.worktree;
+  await checkout.saveWorktree({ stage: "removed", branch: holdings?.own?.branch ?? branch }).catch(async (error) => {
+    if (item) await deleteFromTrash(checkout.services, item);
+    await checkout.saveWorktree({ stage, branch }).catch(() => {});
+    throw error;
+  });
+}
 
 async function secure(checkout: Worktree, folder: string, removal: Removal): Promise<Secured> {
   const { trash } = checkout.services;
@@ -140,8 +146,13 @@ async function holdCommits(
   };
 }
 
+export async function deleteFromTrash(services: Checkout["services"], item: StoredItem): Promise<void> {
+  await releaseCommits(services, item.id, item.worktree);
+  await services.trash.drop(item.id);
+}
+
 /** A repository that is gone has no ref to remove. */
-export async function releaseCommits(
+async function releaseCommits(
   services: Checkout["services"],
   itemId: string,
   worktree?: TrashedWorktree,

@@ -1,4 +1,4 @@
-/** Taking an item out of the trash: putting it back, or deleting it for good. */
+/** Putting an item of the trash back. */
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
@@ -23,14 +23,9 @@ import type { Checkouts } from "./checkouts.ts";
 import { Disk } from "./disk.ts";
 import { copyInto } from "./include.ts";
 import type { Locked } from "./lock.ts";
-import { deleteFolder, releaseCommits } from "./remove-worktree.ts";
+import { deleteFolder, deleteFromTrash } from "./remove-worktree.ts";
 import { switchTo } from "./switch.ts";
 import { copyExactly, type StoredItem, submodulesIn, type TrashedWorktree } from "./trash.ts";
-
-export async function deleteFromTrash({ services }: Checkouts, item: StoredItem): Promise<void> {
-  await releaseCommits(services, item.id, item.worktree);
-  await services.trash.drop(item.id);
-}
 
 /** Whatever is in the files' way goes to the trash in its turn, so this can be taken back too. */
 export async function restoreFromTrash(checkouts: Checkouts, id: string): Promise<RestoredFromTrash> {
@@ -40,7 +35,7 @@ export async function restoreFromTrash(checkouts: Checkouts, id: string): Promis
   const restored = item.worktree
     ? await revive(checkouts, item, item.worktree)
     : await putBackInDirectory(checkouts, item);
-  await deleteFromTrash(checkouts, item);
+  await deleteFromTrash(checkouts.services, item);
   return { item, ...restored };
 }
 

@@ -12,8 +12,9 @@ import { TrashItem } from "../../wire/trash.ts";
 import type { Landed, Tidied } from "../../wire/workspaces.ts";
 import { takeBackWorktree } from "../checkouts/add-worktree.ts";
 import { Checkouts } from "../checkouts/checkouts.ts";
+import { deleteFromTrash } from "../checkouts/remove-worktree.ts";
 import type { StoredItem } from "../checkouts/trash.ts";
-import { deleteFromTrash, restoreFromTrash } from "../checkouts/untrash.ts";
+import { restoreFromTrash } from "../checkouts/untrash.ts";
 import { Git } from "../git/git.ts";
 import type { OpenWorkspace } from "../run/services.ts";
 import { listDirectories, requireDirectory, requireWorktree } from "../shared/roots.ts";
@@ -150,7 +151,7 @@ export class Workspaces {
     trash_restore: ({ itemId }) => this.start().then(() => restoreFromTrash(this.#checkouts, itemId)),
     trash_empty: async () => {
       const items = await this.#inTrash();
-      for (const item of items) await deleteFromTrash(this.#checkouts, item);
+      for (const item of items) await deleteFromTrash(this.#checkouts.services, item);
       return items.map((item) => TrashItem.parse(item));
     },
   };
@@ -176,7 +177,7 @@ export class Workspaces {
     await this.start();
     const { trash } = this.#checkouts.services;
     for (const item of trash.list())
-      if (Date.parse(item.expiresAt) < Date.now()) await deleteFromTrash(this.#checkouts, item);
+      if (Date.parse(item.expiresAt) < Date.now()) await deleteFromTrash(this.#checkouts.services, item);
     const inTrash = new Set(trash.list().flatMap(({ worktree }) => worktree?.record.runs ?? []));
     for (const runId of this.#registry.ids()) {
       const workspace = this.#registry.get(runId);

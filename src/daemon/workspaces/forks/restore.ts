@@ -108,10 +108,11 @@ async function restorable(
   ]);
   const result: { changes: TreeChange[]; ignored: RawPath[] } = { changes: [], ignored: [] };
   for (const change of files) {
-    const { path, before } = change;
+    const { path, before, after } = change;
     const matches =
       ignoredNow.has(path) || ignoredThen.has(path) || withheld.wasIgnored(path) || checkout.provided.wasCopied(path);
-    const isUnseen = !before && disk.stamp(path) !== undefined && ignoredNow.has(path);
+    // A checkpoint that lacks an ignored file does not show that it was absent.
+    const isUnseen = after ? !before && disk.stamp(path) !== undefined && ignoredNow.has(path) : ignoredThen.has(path);
     if (isUnseen || (matches && !(await filter.tracks([now.head], path)))) result.ignored.push(path);
     else result.changes.push(change);
   }
