@@ -274,11 +274,10 @@ class History {
       [`run_${++this.#ids}`, { rules, worktree: true, forkedFiles }, parcel],
       "desktop",
     );
-    this.sameFiles(
-      filesIn(description.workdir),
-      source.turns.get(point.turnId)!,
-      "The other computer lacks that turn's files",
-    );
+    // In the user's checkout, what another run has made is not this one's, and is named as left out.
+    const stayed = source.workspace.branch ? [] : parcel.content.leftOut.map(({ path }: any) => path);
+    const expected = new Map([...source.turns.get(point.turnId)!].filter(([path]) => !stayed.includes(path)));
+    this.sameFiles(filesIn(description.workdir), expected, "The other computer lacks that turn's files");
   }
 
   async tidy(run: Run) {
