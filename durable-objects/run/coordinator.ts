@@ -52,7 +52,7 @@ export class RunCoordinator implements RunContext {
   erasing: Erasing | undefined;
   readonly #search: SearchWriter;
   readonly #linkRequest: LinkRequest;
-  /** Told of every commit, for as long as they wait for one. */
+  /** Told of every commit, and that the run is being erased, for as long as they wait. */
   readonly waiters = new Set<(events: RunEvent[]) => void>();
 
   constructor(
@@ -120,6 +120,7 @@ export class RunCoordinator implements RunContext {
     if (keptFor) this.ctx.storage.kv.put(KEPT_FOR, keptFor);
     this.runner.wakeBy(Date.now() + FIRST_RETRY_MS);
     this.link.dismiss();
+    for (const waiter of this.waiters) waiter([]);
   }
 
   readonly state = (): RunState => {

@@ -13,18 +13,23 @@ import { waitForEvents } from "./waiting.ts";
 /** Under the five minutes after which Node's `fetch` gives up. */
 const LAND_WITHIN_MS = 4 * 60_000;
 const TIDY_WITHIN_MS = 30_000;
+const DELETED =
+  "The run was deleted while it was being landed. Its computer goes on, so look in the repository for the outcome.";
 
 export async function landAndWait(run: RunCoordinator, command: LandCommand): Promise<Result<DataOf<"land.ended">>> {
   const executed = run.execute([command]);
   if (!executed.ok) return executed;
   // A command that repeats the landing which is under way has joined it.
   const id = run.log.landing(command.id) ? command.id : (executed.value.landing?.id ?? "");
-  const ending = (): DataOf<"land.ended"> | undefined => run.log.landing(id)?.ended;
-  const ended = ending() ?? (await waitForEvents(run, LAND_WITHIN_MS, ending));
+  const verdict = (): Result<DataOf<"land.ended">> | undefined => {
+    const ended = run.log.landing(id)?.ended;
+    return ended ? accept(ended) : run.erasing && refuse("not_found", DELETED);
+  };
+  const ended = verdict() ?? (await waitForEvents(run, LAND_WITHIN_MS, verdict));
   const late = run.state().landing?.started
     ? "The computer has not finished yet. It goes on, and the run's history will show how it ends."
     : "The computer has not begun, and may be asleep. It lands the run when it is back, unless you cancel the run first.";
-  return ended ? accept(ended) : refuse("computer_failed", late);
+  return ended ?? refuse("computer_failed", late);
 }
 
 export async function whenTidied(run: RunCoordinator): Promise<Tidied | undefined> {

@@ -70,6 +70,24 @@ it.each([
   90_000,
 );
 
+it("opens in a worktree only once its set-up has run", async () => {
+  const { api } = lab;
+  const repository = lab.newRepository();
+  write(repository, { "runhold.json": JSON.stringify({ worktree: { setup: "touch set-up" } }) });
+  const terminal = inTerminal(lab, [process.execPath, bin, "terminal", "claude", "--worktree"], repository);
+  await terminal.shows("The run asks something first");
+  const { id, workdir, blockingInteractionId } = (await api.listRuns({ status: "blocked" })).items[0]!;
+  await api.respond({ id, interactionId: blockingInteractionId!, optionId: "allow" });
+  await terminal.shows("Claude Code v");
+  expect(existsSync(join(workdir!, "set-up"))).toBe(true);
+  const types = (await api.listEvents({ id })).items.map(({ type }) => type);
+  expect(types.filter((type) => /^(interaction.resolved|attempt.started)$/.test(type)).slice(-2)).toEqual([
+    "interaction.resolved",
+    "attempt.started",
+  ]);
+  await terminal.quit();
+}, 90_000);
+
 it("opens a fork of Claude with only the turns up to the fork", async () => {
   const { api, service } = lab;
   const { id } = await api.createRun({ agent: "claude", workdir: lab.newRepository() });

@@ -230,3 +230,14 @@ it("finds a session by any name of its directory, and shows the real path only t
     "/real",
   );
 });
+
+it("answers the caller of a landing that is under way when its run is deleted", async () => {
+  const { id, link } = await computer.startRun();
+  await link.end();
+  const landing = admin.landRun({ id, action: "commit" }).catch((error) => error);
+  const orderTo = (type: string) => computer.control.first(({ order }) => order?.type === type && order.runId === id);
+  computer.control.send({ type: "done", id: (await orderTo("ready")).id, outcome: {} });
+  await orderTo("land");
+  await admin.deleteRun({ id });
+  expect(await landing).toMatchObject({ code: "not_found", message: expect.stringContaining("being landed") });
+});

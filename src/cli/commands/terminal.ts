@@ -99,11 +99,13 @@ async function open(client: Client, runId: string, home: string): Promise<Offer>
 
 /** Rejects if the run gives up its terminal before that has opened. */
 async function failure(client: Client, id: string, after: number, signal: AbortSignal): Promise<never> {
-  for (let looks = 1; ; looks++) {
+  for (let looks = 1, hasHinted = false; ; looks++) {
     await sleep(LOOK_EVERY_MS, undefined, { signal });
     const { inTerminal, status } = await client.getRun({ id }, { signal });
-    if (status === "blocked" && looks === LOOKS_BEFORE_HINT)
+    if (status === "blocked" && looks >= LOOKS_BEFORE_HINT && !hasHinted) {
       note(`The run asks something first. Answer with: runhold watch ${id}`, "yellow");
+      hasHinted = true;
+    }
     if (inTerminal) continue;
     const ending = (await client.listEvents({ id, after })).items.findLast((event) => event.type === "attempt.ended");
     throw new RunholdError(
