@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { quote } from "shlex";
 import { ruleWarnings } from "../domain/policy/reach.ts";
 import type { ClientCall } from "../wire/daemon-api.ts";
-import { ComputerError, messageOf } from "../wire/errors.ts";
+import { ComputerError, failureOf, messageOf } from "../wire/errors.ts";
 import type { Failure } from "../wire/events.ts";
 import { AgentChild } from "./agent-child.ts";
 import type { AgentPlace, AgentSession, DriverHost, ProgramCommand, StartOptions } from "./drivers/driver.ts";
@@ -164,7 +164,7 @@ export class LocalAgent implements SupervisedAgent {
 
   explain(error: unknown): Failure {
     const { launcher, computer } = this.#options;
-    const code = error instanceof ComputerError ? error.code : "agent_error";
+    const { code } = failureOf(error, "agent_error");
     const message = this.redact(messageOf(error));
     if (code !== "not_signed_in") return { code, message };
     const how = launcher.cli ? `with: ${launcher.cli.login.signInCommand}` : "with the agent's own login command";
@@ -217,8 +217,8 @@ export class LocalAgent implements SupervisedAgent {
       };
       return new AgentChild(await this.#supervise(located, this.#context.workdir), supervisor, this.#context, onTrial);
     } catch (error) {
-      const code = error instanceof ComputerError ? error.code : "start_failed";
-      throw new ComputerError(code, `"${launcher.name}" cannot start on "${computer}". ${messageOf(error)}`);
+      const { code, message } = failureOf(error, "start_failed");
+      throw new ComputerError(code, `"${launcher.name}" cannot start on "${computer}". ${message}`);
     }
   }
 }

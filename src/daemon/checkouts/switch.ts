@@ -5,7 +5,7 @@
 import { chmodSync, mkdirSync, renameSync, statfsSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { ComputerError, messageOf } from "../../wire/errors.ts";
+import { ComputerError, failureOf } from "../../wire/errors.ts";
 import { currentBranch, moveRefs, type RefMove } from "../git/branches.ts";
 import type { Git } from "../git/git.ts";
 import { copyIndex, refreshIndex, withIndex } from "../git/index-file.ts";
@@ -97,7 +97,8 @@ function refusalFor(error: unknown, top: string): ComputerError {
   if (error instanceof ComputerError && error.message.startsWith(UNCHANGED)) return error;
   const isFull = orElse(() => statfsSync(top).bavail === 0, false);
   const lead = isFull ? `${UNCHANGED}, since the disk of ${top} is full. Make room, then try again.` : `${UNCHANGED}.`;
-  return new ComputerError(error instanceof ComputerError ? error.code : "disk_failed", `${lead} ${messageOf(error)}`);
+  const { code, message } = failureOf(error, "disk_failed");
+  return new ComputerError(code, `${lead} ${message}`);
 }
 
 export class Switch {
